@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.22)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Kernels state their own unrolling, so -O3 only compiles longer")
+project(trefoil VERSION 0.1.0 LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+option(TREFOIL_TESTS "Build the tests" ON)
+option(CMAKE_UNITY_BUILD "Compile the host sources of a target together, which takes a third of the time" ON)
+option(TREFOIL_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)  # so that the build folder can be moved
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(TREFOIL_PLUGIN_DIRECTORY ${PROJECT_BINARY_DIR}/lib/trefoil)
+
+# For code that handles JSON and text, where optimisation costs build time and gains nothing.
+set(TREFOIL_LIGHT_OPTIMISATION $<$<CONFIG:Release>:-O1>)
+set(TREFOIL_WARNINGS -Wall -Wextra -Wshadow $<$<BOOL:${TREFOIL_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)  # GCC 12 reports every "text" + std::string
+endif()
+
+include(framework/cmake/Toolchains.cmake)
+include(framework/cmake/AddPlugin.cmake)
+
+add_subdirectory(framework)
+add_subdirectory(backends)
+add_subdirectory(plugins)
+add_subdirectory(tools/cli)
+if(TREFOIL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,65 @@
+// The cpu backend: SIMD across sites, and OpenMP. It is built once per instruction set.
+#include <omp.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+#include "../common/kernels.hpp"
+#include "trefoil/context.hpp"
+#include "trefoil/format.hpp"
+#include "trefoil/plugin.hpp"
+
+namespace trefoil {
+namespace {
+
+/// Unless the user has chosen, the ranks on a machine share its cores.
+int thread_count(const Communicator& communicator) {
+  if (std::getenv("OMP_NUM_THREADS") != nullptr) return omp_get_max_threads();
+  const int share = static_cast<int>(std::thread::hardware_concurrency()) / communicator.local_size();
+  return std::clamp(share, 1, omp_get_max_threads());
+}
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(Context& context) : threads_(thread_count(context.communicator())) {}
+
+  std::string name() const override { return "cpu"; }
+  std::string description() const override {
+    return text("{}, {} thread{}", TREFOIL_VARIANT, threads_, threads_ == 1 ? "" : "s");
+  }
+  const BlasKernels& blas() const override { return sdk_blas_kernels(); }
+  const LayoutKernels& layout() const override { return sdk_layout_kernels(); }
+  int host_threads() const override { return threads_; }
+
+  /// The triad a = b + s c with ordinary stores, on three arrays of 256 MiB, counting 24 bytes an element; best of 8.
+  double measure_bandwidth() override {
+    constexpr std::size_t count = std::size_t{1} << 25U;
+    const std::unique_ptr<std::byte, void (*)(std::byte*)> memory(
+        MemoryPool::host_allocator().allocate(3 * count * sizeof(double)), MemoryPool::host_allocator().release);
+    if (!memory) throw std::runtime_error("out of memory for the bandwidth test");
+    auto* const a = reinterpret_cast<double*>(memory.get());
+    double* const b = a + count;
+    double* const c = b + count;
+#pragma omp parallel for simd num_threads(threads_) schedule(static)
+    for (std::size_t i = 0; i < count; ++i) a[i] = b[i] = c[i] = static_cast<double>(i);
+    double best = 0;
+    for (int repeat = 0; repeat < 8; ++repeat) {
+      const auto start = std::chrono::steady_clock::now();
+#pragma omp parallel for simd num_threads(threads_) schedule(static)
+      for (std::size_t i = 0; i < count; ++i) a[i] = b[i] + 3 * c[i];
+      const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
+      best = std::max(best, 3 * sizeof(double) * count / seconds.count());
+    }
+    return best;
+  }
+
+ private:
+  int threads_;
+};
+
+TREFOIL_SERVICE("backend", CpuBackend);
+
+}  // namespace
+}  // namespace trefoil

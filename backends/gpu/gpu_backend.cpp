@@ -1,0 +1,147 @@
+// The cuda and hip backends: memory and queues.
+#include <algorithm>
+#include <chrono>
+
+#include "../common/kernels.hpp"
+#include "trefoil/context.hpp"
+#include "trefoil/plugin.hpp"
+#include "trefoil/sdk/target.hpp"
+
+namespace trefoil {
+namespace {
+
+namespace vendor = sdk::vendor;
+using vendor::check;
+
+template <vendor::Status (*Allocate)(void**, std::size_t)>
+std::byte* allocate(std::size_t bytes) {
+  void* block = nullptr;
+  const vendor::Status status = Allocate(&block, bytes);
+  if (status == TREFOIL_VENDOR(ErrorMemoryAllocation)) {
+    static_cast<void>(TREFOIL_VENDOR(GetLastError)());  // The pool deals with it; the next launch must not.
+    return nullptr;
+  }
+  check(status, "allocating memory");
+  return static_cast<std::byte*>(block);
+}
+
+template <vendor::Status (*Release)(void*)>
+void release(std::byte* block) {
+  static_cast<void>(Release(block));
+}
+
+constexpr MemoryPool::Allocator device_allocator{allocate<TREFOIL_VENDOR(Malloc)>, release<TREFOIL_VENDOR(Free)>};
+constexpr MemoryPool::Allocator pinned_allocator{allocate<vendor::allocate_pinned>, release<vendor::release_pinned>};
+
+__global__ void probe() {}
+
+int count_devices() {
+  int count = 0;
+  const vendor::Status status = TREFOIL_VENDOR(GetDeviceCount)(&count);
+  if (status != TREFOIL_VENDOR(Success) || count == 0) {
+    throw std::runtime_error(std::string("no device: ") + TREFOIL_VENDOR(GetErrorString)(status));
+  }
+  return count;
+}
+
+class GpuBackend final : public Backend {
+ public:
+  explicit GpuBackend(Context& context)
+      : Backend(device_allocator, pinned_allocator),
+        device_(context.communicator().local_rank() % count_devices()) {
+    check(TREFOIL_VENDOR(SetDevice)(device_), "selecting the device");
+    vendor::DeviceProperties properties{};
+    check(TREFOIL_VENDOR(GetDeviceProperties)(&properties, device_), "querying the device");
+    description_ = std::string(properties.name) + ", " + vendor::architecture(properties);
+    TREFOIL_VENDOR(FuncAttributes) attributes{};
+    if (TREFOIL_VENDOR(FuncGetAttributes)(&attributes, reinterpret_cast<const void*>(probe)) != TREFOIL_VENDOR(Success)) {
+      throw std::runtime_error("this build has no code for " + description_ + "; rebuild for that architecture");
+    }
+    char address[32] = {};
+    check(TREFOIL_VENDOR(DeviceGetPCIBusId)(address, sizeof(address), device_), "querying the device");
+    address_ = address;
+    for (vendor::Stream* stream : {&main_, &side_}) {
+      check(TREFOIL_VENDOR(StreamCreateWithFlags)(stream, TREFOIL_VENDOR(StreamNonBlocking)), "creating a queue");
+    }
+    check(TREFOIL_VENDOR(EventCreateWithFlags)(&event_, TREFOIL_VENDOR(EventDisableTiming)), "creating an event");
+  }
+
+  ~GpuBackend() override {
+    static_cast<void>(TREFOIL_VENDOR(EventDestroy)(event_));
+    for (const vendor::Stream stream : {main_, side_}) static_cast<void>(TREFOIL_VENDOR(StreamDestroy)(stream));
+  }
+
+  std::string name() const override { return vendor::backend_name; }
+  std::string description() const override { return description_; }
+  const BlasKernels& blas() const override { return sdk_blas_kernels(); }
+  const LayoutKernels& layout() const override { return sdk_layout_kernels(); }
+  bool uses_host_memory() const override { return false; }
+  std::string memory_name() const override { return address_; }
+  void* native_queue() const override { return main_; }
+
+  std::size_t free_memory() const override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(TREFOIL_VENDOR(MemGetInfo)(&free, &total), "querying the memory");
+    return free;
+  }
+
+  void copy_bytes(void* to, const void* from, std::size_t bytes) override {
+    queue_copy(to, from, bytes, main_);
+    synchronize();
+  }
+
+  void fill_bytes(void* to, unsigned char value, std::size_t bytes) override {
+    if (bytes > 0) check(TREFOIL_VENDOR(MemsetAsync)(to, value, bytes, main_), "filling memory");
+  }
+
+  void synchronize() override { check(TREFOIL_VENDOR(StreamSynchronize)(main_), "running kernels"); }
+
+  void side_fork() override { order(main_, side_); }
+  void side_copy(void* to, const void* from, std::size_t bytes) override { queue_copy(to, from, bytes, side_); }
+  void side_wait() override { check(TREFOIL_VENDOR(StreamSynchronize)(side_), "copying halos"); }
+  void side_join() override { order(side_, main_); }
+
+  /// A copy of 1 GiB within the device, counting the bytes read and written; best of 8.
+  double measure_bandwidth() override {
+    constexpr std::size_t bytes = std::size_t{1} << 30U;
+    constexpr int copies = 4;
+    std::byte* const memory = pool().take(2 * bytes);
+    fill_bytes(memory, 0x5a, 2 * bytes);
+    synchronize();
+    double best = 0;
+    for (int repeat = 0; repeat < 8; ++repeat) {
+      const auto start = std::chrono::steady_clock::now();
+      for (int i = 0; i < copies; ++i) queue_copy(memory, memory + bytes, bytes, main_);
+      synchronize();
+      const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
+      best = std::max(best, 2.0 * copies * bytes / seconds.count());
+    }
+    pool().give_back(memory, 2 * bytes);
+    pool().trim();
+    return best;
+  }
+
+ private:
+  static void queue_copy(void* to, const void* from, std::size_t bytes, vendor::Stream stream) {
+    if (bytes == 0) return;
+    check(TREFOIL_VENDOR(MemcpyAsync)(to, from, bytes, TREFOIL_VENDOR(MemcpyDefault), stream), "copying memory");
+  }
+
+  void order(vendor::Stream earlier, vendor::Stream later) {
+    check(TREFOIL_VENDOR(EventRecord)(event_, earlier), "recording an event");
+    check(TREFOIL_VENDOR(StreamWaitEvent)(later, event_, 0), "waiting for an event");
+  }
+
+  int device_;
+  std::string description_;
+  std::string address_;
+  vendor::Stream main_{};
+  vendor::Stream side_{};
+  vendor::Event event_{};
+};
+
+TREFOIL_SERVICE("backend", GpuBackend);
+
+}  // namespace
+}  // namespace trefoil

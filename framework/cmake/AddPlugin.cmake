@@ -1,0 +1,151 @@
+# trefoil_add_plugin(NAME
+#   [SOURCES file...]     host code, compiled once
+#   [KERNELS file...]     code that uses the SDK, compiled for each backend and instruction set
+#   [BACKENDS name...]    of reference, cpu, cuda and hip; those without a toolchain are left out.
+#                         Without BACKENDS, the plugin has no kernels and serves all of them.
+#   [SCHEMAS file...]     one per node type
+#   [SERVICES name...]
+#   [LIBRARIES target...]
+#   [IS_BACKEND])         the plugin is the backend itself, and is named after it
+#
+# Writes NAME[-BACKEND[-VARIANT]].so and its manifest into TREFOIL_PLUGIN_DIRECTORY.
+
+set(trefoil_cmake_folder ${CMAKE_CURRENT_LIST_DIR})
+file(STRINGS ${trefoil_cmake_folder}/../include/trefoil/plugin.hpp trefoil_abi REGEX "int abi_version = ")
+string(REGEX MATCH "[0-9]+" trefoil_abi "${trefoil_abi}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${trefoil_cmake_folder}/../include/trefoil/plugin.hpp)
+
+function(trefoil_json_strings result)
+  list(TRANSFORM ARGN REPLACE "(.+)" "\"\\1\"")
+  list(JOIN ARGN ", " joined)
+  set(${result} "[${joined}]" PARENT_SCOPE)
+endfunction()
+
+# The functions below read the `plugin_` arguments of trefoil_add_plugin, which calls them.
+function(trefoil_write_manifest name backend variant)
+  set(types "")
+  set(separator "")
+  foreach(schema IN LISTS plugin_SCHEMAS)
+    file(READ ${schema} contents)
+    string(APPEND types "${separator}${contents}")
+    set(separator ",")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${schema})
+  endforeach()
+  trefoil_json_strings(services ${plugin_SERVICES})
+  trefoil_json_strings(features ${trefoil_features_${variant}})
+  set(priority 0)
+  if(backend STREQUAL "cpu")
+    set(priority ${trefoil_bytes_${variant}})
+  elseif(backend MATCHES "cuda|hip")
+    set(priority 100)
+  endif()
+  file(WRITE ${TREFOIL_PLUGIN_DIRECTORY}/${name}.plugin.json
+    "{\"name\": \"${name}\", \"library\": \"${name}.so\", \"abi\": ${trefoil_abi},\n"
+    " \"backend\": \"${backend}\", \"variant\": \"${variant}\", \"cpu_features\": ${features}, \"priority\": ${priority},\n"
+    " \"services\": ${services}, \"types\": [\n${types}]}\n")
+endfunction()
+
+function(trefoil_add_cpu_kernels target variant)
+  list(TRANSFORM trefoil_features_${variant} PREPEND -m OUTPUT_VARIABLE instruction_sets)
+  target_sources(${target} PRIVATE ${plugin_KERNELS})
+  target_compile_definitions(${target} PRIVATE
+    TREFOIL_VECTOR_BYTES=${trefoil_bytes_${variant}} TREFOIL_VARIANT="${variant}")
+  target_compile_options(${target} PRIVATE
+    ${instruction_sets} -ffp-contract=fast -fno-math-errno -fno-strict-aliasing -Wno-psabi ${TREFOIL_WARNINGS})
+  target_link_libraries(${target} PRIVATE OpenMP::OpenMP_CXX)
+endfunction()
+
+function(trefoil_add_cuda_kernels target)
+  foreach(kernel IN LISTS plugin_KERNELS)
+    get_filename_component(path ${kernel} ABSOLUTE)
+    string(MAKE_C_IDENTIFIER ${kernel} stem)
+    set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/${target}/${stem}.cu)
+    file(CONFIGURE OUTPUT ${wrapper} CONTENT "#include \"${path}\"\n")
+    target_sources(${target} PRIVATE ${wrapper})
+  endforeach()
+  set_target_properties(${target} PROPERTIES CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY Static CUDA_VISIBILITY_PRESET hidden)
+  target_compile_options(${target} PRIVATE
+    --expt-relaxed-constexpr -ftz=true -Xcompiler=-Wall,-Wextra $<$<BOOL:${TREFOIL_WERROR}>:-Werror=all-warnings>)
+endfunction()
+
+function(trefoil_add_hip_kernels target)
+  list(TRANSFORM TREFOIL_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
+  set(folders "$<FILTER:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>,EXCLUDE,^/usr/include$>")
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${target})
+  foreach(kernel IN LISTS plugin_KERNELS)
+    get_filename_component(path ${kernel} ABSOLUTE)
+    string(MAKE_C_IDENTIFIER ${kernel} stem)
+    set(object ${CMAKE_CURRENT_BINARY_DIR}/${target}/${stem}.o)
+    add_custom_command(OUTPUT ${object}
+      COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${TREFOIL_HIPCC} ${architectures} -std=c++20 -O3 -DNDEBUG
+              -fPIC -fvisibility=hidden ${TREFOIL_WARNINGS} "-I$<JOIN:${folders},;-I>"
+              -MD -MF ${object}.d -x hip -c ${path} -o ${object}
+      DEPENDS ${path}
+      DEPFILE ${object}.d
+      COMMENT "Building HIP object ${target}/${kernel}"
+      COMMAND_EXPAND_LISTS VERBATIM)
+    target_sources(${target} PRIVATE ${object})
+  endforeach()
+  target_link_libraries(${target} PRIVATE ${TREFOIL_HIP_RUNTIME})
+endfunction()
+
+function(trefoil_add_module plugin backend variant)
+  set(words ${plugin} ${backend} ${variant})
+  if(plugin_IS_BACKEND)
+    list(POP_FRONT words)
+  endif()
+  list(JOIN words "-" name)
+  set(target plugin-${name})
+  add_library(${target} MODULE $<TARGET_OBJECTS:trefoil_plugin_entry>)
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD OFF PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${TREFOIL_PLUGIN_DIRECTORY} CXX_VISIBILITY_PRESET hidden)
+  if(plugin_SOURCES)
+    target_link_libraries(${target} PRIVATE plugin-${plugin}-host)
+  endif()
+  target_link_libraries(${target} PRIVATE trefoil ${plugin_LIBRARIES})
+  target_link_options(${target} PRIVATE
+    LINKER:--version-script=${trefoil_cmake_folder}/plugin.map LINKER:--no-undefined)
+  if(backend STREQUAL "cpu")
+    trefoil_add_cpu_kernels(${target} ${variant})
+  elseif(backend STREQUAL "cuda")
+    trefoil_add_cuda_kernels(${target})
+  elseif(backend STREQUAL "hip")
+    trefoil_add_hip_kernels(${target})
+  endif()
+  trefoil_write_manifest(${name} "${backend}" "${variant}")
+  set_property(GLOBAL APPEND PROPERTY trefoil_plugins ${target})
+endfunction()
+
+function(trefoil_add_plugin plugin)
+  cmake_parse_arguments(PARSE_ARGV 1 plugin "IS_BACKEND" "" "SOURCES;KERNELS;BACKENDS;SCHEMAS;SERVICES;LIBRARIES")
+  if(plugin_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "trefoil_add_plugin(${plugin}): unknown arguments ${plugin_UNPARSED_ARGUMENTS}")
+  endif()
+  if(plugin_KERNELS AND (NOT plugin_BACKENDS OR "reference" IN_LIST plugin_BACKENDS))
+    message(FATAL_ERROR "trefoil_add_plugin(${plugin}): KERNELS need BACKENDS, of cpu, cuda and hip")
+  endif()
+  if(plugin_IS_BACKEND)
+    list(APPEND plugin_SERVICES backend)
+  endif()
+  if(plugin_SOURCES)
+    add_library(plugin-${plugin}-host OBJECT ${plugin_SOURCES})
+    set_target_properties(plugin-${plugin}-host PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+    target_compile_options(plugin-${plugin}-host PRIVATE ${TREFOIL_WARNINGS})
+    target_link_libraries(plugin-${plugin}-host PRIVATE trefoil ${plugin_LIBRARIES})
+  endif()
+  if(NOT plugin_BACKENDS)
+    trefoil_add_module(${plugin} "" "")
+  endif()
+  foreach(backend IN LISTS plugin_BACKENDS)
+    string(TOUPPER ${backend} option)
+    if(backend STREQUAL "cpu")
+      foreach(variant IN LISTS TREFOIL_CPU_VARIANTS)
+        trefoil_add_module(${plugin} cpu ${variant})
+      endforeach()
+    elseif(NOT backend MATCHES "^(reference|cuda|hip)$")
+      message(FATAL_ERROR "trefoil_add_plugin(${plugin}): unknown backend ${backend}; use reference, cpu, cuda or hip")
+    elseif(backend STREQUAL "reference" OR TREFOIL_HAS_${option})
+      trefoil_add_module(${plugin} ${backend} "")
+    endif()
+  endforeach()
+endfunction()

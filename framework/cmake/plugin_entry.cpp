@@ -1,0 +1,11 @@
+// Compiled into every plugin: its one exported symbol.
+#include "trefoil/plugin.hpp"
+
+trefoil::PluginEntry& trefoil::this_plugin() noexcept {
+  static PluginEntry entry{abi_version, nullptr};
+  return entry;
+}
+
+extern "C" [[gnu::visibility("default")]] const trefoil::PluginEntry* trefoil_plugin() {
+  return &trefoil::this_plugin();
+}

@@ -1,0 +1,40 @@
+// Replacing a file so that a reader finds the old contents or the new, never a part.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace trefoil {
+
+/// An empty temporary file beside `path`. It replaces `path` on `commit`, and is removed otherwise.
+/// Failures throw std::system_error.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const std::string& path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  /// The temporary file, for other ranks to write into.
+  const std::string& temporary_path() const { return temporary_; }
+
+  void write_at(std::size_t offset, std::string_view bytes);
+
+  /// Flushes to the disk, and renames.
+  void commit();
+
+ private:
+  [[noreturn]] void fail() const;
+
+  std::string path_;
+  std::string temporary_;
+  int descriptor_ = -1;
+};
+
+/// Writes a whole file atomically. A device or a pipe, such as /dev/stdout, is written directly.
+void write_file(const std::string& path, std::string_view contents);
+
+/// Throws an InputError if `write_file` could not create `path`, so that a run finds out before its work.
+void require_writable(const std::string& path);
+
+}  // namespace trefoil

@@ -1,0 +1,65 @@
+// A node's view of its own JSON object.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "trefoil/component.hpp"
+#include "trefoil/error.hpp"
+#include "trefoil/json.hpp"
+
+namespace trefoil {
+
+class Context;
+class Graph;
+
+/// The object has passed its schema and has its defaults filled in. A Config is valid while its Graph lives.
+class Config {
+ public:
+  Config(Graph& graph, std::string path) : graph_(&graph), path_(std::move(path)) {}
+
+  Context& context() const;
+  const Json& json() const;
+
+  /// The JSON pointer of the object, or of one of its keys, for error messages.
+  const std::string& path() const { return path_; }
+  std::string path(std::string_view key) const { return path_ + "/" + std::string(key); }
+
+  bool has(std::string_view key) const;
+
+  /// T is bool, int, std::uint64_t, double, std::string, Coordinate or Precision.
+  /// A key may lead into the value, as in "levels/0/block".
+  template <class T>
+  T get(std::string_view key) const;
+
+  template <class T>
+  std::optional<T> find(std::string_view key) const {
+    return has(key) ? std::optional(get<T>(key)) : std::nullopt;
+  }
+
+  /// A file name; a relative one starts at the job file. The run's report is not allowed to overwrite it.
+  std::string file(std::string_view key) const;
+
+  /// The node that the key names or holds inline. A named node is built once and shared.
+  template <class T>
+  std::shared_ptr<T> node(std::string_view key) const {
+    auto found = std::dynamic_pointer_cast<T>(any_node(key));
+    if (!found) fail(key, "this node does not implement the interface of its kind");
+    return found;
+  }
+
+  [[noreturn]] void fail(std::string_view key, const std::string& message) const {
+    throw InputError(path(key), message);
+  }
+
+ private:
+  std::shared_ptr<Node> any_node(std::string_view key) const;
+
+  Graph* graph_;
+  std::string path_;
+};
+
+}  // namespace trefoil

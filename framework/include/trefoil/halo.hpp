@@ -1,0 +1,50 @@
+// The one halo exchange. It moves bytes; what they mean is up to the kernels that pack and read them.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "trefoil/communicator.hpp"
+#include "trefoil/field.hpp"
+
+namespace trefoil {
+
+/// Device memory that goes to the rank one `step` (+1 or -1) along `direction`, and room for what comes from the other
+/// side.
+struct Face {
+  int direction;
+  int step;
+  const std::byte* send;
+  std::byte* receive;
+  std::size_t bytes;
+};
+
+/// Queue the kernels that pack, construct the exchange, queue the work that needs no halo, call `finish`, and then
+/// queue the rest. A rank that is its own neighbour copies on the device.
+class HaloExchange {
+ public:
+  HaloExchange(std::shared_ptr<Backend> backend, const Lattice& lattice, const std::vector<Face>& faces);
+  void finish();
+
+ private:
+  std::shared_ptr<Backend> backend_;
+  Communicator& communicator_;
+  std::vector<Face> remote_;
+  std::vector<Message> messages_;
+  Buffer staging_;
+  std::unique_ptr<Transfer> transfer_;
+};
+
+/// A rank's part of a field, surrounded by its neighbours' sites, corners included.
+struct BorderedField {
+  Field field;        ///< On a lattice of its own, larger by twice the margin. Local site x is at x + margin.
+  Coordinate margin;  ///< Zero in a direction without halos, where `field` wraps round by itself.
+};
+
+/// For a field on all sites, and a depth no larger than the local extents. Without halos, nothing is copied.
+BorderedField with_border(const Field& field, int depth);
+
+/// The memory that `with_border` needs.
+std::size_t border_bytes(const Space& space, int depth);
+
+}  // namespace trefoil

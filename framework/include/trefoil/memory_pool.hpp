@@ -1,0 +1,48 @@
+// Keeps freed blocks for reuse, because a device allocation costs more than a small solve's iteration.
+#pragma once
+
+#include <cstddef>
+#include <map>
+
+namespace trefoil {
+
+class MemoryPool {
+ public:
+  struct Allocator {
+    std::byte* (*allocate)(std::size_t bytes);  ///< Null if memory is exhausted.
+    void (*release)(std::byte* block);
+  };
+
+  /// Ordinary memory, aligned for any vector register.
+  static Allocator host_allocator();
+
+  explicit MemoryPool(Allocator allocator) : allocator_(allocator) {}
+  MemoryPool(const MemoryPool&) = delete;
+  MemoryPool& operator=(const MemoryPool&) = delete;
+  ~MemoryPool() { trim(); }
+
+  std::byte* take(std::size_t bytes);
+  void give_back(std::byte* block, std::size_t bytes);
+
+  /// Returns the unused blocks to the system.
+  void trim();
+
+  /// The size of all live Buffers, including those that have not been touched and so hold no memory yet.
+  std::size_t declared() const { return declared_; }
+  std::size_t in_use() const { return in_use_; }
+  std::size_t peak() const { return peak_; }
+
+ private:
+  friend class Buffer;
+
+  Allocator allocator_;
+  std::multimap<std::size_t, std::byte*> unused_;
+  std::size_t declared_ = 0;
+  std::size_t in_use_ = 0;
+  std::size_t peak_ = 0;
+};
+
+/// The memory that this process can still get: the least of what the machine, its control group and `ulimit -v` allow.
+std::size_t available_host_memory();
+
+}  // namespace trefoil

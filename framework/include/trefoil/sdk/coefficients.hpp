@@ -1,0 +1,41 @@
+// A kernel's side of a Coefficient.
+#pragma once
+
+#include "trefoil/scalars.hpp"
+#include "trefoil/sdk/view.hpp"
+
+namespace trefoil::sdk {
+
+class Coefficients {
+ public:
+  Coefficients() = default;
+  Coefficients(const Coefficient& coefficient, Chunk chunk)
+      : numerator_(address(coefficient.numerator, chunk)), denominator_(address(coefficient.denominator, chunk)) {
+    for (int i = 0; i < chunk.count; ++i) {
+      const Complex factor = coefficient.factor(chunk.first + i);
+      factors_[i] = {factor.real(), factor.imag()};
+    }
+  }
+
+  template <class R>
+  TREFOIL_INLINE Cx<R> get(int field) const {
+    Cx<double> value = factors_[field];
+    if (numerator_ != nullptr) value = value * numerator_[field];
+    if (denominator_ != nullptr) {
+      const Cx<double> divisor = denominator_[field];
+      value = divisor.re == 0 && divisor.im == 0 ? Cx<double>{} : value * inverse(divisor);
+    }
+    return broadcast<R>(value);
+  }
+
+ private:
+  static const Cx<double>* address(const std::optional<Scalars>& scalars, Chunk chunk) {
+    return scalars ? reinterpret_cast<const Cx<double>*>(scalars->data()) + chunk.first : nullptr;
+  }
+
+  Cx<double> factors_[batch_limit] = {};
+  const Cx<double>* numerator_ = nullptr;
+  const Cx<double>* denominator_ = nullptr;
+};
+
+}  // namespace trefoil::sdk

@@ -1,0 +1,113 @@
+// Nearest-neighbour kernels, on one rank or many.
+//
+// What crosses a link is the kernel's choice: a Carrier computes it from the site that it leaves,
+//
+//   template <int Direction, int Step, class Place> Vec<R, N> carry(Place site, int item) const;
+//
+// where Step is the way that it travels. The same function serves local neighbours and fills the halos, so a Wilson hop
+// sends projected half spinors and needs no links of another rank.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "trefoil/halo.hpp"
+#include "trefoil/sdk/geometry.hpp"
+#include "trefoil/sdk/launch.hpp"
+#include "trefoil/sdk/view.hpp"
+#include "trefoil/stencil_plan.hpp"
+
+namespace trefoil::sdk {
+
+/// What other ranks have sent: one group per item and slot.
+template <class Format, int N>
+struct Ghosts {
+  View<Format, N> values;
+  std::array<int, face_count + 1> first_slots = {};
+
+  TREFOIL_INLINE bool has(int direction) const { return first_slots[2 * direction] != first_slots[2 * direction + 1]; }
+
+  /// What the neighbour of a point on the local boundary has sent.
+  template <int Direction, int Step, int L>
+  TREFOIL_INLINE auto load(const Geometry& geometry, const Point<L>& point, int item) const {
+    Int<L> position{};
+    TREFOIL_UNROLL
+    for (int d = 3; d >= 0; --d) {
+      if (d != Direction) position = position * geometry.extent[d] + point.x[d];
+    }
+    return values.load(Scattered<L>{first_slots[face_of(Direction, -Step)] + (position >> geometry.part_shift)}, item);
+  }
+};
+
+/// What arrives at `point` from its neighbour one Step along Direction. Without `WithGhosts`, that neighbour is local.
+template <int Direction, int Step, bool WithGhosts, class Carrier, class Format, int N, int L>
+TREFOIL_INLINE Vec<Simd<typename Format::Real, L>, N> arriving(const Carrier& carrier, const Ghosts<Format, N>& ghosts,
+                                                               const Geometry& geometry, const Point<L>& point,
+                                                               int item) {
+  const Scattered<L> neighbour = geometry.place(geometry.neighbour(point, Direction, Step));
+  if constexpr (WithGhosts) {
+    const Mask<L> remote = ghosts.has(Direction) ? geometry.leaves(point, Direction, Step) : Mask<L>{};
+    Vec<Simd<typename Format::Real, L>, N> value{};
+    if (!all(remote)) value = carrier.template carry<Direction, -Step>(neighbour, item);
+    if (any(remote)) value = select(remote, ghosts.template load<Direction, Step>(geometry, point, item), value);
+    return value;
+  } else {
+    return carrier.template carry<Direction, -Step>(neighbour, item);
+  }
+}
+
+template <class Carrier, class Format, int N>
+struct PackFaces {
+  static constexpr int lanes = lanes_for<Format>;
+  static constexpr bool items_share_data = true;
+
+  Carrier carrier;
+  Ghosts<Format, N> outgoing;
+  const int* slot_sites;
+
+  TREFOIL_INLINE void operator()(Site<lanes> slot, int item) const {
+    Scattered<lanes> site;
+    memcpy(&site.indices, slot_sites + slot.index, sizeof(site.indices));
+    pack<0>(slot, site, item);
+  }
+
+  template <int Face>
+  TREFOIL_INLINE void pack(Site<lanes> slot, Scattered<lanes> site, int item) const {
+    if (slot.index < outgoing.first_slots[Face + 1]) {
+      outgoing.values.store(slot, carrier.template carry<Face / 2, Face % 2 == 0 ? +1 : -1>(site, item), item);
+    } else if constexpr (Face + 1 < face_count) {
+      pack<Face + 1>(slot, site, item);
+    }
+  }
+};
+
+/// Calls `compute(range, ghosts)` for the sites of `part`: first for the interior, with empty ghosts and while the halos
+/// travel, and then for the boundary. `carrier` reads the sites of `from_part`.
+template <class Format, int N, class Carrier, class Compute>
+void sweep(StencilPlan& plan, int part, int from_part, int items, const Carrier& carrier, const Compute& compute) {
+  using Slots = View<Format, N>;
+  const int sites = plan.lattice().sites_in(part);
+  const int interior = plan.interior_count();
+  const auto& first_slots = plan.first_slots();
+  if (!plan.lattice().has_halos()) return compute(Range{sites, plan.packets(), interior}, Ghosts<Format, N>{});
+
+  const Buffer sent(plan.backend(), Slots::bytes(first_slots.back(), items));
+  const Buffer received(plan.backend(), sent.size());
+  const auto slots_in = [&](const Buffer& buffer) {
+    return Ghosts<Format, N>{{buffer.as<typename Format::Word>(), items}, first_slots};
+  };
+  std::vector<Face> faces;
+  for (int face = 0; face < face_count; ++face) {
+    const std::size_t offset = Slots::bytes(first_slots[face], items);
+    const std::size_t bytes = Slots::bytes(first_slots[face + 1], items) - offset;
+    if (bytes > 0) faces.push_back({face / 2, 1 - 2 * (face % 2), sent.data() + offset, received.data() + offset, bytes});
+  }
+  for_each(*plan.backend(), {first_slots.back()}, items,
+           PackFaces<Carrier, Format, N>{carrier, slots_in(sent), plan.slot_sites(from_part)});
+  HaloExchange exchange(plan.backend(), plan.lattice(), faces);
+  compute(Range{sites, plan.packets(), interior}, Ghosts<Format, N>{});
+  exchange.finish();
+  compute(Range{sites, plan.packets() + interior, plan.packet_count() - interior}, slots_in(received));
+}
+
+}  // namespace trefoil::sdk

@@ -1,0 +1,48 @@
+// What a kernel source is being compiled for. `trefoil_add_plugin` compiles it once per backend and instruction set.
+#pragma once
+
+#include <cstring>
+#include <type_traits>
+
+#if defined(__CUDACC__) || defined(__HIPCC__)
+#define TREFOIL_GPU 1
+#include "trefoil/sdk/vendor.hpp"
+#define TREFOIL_INLINE __device__ __forceinline__
+#define TREFOIL_NOINLINE __device__ __noinline__
+#define TREFOIL_UNROLL _Pragma("unroll")
+#else
+#define TREFOIL_GPU 0
+#define TREFOIL_INLINE [[gnu::always_inline]] inline
+#define TREFOIL_NOINLINE [[gnu::noinline]]
+#define TREFOIL_UNROLL _Pragma("GCC unroll 64")
+#endif
+
+namespace trefoil::sdk {
+
+inline constexpr bool on_gpu = TREFOIL_GPU != 0;
+
+#if TREFOIL_GPU
+/// The sites that one call of a kernel handles when it computes in T.
+template <class T>
+inline constexpr int lanes = 1;
+
+/// The sites whose values are interleaved in memory. This is a layout, not a warp width.
+template <class T>
+inline constexpr int tile_sites = 32;
+#else
+template <class T>
+inline constexpr int lanes = TREFOIL_VECTOR_BYTES / sizeof(T);
+
+template <class T>
+inline constexpr int tile_sites = lanes<T>;
+#endif
+
+template <class To, class From>
+TREFOIL_INLINE To bit_cast(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof(To));
+  return to;
+}
+
+}  // namespace trefoil::sdk

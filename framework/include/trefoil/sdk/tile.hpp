@@ -1,0 +1,141 @@
+// Moving the words of a site between registers and its tile.
+//
+// A tile interleaves `tile_sites` sites so that neighbouring lanes or threads touch neighbouring addresses. On a CPU it is
+// [word][site]. On a GPU it is [16-byte chunk][site], followed by [word][site] for the words that fill no chunk.
+#pragma once
+
+#include <cstddef>
+
+#include "trefoil/sdk/site.hpp"
+
+namespace trefoil::sdk {
+
+/// `once` is for data that a kernel reads a single time, such as links, and that should leave the caches first.
+enum class Reuse { often, once };
+
+/// Arrays of tiles with `Words` words a site, `stride` words apart.
+template <class Word, int Words>
+struct Tiles {
+  static constexpr int sites = tile_sites<Word>;
+
+  Word* first;
+  std::size_t stride;
+
+  TREFOIL_INLINE Word* tile_of(unsigned index) const { return first + index / sites * stride; }
+
+#if TREFOIL_GPU
+  static constexpr int chunk_words = sizeof(int4) / sizeof(Word);
+  static constexpr int chunked = Words - Words % chunk_words;
+
+  template <Reuse Hint, class T>
+  TREFOIL_INLINE static T fetch(const void* row, unsigned lane) {
+    const T* address = static_cast<const T*>(row) + lane;
+    return Hint == Reuse::once ? vendor::load_once(address) : *address;
+  }
+
+  template <Reuse Hint>
+  TREFOIL_INLINE void read(Word* words, Site<1> site) const {
+    const Word* tile = tile_of(site.index);
+    const unsigned lane = static_cast<unsigned>(site.index) % sites;
+    TREFOIL_UNROLL
+    for (int w = 0; w < chunked; w += chunk_words) {
+      const int4 chunk = fetch<Hint, int4>(tile + w * sites, lane);
+      if constexpr (std::is_same_v<Word, double>) {
+        words[w] = __hiloint2double(chunk.y, chunk.x);
+        words[w + 1] = __hiloint2double(chunk.w, chunk.z);
+      } else {
+        words[w] = bit_cast<Word>(chunk.x);
+        words[w + 1] = bit_cast<Word>(chunk.y);
+        words[w + 2] = bit_cast<Word>(chunk.z);
+        words[w + 3] = bit_cast<Word>(chunk.w);
+      }
+    }
+    if constexpr (chunked < Words) {
+      TREFOIL_UNROLL
+      for (int w = chunked; w < Words; ++w) words[w] = bit_cast<Word>(fetch<Hint, int>(tile + w * sites, lane));
+    }
+  }
+
+  TREFOIL_INLINE void write(Site<1> site, const Word* words) const {
+    struct alignas(sizeof(int4)) Chunk {
+      Word words[chunk_words];
+    };
+    Word* tile = tile_of(site.index);
+    const unsigned lane = static_cast<unsigned>(site.index) % sites;
+    TREFOIL_UNROLL
+    for (int w = 0; w < chunked; w += chunk_words) {
+      Chunk chunk;
+      TREFOIL_UNROLL
+      for (int i = 0; i < chunk_words; ++i) chunk.words[i] = words[w + i];
+      reinterpret_cast<Chunk*>(tile + w * sites)[lane] = chunk;
+    }
+    TREFOIL_UNROLL
+    for (int w = chunked; w < Words; ++w) tile[w * sites + lane] = words[w];
+  }
+#else
+  using Row = Simd<Word, sites>;
+
+  template <class W>
+  TREFOIL_INLINE static void read_rows(W* words, const Word* from) {
+    TREFOIL_UNROLL
+    for (int w = 0; w < Words; ++w) memcpy(&words[w], from + w * sites, sizeof(W));
+  }
+
+  template <Reuse Hint, int L>
+  TREFOIL_INLINE void read(Simd<Word, L>* words, Site<L> site) const {
+    read_rows(words, tile_of(site.index) + (L == sites ? 0 : site.index % sites));
+  }
+
+  /// Most neighbours are a whole tile, read in place. The rest are first assembled into one.
+  template <Reuse Hint, int L>
+  TREFOIL_INLINE void read(Row* words, Scattered<L> place) const requires(L == sites) {
+    const int lead = place.indices[0] & -sites;
+    Row assembled[Words];
+    const Word* tile = tile_of(lead);
+    if (!all(place.indices == lead + lane_numbers<L>())) {
+      assemble(assembled, place.indices, *this);
+      tile = reinterpret_cast<const Word*>(assembled);
+    }
+    read_rows(words, tile);
+  }
+
+  template <int L>
+  TREFOIL_INLINE void write(Site<L> site, const Simd<Word, L>* words) const {
+    Word* to = tile_of(site.index) + (L == sites ? 0 : site.index % sites);
+    TREFOIL_UNROLL
+    for (int w = 0; w < Words; ++w) memcpy(to + w * sites, &words[w], sizeof(words[w]));
+  }
+
+  /// One pass of permutations for each tile that holds some of the sites: usually one or two.
+  TREFOIL_NOINLINE static void assemble(Row* rows, Int<sites> indices, Tiles from) {
+#if defined(__clang__) || TREFOIL_VECTOR_BYTES < 32  // no variable permutation
+    for (int lane = 0; lane < sites; ++lane) {
+      const Word* site = from.tile_of(indices[lane]) + indices[lane] % sites;
+      for (int w = 0; w < Words; ++w) rows[w][lane] = site[w * sites];
+    }
+#else
+    const auto order = convert<IntegerLike<Word>>(indices);
+    const auto pass = [&](int lane, auto merge) {
+      const Mask<sites> here = (indices & -sites) == (indices[lane] & -sites);
+      const Row* tile = reinterpret_cast<const Row*>(from.tile_of(indices[lane]));
+      TREFOIL_UNROLL
+      for (int w = 0; w < Words; ++w) {
+        const Row permuted = __builtin_shuffle(tile[w], order);
+        rows[w] = merge ? select(here, permuted, rows[w]) : permuted;
+      }
+      return mask_bits(here);
+    };
+    for (unsigned done = pass(0, std::false_type{}); done != (1U << sites) - 1;) {
+      done |= pass(__builtin_ctz(~done), std::true_type{});
+    }
+#endif
+  }
+#endif
+
+  template <Reuse Hint>
+  TREFOIL_INLINE void read(Word* words, Scattered<1> place) const {
+    read<Hint>(words, Site<1>{place.indices});
+  }
+};
+
+}  // namespace trefoil::sdk

@@ -1,0 +1,70 @@
+// The only place where CUDA and HIP differ.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+#if defined(__HIPCC__)
+#include <hip/hip_runtime.h>
+/// TREFOIL_VENDOR(Malloc) is hipMalloc or cudaMalloc.
+#define TREFOIL_VENDOR(name) hip##name
+#define TREFOIL_KERNEL_ARGUMENT const
+// HIP's second bound counts waves, not blocks, and is left to its compiler.
+#define TREFOIL_LAUNCH_BOUNDS(threads, blocks) __launch_bounds__(threads)
+#else
+#include <cuda_runtime.h>
+#define TREFOIL_VENDOR(name) cuda##name
+#define TREFOIL_KERNEL_ARGUMENT const __grid_constant__
+#define TREFOIL_LAUNCH_BOUNDS(threads, blocks) __launch_bounds__(threads, blocks)
+#endif
+
+namespace trefoil::sdk::vendor {
+
+using Status = TREFOIL_VENDOR(Error_t);
+using Stream = TREFOIL_VENDOR(Stream_t);
+using Event = TREFOIL_VENDOR(Event_t);
+
+#if defined(__HIPCC__)
+inline constexpr const char* backend_name = "hip";
+using DeviceProperties = hipDeviceProp_t;
+
+inline Status allocate_pinned(void** block, std::size_t bytes) { return hipHostMalloc(block, bytes); }
+inline Status release_pinned(void* block) { return hipHostFree(block); }
+inline std::string architecture(const DeviceProperties& device) { return device.gcnArchName; }
+
+/// The value of the thread `distance` further on, within groups of 32 threads: a wave holds one or two such groups.
+__device__ __forceinline__ double shift_down(double value, int distance) { return __shfl_down(value, distance, 32); }
+
+/// For data that is read once, and so should not push other data out of the caches.
+__device__ __forceinline__ int load_once(const int* address) { return __builtin_nontemporal_load(address); }
+__device__ __forceinline__ int4 load_once(const int4* address) {
+  const int* words = &address->x;
+  return make_int4(load_once(words), load_once(words + 1), load_once(words + 2), load_once(words + 3));
+}
+#else
+inline constexpr const char* backend_name = "cuda";
+using DeviceProperties = cudaDeviceProp;
+
+inline Status allocate_pinned(void** block, std::size_t bytes) { return cudaMallocHost(block, bytes); }
+inline Status release_pinned(void* block) { return cudaFreeHost(block); }
+inline std::string architecture(const DeviceProperties& device) {
+  return "sm_" + std::to_string(10 * device.major + device.minor);
+}
+
+__device__ __forceinline__ double shift_down(double value, int distance) {
+  return __shfl_down_sync(~0U, value, distance, 32);
+}
+
+template <class T>
+__device__ __forceinline__ T load_once(const T* address) {
+  return __ldcs(address);
+}
+#endif
+
+inline void check(Status status, const char* action) {
+  if (status != TREFOIL_VENDOR(Success)) {
+    throw std::runtime_error(std::string(backend_name) + ": " + action + ": " + TREFOIL_VENDOR(GetErrorString)(status));
+  }
+}
+
+}  // namespace trefoil::sdk::vendor

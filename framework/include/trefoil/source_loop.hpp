@@ -1,0 +1,39 @@
+// What tasks that solve for many sources have in common.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "trefoil/config.hpp"
+#include "trefoil/solver.hpp"
+
+namespace trefoil {
+
+/// Solves in batches that fit the memory. It reads a task's keys `operator`, `solver` and `batch`.
+class SourceLoop {
+ public:
+  /// Gets the number of a source, and its field.
+  using Visit = std::function<void(int, const Field&)>;
+
+  explicit SourceLoop(const Config& config);
+
+  Space space() const { return op_->space(); }
+
+  /// For one source at a time, or for the batch that the job states.
+  std::size_t workspace() const { return workspace(batch_.value_or(1)); }
+
+  /// Calls `fill` for each source and `use` for each solution, in order, and lists the solves in `report["solves"]`.
+  /// Throws NotConverged after a batch in which a source failed; `use` sees none of that batch.
+  void run(int sources, const Visit& fill, const Visit& use, Json& report) const;
+
+ private:
+  std::size_t workspace(int batch) const;
+  int choose_batch(int sources) const;
+
+  Context& context_;
+  OperatorPtr op_;
+  std::unique_ptr<BoundSolver> solver_;
+  std::optional<int> batch_;
+};
+
+}  // namespace trefoil

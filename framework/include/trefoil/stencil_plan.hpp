@@ -1,0 +1,50 @@
+// The tables behind a nearest-neighbour kernel: the order of its sites, and the sites that it sends to other ranks.
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "trefoil/buffer.hpp"
+#include "trefoil/lattice.hpp"
+
+namespace trefoil {
+
+/// Face 2 d holds the sites whose neighbour at +d is on another rank, and face 2 d + 1 those for -d.
+constexpr int face_of(int direction, int step) { return 2 * direction + (step > 0 ? 0 : 1); }
+
+inline constexpr int face_count = 2 * dimensions;
+
+/// Halo buffers are arrays over slots. A face's slots are its sites of one part, in lexicographic order, padded to whole
+/// packets. The tables are in device memory, and are filled when first asked for.
+class StencilPlan {
+ public:
+  StencilPlan(std::shared_ptr<Backend> backend, std::shared_ptr<const Lattice> lattice, int packet_sites);
+
+  const std::shared_ptr<Backend>& backend() const { return backend_; }
+  const Lattice& lattice() const { return *lattice_; }
+
+  /// Face f has the slots from entry f up to entry f + 1; none without a halo in its direction.
+  const std::array<int, face_count + 1>& first_slots() const { return first_slots_; }
+  /// The index of the site in each slot.
+  const int* slot_sites(int part);
+
+  /// All packets, in an order that keeps neighbours in cache. The first `interior_count()` need no halo.
+  const int* packets();
+  int interior_count();
+  int packet_count() const { return static_cast<int>(packets_.size() / sizeof(int)); }
+
+ private:
+  void fill();
+  void fill_packets();
+  void fill_slots(int part);
+
+  std::shared_ptr<Backend> backend_;
+  std::shared_ptr<const Lattice> lattice_;
+  int packet_sites_;
+  std::array<int, face_count + 1> first_slots_{};
+  std::array<Buffer, 2> slot_sites_;
+  Buffer packets_;
+  int interior_count_ = -1;
+};
+
+}  // namespace trefoil

@@ -1,0 +1,21 @@
+// The things that a job does.
+#pragma once
+
+#include <cstddef>
+
+#include "trefoil/component.hpp"
+#include "trefoil/json.hpp"
+
+namespace trefoil {
+
+/// A node of kind "task". Its constructor binds its solvers, so that a missing ability is found before any work.
+class Task : public Node {
+ public:
+  /// Adds the results to `report`, an object. A task that fails to converge adds what it has and throws NotConverged.
+  virtual void run(Json& report) = 0;
+
+  /// The least temporary memory that `run` needs on this rank.
+  virtual std::size_t workspace() const { return 0; }
+};
+
+}  // namespace trefoil

@@ -1,0 +1,74 @@
+#include "trefoil/blas.hpp"
+
+#include <cmath>
+
+#include "trefoil/backend.hpp"
+
+namespace trefoil {
+namespace {
+
+const Space& space_of(Fields batch) {
+  if (batch.empty()) throw std::invalid_argument("an empty batch of fields");
+  require_space(batch, batch.space(), batch.size());
+  return batch.space();
+}
+
+/// For two batches that may differ in precision only.
+const BlasKernels& checked_kernels(const Coefficient& a, Fields x, const Coefficient& b, Fields y) {
+  require_space(y, space_of(x).with(space_of(y).precision), x.size());
+  a.require_size(x.size());
+  b.require_size(x.size());
+  return x.space().backend->blas();
+}
+
+Scalars over_ranks(Scalars local, Fields fields) {
+  local.sum_over(fields.space().lattice->communicator());
+  return local;
+}
+
+}  // namespace
+
+void set_zero(Fields x) {
+  for (const Field& field : x) {
+    for (int part = field.space().first_part(); part < field.space().end_part(); ++part) {
+      field.backend().fill_bytes(field.storage(part).data(), 0, field.storage(part).size());
+    }
+  }
+}
+
+void axpby(const Coefficient& a, Fields x, const Coefficient& b, Fields y) {
+  checked_kernels(a, x, b, y).axpby(a, x, b, y);
+}
+
+Scalars axpby_norm2(const Coefficient& a, Fields x, const Coefficient& b, Fields y) {
+  return over_ranks(checked_kernels(a, x, b, y).axpby_norm2(a, x, b, y), y);
+}
+
+void axpy_xpby(const Coefficient& a, Fields p, Fields x, Fields r, const Coefficient& b) {
+  const BlasKernels& kernels = checked_kernels(a, p, b, x);
+  require_space(r, p.space(), p.size());
+  if (x.space().precision < p.space().precision) throw std::invalid_argument("axpy_xpby: x is coarser than p");
+  kernels.axpy_xpby(a, p, x, r, b);
+}
+
+Scalars norm2(Fields x) { return over_ranks(space_of(x).backend->blas().norm2(x), x); }
+
+Scalars dot(Fields x, Fields y) {
+  require_space(y, space_of(x), x.size());
+  return over_ranks(x.space().backend->blas().dot(x, y), x);
+}
+
+std::vector<Complex> dot_by_time(const Field& x, const Field& y) {
+  require_space(x, y.space().with(Sites::all), 1);
+  require_space(y, x.space(), 1);
+  const Lattice& lattice = x.lattice();
+  const std::vector<Complex> local = x.backend().blas().dot_by_time(x, y).read();
+  std::vector<Complex> slices(lattice.global()[time_direction]);
+  std::copy(local.begin(), local.end(), slices.begin() + lattice.origin()[time_direction]);
+  lattice.communicator().sum({reinterpret_cast<double*>(slices.data()), 2 * slices.size()});
+  return slices;
+}
+
+double norm(const Field& x) { return std::sqrt(norm2(x).read_real().front()); }
+
+}  // namespace trefoil

@@ -1,0 +1,41 @@
+#include "trefoil/buffer.hpp"
+
+#include "trefoil/backend.hpp"
+
+namespace trefoil {
+
+struct Buffer::Block {
+  Block(std::shared_ptr<Backend> owner, std::size_t size, Memory kind)
+      : backend(std::move(owner)), bytes(size), memory(kind) {
+    backend->pool(memory).declared_ += bytes;
+  }
+  Block(const Block&) = delete;
+  Block& operator=(const Block&) = delete;
+  ~Block() {
+    backend->pool(memory).declared_ -= bytes;
+    if (data != nullptr) backend->pool(memory).give_back(data, bytes);
+  }
+
+  std::shared_ptr<Backend> backend;
+  std::size_t bytes;
+  Memory memory;
+  std::byte* data = nullptr;
+};
+
+Buffer::Buffer(std::shared_ptr<Backend> backend, std::size_t bytes, Memory memory)
+    : block_(std::make_shared<Block>(std::move(backend), bytes, memory)) {}
+
+std::byte* Buffer::data() const {
+  if (size() == 0) return nullptr;
+  if (block_->data == nullptr) {
+    block_->data = backend().pool(block_->memory).take(size());
+    if (backend().poison_buffers && block_->memory == Memory::device) backend().fill_bytes(block_->data, 0xff, size());
+  }
+  return block_->data;
+}
+
+std::size_t Buffer::size() const { return block_ ? block_->bytes : 0; }
+
+Backend& Buffer::backend() const { return *block_->backend; }
+
+}  // namespace trefoil

@@ -1,0 +1,42 @@
+#include "trefoil/config.hpp"
+
+#include <filesystem>
+
+#include "trefoil/graph.hpp"
+
+namespace trefoil {
+
+Context& Config::context() const { return graph_->context(); }
+
+const Json& Config::json() const { return graph_->effective_job().at(Json::json_pointer(path_)); }
+
+bool Config::has(std::string_view key) const { return graph_->effective_job().contains(Json::json_pointer(path(key))); }
+
+template <class T>
+T Config::get(std::string_view key) const {
+  const Json& value = graph_->effective_job().at(Json::json_pointer(path(key)));
+  if constexpr (std::is_same_v<T, Precision>) {
+    return precision_named(value.get<std::string>());
+  } else {
+    return value.get<T>();
+  }
+}
+
+template bool Config::get(std::string_view) const;
+template int Config::get(std::string_view) const;
+template std::uint64_t Config::get(std::string_view) const;
+template double Config::get(std::string_view) const;
+template std::string Config::get(std::string_view) const;
+template Coordinate Config::get(std::string_view) const;
+template Precision Config::get(std::string_view) const;
+
+std::string Config::file(std::string_view key) const {
+  return *graph_->files_.insert(std::filesystem::path(graph_->job_.folder) / get<std::string>(key)).first;
+}
+
+std::shared_ptr<Node> Config::any_node(std::string_view key) const {
+  const Json& value = graph_->effective_job().at(Json::json_pointer(path(key)));
+  return value.is_string() ? graph_->named(value) : graph_->build(path(key));
+}
+
+}  // namespace trefoil

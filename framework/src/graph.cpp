@@ -1,0 +1,108 @@
+#include "trefoil/graph.hpp"
+
+#include <algorithm>
+
+#include "trefoil/config.hpp"
+#include "trefoil/format.hpp"
+#include "validation.hpp"
+
+namespace trefoil {
+namespace {
+
+/// Unwinds the construction of a node that needs one whose fault is already listed.
+class NeedsBrokenNode : public std::exception {};
+
+}  // namespace
+
+Graph::Graph(Context& context, Job job) : context_(context), job_(std::move(job)) {
+  broken_ = validate(job_, context.registry());
+  const std::size_t declared_before = context.backend()->pool().declared();
+  const auto build_if_sound = [&](const std::string& path) -> std::shared_ptr<Node> {
+    try {
+      return build(path);
+    } catch (const NeedsBrokenNode&) {
+      return nullptr;
+    }
+  };
+  if (!broken_.contains("")) {
+    for (const auto& node : job_.document["nodes"].items()) build_if_sound(node_path(node.key()));
+    for (std::size_t i = 0; i < job_.document["tasks"].size(); ++i) {
+      const std::string path = text("/tasks/{}", i);
+      const std::shared_ptr<Node> node = build_if_sound(path);
+      tasks_.push_back(std::dynamic_pointer_cast<Task>(node));
+      if (node && !tasks_.back()) job_.faults.push_back({path, "this type does not implement the interface Task"});
+    }
+  }
+  if (!job_.faults.empty()) throw InputError(job_.faults);
+
+  memory_.nodes = context.backend()->pool().declared() - declared_before;
+  for (const auto& task : tasks_) memory_.workspace = std::max(memory_.workspace, task->workspace());
+}
+
+std::shared_ptr<Node> Graph::named(const std::string& name) {
+  if (!job_.document["nodes"].contains(name)) throw InputError(text("the job has no node \"{}\"", name));
+  return build(node_path(name));
+}
+
+std::shared_ptr<Node> Graph::build(const std::string& path) {
+  if (broken_.contains(path)) throw NeedsBrokenNode();
+  for (const auto& [built_path, node] : built_) {
+    if (built_path == path) return node;
+  }
+  try {
+    const Config config(*this, path);
+    std::shared_ptr<Node> node = context_.offer(config.get<std::string>("type")).make_node(config);
+    built_.emplace_back(path, node);
+    return node;
+  } catch (const InputError& error) {
+    add_faults(error, path);
+  } catch (const NeedsBrokenNode&) {
+  } catch (const std::exception& error) {
+    throw std::runtime_error(text("{}: {}", path, error.what()));
+  }
+  broken_.insert(path);
+  throw NeedsBrokenNode();
+}
+
+void Graph::add_faults(const InputError& error, const std::string& path) {
+  for (Fault fault : error.faults()) {
+    if (fault.path.empty()) fault.path = path;
+    if (std::count(job_.faults.begin(), job_.faults.end(), fault) == 0) job_.faults.push_back(fault);
+  }
+}
+
+void Graph::for_each_node(void (Node::*action)()) {
+  for (const auto& [path, node] : built_) {
+    try {
+      (*node.*action)();
+    } catch (const InputError& error) {
+      add_faults(error, path);
+    }
+  }
+  if (!job_.faults.empty()) throw InputError(std::exchange(job_.faults, {}));
+}
+
+void Graph::load() { for_each_node(&Node::load); }
+
+void Graph::check_inputs() { for_each_node(&Node::check_inputs); }
+
+Json Graph::node_reports() const {
+  Json reports = Json::object();
+  for (const auto& [path, node] : built_) {
+    Json report = Json::object();
+    node->describe(report);
+    if (!report.empty()) reports[path] = std::move(report);
+  }
+  return reports;
+}
+
+void Graph::require_memory() const {
+  const auto available = static_cast<double>(context_.spare_memory());
+  const auto needed = static_cast<double>(memory_.total());
+  if (needed > available) {
+    throw InputError(text("the job needs {} of memory per rank, and the backend {} has {}; use more ranks or machines",
+                          format_bytes(needed), context_.backend()->name(), format_bytes(available)));
+  }
+}
+
+}  // namespace trefoil

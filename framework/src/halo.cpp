@@ -1,0 +1,119 @@
+#include "trefoil/halo.hpp"
+
+#include "trefoil/backend.hpp"
+#include "trefoil/field_access.hpp"
+
+namespace trefoil {
+namespace {
+
+Space on_box(Space space, const Coordinate& extents) {
+  space.lattice = std::make_shared<Lattice>(extents);
+  return space;
+}
+
+Coordinate margin_of(const Lattice& lattice, int depth) {
+  Coordinate margin{};
+  for (int d = 0; d < dimensions; ++d) margin[d] = lattice.has_halo(d) ? depth : 0;
+  return margin;
+}
+
+Coordinate bordered_extents(const Lattice& lattice, int depth) {
+  Coordinate extents = margin_of(lattice, 2 * depth);
+  for (int d = 0; d < dimensions; ++d) extents[d] += lattice.local()[d];
+  return extents;
+}
+
+Coordinate slab_extents(const Lattice& lattice, int depth, int direction) {
+  Coordinate extents = bordered_extents(lattice, depth);
+  extents[direction] = depth;
+  return extents;
+}
+
+}  // namespace
+
+HaloExchange::HaloExchange(std::shared_ptr<Backend> backend, const Lattice& lattice, const std::vector<Face>& faces)
+    : backend_(std::move(backend)), communicator_(lattice.communicator()) {
+  backend_->side_fork();
+  std::size_t remote_bytes = 0;
+  for (const Face& face : faces) {
+    if (lattice.grid()[face.direction] == 1) {
+      backend_->side_copy(face.receive, face.send, face.bytes);
+      continue;
+    }
+    remote_.push_back(face);
+    remote_bytes += face.bytes;
+    messages_.push_back({lattice.neighbour_rank(face.direction, face.step),
+                         lattice.neighbour_rank(face.direction, -face.step), face.send, face.receive, face.bytes});
+  }
+  if (remote_.empty()) return;
+  if (backend_->uses_host_memory()) {
+    transfer_ = communicator_.start(messages_);
+  } else if (!communicator_.reaches_memory_of(backend_->name())) {
+    staging_ = Buffer(backend_, 2 * remote_bytes, Memory::staging);
+    std::byte* next = staging_.data();
+    for (Message& message : messages_) {
+      backend_->side_copy(next, message.send, message.bytes);
+      message.send = next;
+      message.receive = next + remote_bytes;
+      next += message.bytes;
+    }
+  }
+}
+
+void HaloExchange::finish() {
+  if (!remote_.empty()) {
+    if (!transfer_) {
+      backend_->side_wait();
+      transfer_ = communicator_.start(messages_);
+    }
+    transfer_->wait();
+  }
+  // The next exchange may get the same staging memory: it too waits for the side queue before the host writes there.
+  for (std::size_t i = 0; staging_.size() > 0 && i < remote_.size(); ++i) {
+    backend_->side_copy(remote_[i].receive, messages_[i].receive, remote_[i].bytes);
+  }
+  backend_->side_join();
+}
+
+BorderedField with_border(const Field& field, int depth) {
+  const Lattice& lattice = field.lattice();
+  const Coordinate margin = margin_of(lattice, depth);
+  if (!lattice.has_halos()) return {field, margin};
+
+  const Field whole(on_box(field.space(), bordered_extents(lattice, depth)));
+  copy_box(whole, margin, field, {}, lattice.local());
+  // Each direction's slabs span the borders of the directions before it, which is how the corners arrive.
+  for (int d = 0; d < dimensions; ++d) {
+    if (!lattice.has_halo(d)) continue;
+    if (depth > lattice.local()[d]) throw std::invalid_argument("a border is deeper than the local lattice");
+    const Coordinate extents = slab_extents(lattice, depth, d);
+    const Field sent(on_box(field.space(), extents));
+    const Field received(sent.space());
+    for (const int step : {+1, -1}) {
+      Coordinate from{};
+      Coordinate to{};
+      from[d] = step > 0 ? lattice.local()[d] : depth;
+      to[d] = from[d] - step * lattice.local()[d];
+      copy_box(sent, {}, whole, from, extents);
+      std::vector<Face> faces;
+      for (int part = 0; part < sent.lattice().parts(); ++part) {
+        faces.push_back({d, step, sent.storage(part).data(), received.storage(part).data(), sent.storage(part).size()});
+      }
+      HaloExchange(field.space().backend, lattice, faces).finish();
+      copy_box(whole, to, received, {}, extents);
+    }
+  }
+  return {whole, margin};
+}
+
+std::size_t border_bytes(const Space& space, int depth) {
+  const Lattice& lattice = *space.lattice;
+  if (!lattice.has_halos()) return 0;
+  std::size_t slab = 0;
+  for (int d = 0; d < dimensions; ++d) {
+    if (lattice.has_halo(d)) slab = std::max(slab, on_box(space, slab_extents(lattice, depth, d)).bytes());
+  }
+  return on_box(space, bordered_extents(lattice, depth)).bytes() + 2 * slab;
+}
+
+}  // namespace trefoil

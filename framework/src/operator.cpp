@@ -1,0 +1,102 @@
+// The generic versions of what an operator may do faster itself.
+#include "trefoil/operator.hpp"
+
+#include "trefoil/blas.hpp"
+
+namespace trefoil {
+namespace {
+
+class SchurFromBlocks final : public Operator, public PrecisionCopies {
+ public:
+  SchurFromBlocks(OperatorPtr full, SchurForm form) : full_(std::move(full)), form_(form) {}
+
+  Space space() const override { return full_->space().with(sites_of(form_.parity)); }
+  std::size_t workspace() const override { return 3 * space().bytes() + full_->workspace(); }
+
+  OperatorPtr copy_in(Precision precision) const override {
+    const OperatorPtr copy = in_precision(full_, precision);
+    return copy ? schur_complement(copy, form_) : nullptr;
+  }
+
+  void apply(Fields out, Fields in, Adjoint adjoint) const override {
+    require_operands(out, space(), in, space());
+    const auto work = make_fields(space(), in.size());
+    if (!form_.symmetric) {
+      hop_there_and_back(work, in, adjoint);
+      blocks().diagonal(out, in, adjoint);
+      axpby(-1.0, work, 1.0, out);
+      return;
+    }
+    if (adjoint == Adjoint::no) {
+      hop_there_and_back(work, in, adjoint);
+      blocks().diagonal_inverse(out, work, adjoint);
+    } else {
+      blocks().diagonal_inverse(work, in, adjoint);
+      hop_there_and_back(out, work, adjoint);
+    }
+    axpby(1.0, in, -1.0, out);
+  }
+
+ private:
+  const EvenOddBlocks& blocks() const { return *ability<EvenOddBlocks>(*full_); }
+
+  /// M_pq M_qq^-1 M_qp
+  void hop_there_and_back(Fields out, Fields in, Adjoint adjoint) const {
+    const Space other = space().with(sites_of(opposite(form_.parity)));
+    const auto hopped = make_fields(other, in.size());
+    const auto inverted = make_fields(other, in.size());
+    blocks().off_diagonal(hopped, in, adjoint);
+    blocks().diagonal_inverse(inverted, hopped, adjoint);
+    blocks().off_diagonal(out, inverted, adjoint);
+  }
+
+  OperatorPtr full_;
+  SchurForm form_;
+};
+
+}  // namespace
+
+OperatorPtr in_precision(const OperatorPtr& op, Precision precision) {
+  if (op->space().precision == precision) return op;
+  const auto* copies = ability<PrecisionCopies>(*op);
+  return copies != nullptr ? copies->copy_in(precision) : nullptr;
+}
+
+OperatorPtr schur_complement(const OperatorPtr& op, SchurForm form) {
+  if (ability<EvenOddBlocks>(*op) == nullptr) return nullptr;
+  if (const auto* fused = ability<FusedSchur>(*op)) return fused->fused_schur(form);
+  return std::make_shared<SchurFromBlocks>(op, form);
+}
+
+Scalars apply_axpby_norm2(const Operator& op, const Coefficient& a, Fields x, const Coefficient& b, Fields y,
+                          Adjoint adjoint) {
+  a.require_size(x.size());
+  b.require_size(x.size());
+  if (const auto* fused = ability<FusedUpdate>(op)) return fused->fused_update(a, x, b, y, adjoint);
+  if (a.is(1) && b.is(0)) {
+    op.apply(y, x, adjoint);
+    return norm2(y);
+  }
+  const auto product = make_fields(op.space(), x.size());
+  op.apply(product, x, adjoint);
+  return axpby_norm2(a, product, b, y);
+}
+
+void require_operands(Fields out, const Space& out_space, Fields in, const Space& in_space) {
+  if (in.empty()) throw std::invalid_argument("an empty batch of fields");
+  require_space(in, in_space, in.size());
+  require_space(out, out_space, in.size());
+  const int part = out_space.first_part();
+  for (const Field& output : out) {
+    for (const Field& input : in) {
+      if (output.storage(part) == input.storage(part)) throw std::invalid_argument("an output is also an input");
+    }
+  }
+}
+
+void require_block_operands(Fields out, Fields in, const Space& space, bool diagonal) {
+  const Parity row = !out.empty() && out.space().sites == Sites::even ? Parity::even : Parity::odd;
+  require_operands(out, space.with(sites_of(row)), in, space.with(sites_of(diagonal ? row : opposite(row))));
+}
+
+}  // namespace trefoil

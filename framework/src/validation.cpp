@@ -1,0 +1,195 @@
+// The walk through objects and lists is ours, because it fills in defaults, follows node references and words each
+// fault. Whether a value passes is the schema validator's decision.
+#include "validation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "job_schema.hpp"
+#include "trefoil/format.hpp"
+#include "trefoil/schema.hpp"
+
+namespace trefoil {
+namespace {
+
+constexpr std::size_t longest_chain = 200;
+
+std::string child(const std::string& path, const std::string& key) {
+  return path + (Json::json_pointer() / key).to_string();
+}
+
+std::string brief(const Json& value) {
+  constexpr std::size_t longest = 60;
+  const std::string written = value.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+  return written.size() <= longest ? written : written.substr(0, longest) + "...";
+}
+
+std::vector<std::string> keys_of(const Json& object) {
+  std::vector<std::string> keys;
+  for (const auto& item : object.items()) keys.push_back(item.key());
+  return keys;
+}
+
+class Validator {
+ public:
+  Validator(Job& job, const Registry& registry) : job_(job), registry_(registry) {
+    const Json nodes = job.document.is_object() ? job.document.value("nodes", Json()) : Json();
+    if (nodes.is_object()) named_ = nodes;
+  }
+
+  std::set<std::string> run() {
+    check(job_.document, Json::parse(job_schema), "");
+    for (const auto& node : named_.items()) find_cycles(node.key());
+    return broken_;
+  }
+
+ private:
+  struct Reference {
+    std::string path;
+    std::string target;
+  };
+
+  void fault(const std::string& path, const std::string& message) {
+    job_.faults.push_back({path, message});
+    broken_.insert(owner_);
+  }
+
+  void mismatch(const Json& value, const Json& schema, const std::string& path) {
+    std::string remedy;
+    if (value.is_string()) {
+      const Json unquoted = Json::parse(value.get<std::string>(), nullptr, /*allow_exceptions=*/false);
+      if (unquoted.is_primitive() && conforms(unquoted, schema)) remedy = "; remove the quotes";
+    }
+    fault(path, text("expected {}, got {}{}", expectation(schema), brief(value), remedy));
+  }
+
+  void check(Json& value, const Json& schema, const std::string& path) {
+    const Json type = schema.value("type", Json());
+    if (schema.contains("node")) return check_node(value, schema, path);
+    if (type == "object" && value.is_object()) return check_object(value, schema, path);
+    if (type == "array" && value.is_array() && schema.contains("items")) return check_list(value, schema, path);
+    if (value.is_number_float() && type != "number") {  // 4.0 and 1e3 are integers
+      const double number = value;
+      if (number == std::floor(number) && std::abs(number) <= 0x1p53) value = static_cast<std::int64_t>(number);
+    }
+    if (!conforms(value, schema)) mismatch(value, schema, path);
+  }
+
+  void check_list(Json& list, const Json& schema, const std::string& path) {
+    Json shape = schema;
+    shape.erase("items");
+    if (!conforms(list, shape)) mismatch(list, schema, path);
+    for (std::size_t i = 0; i < list.size(); ++i) check(list[i], schema["items"], child(path, std::to_string(i)));
+  }
+
+  void check_object(Json& object, const Json& schema, const std::string& path) {
+    const Json properties = schema.value("properties", Json::object());
+    const Json others = schema.value("additionalProperties", Json(false));
+    for (const auto& [key, property] : properties.items()) {
+      if (!object.contains(key) && property.contains("default")) object[key] = property["default"];
+    }
+    for (const auto& [key, value] : object.items()) {
+      if (properties.contains(key)) {
+        check(value, properties[key], child(path, key));
+      } else if (others.is_object()) {
+        check(value, others, child(path, key));
+      } else if (others == false) {
+        fault(child(path, key), text("unknown key {}; {}", brief(key), suggest(key, keys_of(properties))));
+      }
+    }
+    for (const Json& required : schema.value("required", Json::array())) {
+      const std::string key = required;
+      if (!object.contains(key)) {
+        fault(child(path, key), text("the key \"{}\" is missing; give {}", key, expectation(properties.at(key))));
+      }
+    }
+  }
+
+  /// `kind` is "any" for the entries of `nodes`, which may be of every kind but "task".
+  std::vector<std::string> types_of(const std::string& kind) const {
+    if (kind != "any") return registry_.types(kind);
+    std::vector<std::string> types = registry_.types();
+    std::erase_if(types, [&](const std::string& type) { return registry_.schema(type)->at("kind") == "task"; });
+    return types;
+  }
+
+  const Json* schema_of(const Json& node) const {
+    const bool typed = node.is_object() && node.contains("type") && node["type"].is_string();
+    return typed ? registry_.schema(node["type"]) : nullptr;
+  }
+
+  bool check_kind(const Json& type_schema, const std::string& kind, const std::string& path) {
+    const std::string type = type_schema["title"];
+    const std::string actual = type_schema["kind"];
+    if (kind == "any" ? actual != "task" : actual == kind) return true;
+    fault(path, kind == "any" ? text("{} is a task; move it to \"tasks\"", type)
+                              : text("expected a node of kind {} ({}), got {}, of kind {}", kind,
+                                     join(types_of(kind)), type, actual));
+    return false;
+  }
+
+  void check_node(Json& node, const Json& schema, const std::string& path) {
+    const std::string kind = schema["node"];
+    if (node.is_string() && schema.value("type", Json()) != "object") return check_reference(node, kind, path);
+
+    const std::string outer = std::exchange(owner_, path);
+    if (outer.empty()) top_ = path;
+    const Json* type_schema = schema_of(node);
+    if (!node.is_object()) {
+      fault(path, text("expected an object with a \"type\"{}, got {}", outer.empty() ? "" : ", or a name", brief(node)));
+    } else if (!node.contains("type")) {
+      fault(child(path, "type"), "the key \"type\" is missing; use " + join(types_of(kind)));
+    } else if (type_schema == nullptr) {
+      const std::string word = node["type"].is_string() ? node["type"].get<std::string>() : "";
+      fault(child(path, "type"), text("unknown type {}; {}", brief(node["type"]), suggest(word, types_of(kind))));
+    } else if (check_kind(*type_schema, kind, path)) {
+      check_object(node, *type_schema, path);
+    }
+    owner_ = outer;
+  }
+
+  void check_reference(const std::string& name, const std::string& kind, const std::string& path) {
+    if (!named_.contains(name)) {
+      return fault(path, text("unknown name {}; {}", brief(name), suggest(name, keys_of(named_))));
+    }
+    references_[top_].push_back({path, name});
+    if (const Json* type_schema = schema_of(named_[name])) check_kind(*type_schema, kind, path);
+  }
+
+  void find_cycles(const std::string& name) {
+    if (!visited_.insert(name).second) return;
+    chain_.push_back(name);
+    for (const Reference& reference : references_[node_path(name)]) {
+      owner_ = node_path(name);
+      if (auto first = std::find(chain_.begin(), chain_.end(), reference.target); first != chain_.end()) {
+        std::string cycle;
+        for (; first != chain_.end(); ++first) cycle += *first + " -> ";
+        fault(reference.path, text("a cycle: {}{}; a node cannot depend on itself", cycle, reference.target));
+      } else if (chain_.size() == longest_chain) {
+        fault(reference.path, text("more than {} nodes depend on each other in a row", longest_chain));
+      } else {
+        find_cycles(reference.target);
+      }
+    }
+    chain_.pop_back();
+  }
+
+  Job& job_;
+  const Registry& registry_;
+  Json named_ = Json::object();
+  std::set<std::string> broken_;
+  std::string owner_;  ///< The innermost node or task being checked.
+  std::string top_;    ///< The outermost.
+  std::map<std::string, std::vector<Reference>> references_;
+  std::set<std::string> visited_;
+  std::vector<std::string> chain_;
+};
+
+}  // namespace
+
+std::set<std::string> validate(Job& job, const Registry& registry) { return Validator(job, registry).run(); }
+
+std::string node_path(const std::string& name) { return child("/nodes", name); }
+
+}  // namespace trefoil

@@ -1,0 +1,19 @@
+// Checking a job against the schemas, before any plugin is loaded.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "trefoil/job.hpp"
+#include "trefoil/registry.hpp"
+
+namespace trefoil {
+
+/// Fills in the defaults and adds to `job.faults`. Returns the paths of the nodes and tasks that cannot be built; the
+/// empty path stands for the whole job.
+std::set<std::string> validate(Job& job, const Registry& registry);
+
+/// The JSON pointer of a named node.
+std::string node_path(const std::string& name);
+
+}  // namespace trefoil

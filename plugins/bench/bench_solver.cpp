@@ -1,0 +1,95 @@
+// The time of a solve of S^dagger S x_o = S^dagger (b_o - M_oe M_ee^-1 b_e), with S the Schur complement of M.
+#include "timing.hpp"
+#include "trefoil/blas.hpp"
+#include "trefoil/config.hpp"
+#include "trefoil/solver.hpp"
+#include "trefoil/task.hpp"
+
+namespace trefoil::bench {
+namespace {
+
+class BenchSolver final : public Task {
+ public:
+  explicit BenchSolver(const Config& config)
+      : context_(config.context()),
+        full_(config.node<Operator>("operator")),
+        schur_(schur_complement(full_, {})),
+        sources_(config.get<int>("sources")) {
+    if (!schur_) config.fail("operator", "this operator has no even-odd blocks");
+    const OperatorPtr normal = config.node<Operator>("normal");
+    if (normal->space() != schur_->space()) config.fail("normal", "expected an operator on the odd sites of `operator`");
+    solver_ = config.node<Solver>("solver")->bind(normal);
+  }
+
+  std::size_t workspace() const override {
+    return (2 * sources_ + 2) * full_->space().bytes() + solver_->workspace(sources_);
+  }
+
+  void run(Json& report) override {
+    report_bandwidth(context_, report);
+    const auto b = noise(full_->space(), sources_);
+    const auto right_sides = make_fields(schur_->space(), sources_);
+    const auto x = make_fields(schur_->space(), sources_);
+    for (int i = 0; i < sources_; ++i) reduce(right_sides[i], b[i]);
+
+    solver_->solve(x, right_sides, {.tolerances = {0.5}});  // builds the low-precision data, and fills the pool
+    std::vector<SolveResult> results;
+    const double seconds = seconds_of(context_, [&] { results = solver_->solve(x, right_sides); }) / sources_;
+
+    double iterations = 0;
+    double normal_residual = 0;
+    double full_residual = 0;
+    for (int i = 0; i < sources_; ++i) {
+      if (!results[i].converged) throw NotConverged(results[i].failure);
+      iterations += static_cast<double>(results[i].iterations) / sources_;
+      normal_residual = std::max(normal_residual, results[i].true_residual);
+      full_residual = std::max(full_residual, residual_of_full_system(x[i], b[i]));
+    }
+    report["seconds_per_call"] = seconds;
+    report["seconds_per_iteration"] = seconds / iterations;
+    report["iterations"] = iterations;
+    report["normal_residual"] = normal_residual;
+    report["true_residual"] = full_residual;
+    context_.log().note(text("solve on {}: {:.4g} s and {} iterations a source, {:.4g} ms an iteration",
+                             to_string(full_->space().lattice->global()), seconds, iterations, 1e3 * seconds / iterations));
+    context_.log().note(text("residual {:.2e} on the normal equations, {:.2e} on the full system", normal_residual,
+                             full_residual));
+    // The two differ at most by the condition number of S, and no solvable problem has one this large.
+    constexpr double largest_ratio = 1e5;
+    if (!(full_residual <= largest_ratio * normal_residual)) throw std::runtime_error("the timed solution is wrong");
+  }
+
+ private:
+  const EvenOddBlocks& blocks() const { return *ability<EvenOddBlocks>(*full_); }
+
+  void reduce(const Field& right_side, const Field& b) const {
+    const Field work(full_->space());
+    blocks().diagonal_inverse(work[Parity::even], b[Parity::even], Adjoint::no);
+    blocks().off_diagonal(work[Parity::odd], work[Parity::even], Adjoint::no);
+    axpby(1.0, b[Parity::odd], -1.0, work[Parity::odd]);
+    schur_->apply(right_side, work[Parity::odd], Adjoint::yes);
+  }
+
+  double residual_of_full_system(const Field& x_odd, const Field& b) const {
+    const Field x(full_->space());
+    const Field work(full_->space());
+    copy(x[Parity::odd], x_odd);
+    blocks().off_diagonal(work[Parity::even], x_odd, Adjoint::no);
+    axpby(1.0, b[Parity::even], -1.0, work[Parity::even]);
+    blocks().diagonal_inverse(x[Parity::even], work[Parity::even], Adjoint::no);
+    full_->apply(work, x);
+    axpby(1.0, b, -1.0, work);
+    return norm(work) / norm(b);
+  }
+
+  Context& context_;
+  OperatorPtr full_;
+  OperatorPtr schur_;
+  int sources_;
+  std::unique_ptr<BoundSolver> solver_;
+};
+
+TREFOIL_NODE("bench_solver", BenchSolver);
+
+}  // namespace
+}  // namespace trefoil::bench

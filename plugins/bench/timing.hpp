@@ -1,0 +1,48 @@
+// What the benchmarks share.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <vector>
+
+#include "trefoil/context.hpp"
+#include "trefoil/field_access.hpp"
+#include "trefoil/format.hpp"
+
+namespace trefoil::bench {
+
+/// From an idle device to an idle device, on the slowest rank. All ranks get the same value.
+inline double seconds_of(Context& context, const std::function<void()>& work) {
+  const auto slowest = [&](double mine) {
+    std::vector<double> ranks(context.communicator().size());
+    ranks[context.communicator().rank()] = mine;
+    context.communicator().sum(ranks);
+    return *std::max_element(ranks.begin(), ranks.end());
+  };
+  context.backend()->synchronize();
+  slowest(0);
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  context.backend()->synchronize();
+  return slowest(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+}
+
+/// Adds `stream_gb_per_s`, the sum over ranks, and returns it in bytes per second.
+inline double report_bandwidth(Context& context, Json& report) {
+  double bandwidth = 0;
+  seconds_of(context, [&] { bandwidth = context.backend()->measure_bandwidth(); });
+  context.communicator().sum({&bandwidth, 1});
+  report["stream_gb_per_s"] = bandwidth / 1e9;
+  context.log().note(text("memory bandwidth {:.1f} GB/s", bandwidth / 1e9));
+  return bandwidth;
+}
+
+inline std::vector<Field> noise(const Space& space, int count) {
+  std::vector<Field> fields = make_fields(space, count);
+  for (int i = 0; i < count; ++i) fill_gaussian(fields[i], RandomStream(1, "benchmark source", i));
+  return fields;
+}
+
+}  // namespace trefoil::bench

@@ -1,0 +1,71 @@
+#include "trefoil/gauge_field.hpp"
+#include "trefoil/plugin.hpp"
+#include "trefoil/sdk/launch.hpp"
+#include "trefoil/sdk/link_paths.hpp"
+
+namespace trefoil {
+namespace {
+
+constexpr int lanes = sdk::LinkPaths::lanes;
+using R = sdk::Simd<double, lanes>;
+
+struct Plaquettes {
+  static constexpr int lanes = trefoil::lanes;
+
+  sdk::LinkPaths paths;
+  int part;
+
+  TREFOIL_INLINE sdk::Term<lanes> operator()(sdk::Site<lanes> site, int /*item*/) const {
+    const auto start = paths.start(site, part);
+    sdk::Term<lanes> sum{};
+    for (int d = 0; d < dimensions; ++d) {
+      for (int e = d + 1; e < dimensions; ++e) sum = sum + trace(paths.square(start, d, e, 0));
+    }
+    return sum;
+  }
+};
+
+struct ProjectToSu3 {
+  static constexpr int lanes = trefoil::lanes;
+  using Row = sdk::Vec<R, 3>;
+
+  sdk::View<sdk::Double, 9> links;
+
+  TREFOIL_INLINE static Row normalised(const Row& row) { return sdk::reciprocal(sdk::square_root(norm2(row).re)) * row; }
+
+  TREFOIL_INLINE void operator()(sdk::Site<lanes> site, int direction) const {
+    const auto link = links.load(site, direction);
+    const Row first = normalised(sdk::slice<3>(link, 0));
+    Row second = sdk::slice<3>(link, 3);
+    // Twice, because one pass leaves an error that grows as the rows approach each other.
+    for (int pass = 0; pass < 2; ++pass) second = add_product(second, -dot(first, second), first);
+    links.store(site, complete(concatenate(first, normalised(second))), direction);
+  }
+};
+
+class SdkGaugeKernels final : public GaugeKernels {
+ public:
+  double plaquette(const Field& links) const override {
+    const Lattice& lattice = links.lattice();
+    const BorderedField bordered = with_border(links, 1);
+    const sdk::Sum<lanes> sum(links.space(), 1, 1);
+    for (int part = 0; part < 2; ++part) {
+      sdk::for_each(links.backend(), {lattice.sites_in(part)}, 1, Plaquettes{{links, bordered}, part}, sum.partials(part));
+    }
+    const Scalars total = sum.finish();
+    total.sum_over(lattice.communicator());
+    return total.read_real().front() / (18 * static_cast<double>(volume(lattice.global())));
+  }
+
+  void project_to_su3(const Field& links) const override {
+    for (int part = 0; part < 2; ++part) {
+      sdk::for_each(links.backend(), {links.lattice().sites_in(part)}, dimensions,
+                    ProjectToSu3{sdk::view<sdk::Double, 9>(links, part)});
+    }
+  }
+};
+
+TREFOIL_SERVICE(GaugeKernels::service, SdkGaugeKernels);
+
+}  // namespace
+}  // namespace trefoil

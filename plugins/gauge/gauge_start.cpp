@@ -1,0 +1,51 @@
+// A gauge field that needs no file.
+#include "trefoil/config.hpp"
+#include "trefoil/context.hpp"
+#include "trefoil/field_access.hpp"
+#include "trefoil/gauge_field.hpp"
+
+namespace trefoil {
+namespace {
+
+std::shared_ptr<const Lattice> lattice_of(const Config& config) {
+  try {
+    return distribute(config.get<Coordinate>("lattice"), config.context().partition());
+  } catch (const InputError& error) {
+    config.fail("lattice", error.what());
+  }
+}
+
+class GaugeStart final : public GaugeField {
+ public:
+  explicit GaugeStart(const Config& config)
+      : GaugeField(config.context().backend(), lattice_of(config)),
+        kernels_(config.context().service<GaugeKernels>()),
+        hot_(config.get<std::string>("start") == "hot"),
+        seed_(config.get<std::uint64_t>("seed")) {}
+
+  void load() override { hot_ ? fill_random(modify()) : fill_unit(modify()); }
+
+ private:
+  /// Orthonormalised Gaussian rows are distributed by the Haar measure.
+  void fill_random(const Field& links) const {
+    fill_gaussian(links, {seed_, "hot start"});
+    kernels_->project_to_su3(links);
+  }
+
+  static void fill_unit(const Field& links) {
+    const Coordinate& extents = links.lattice().local();
+    const std::int64_t slice_sites = volume(extents) / extents[time_direction];
+    std::vector<Complex> slice(slice_sites * components);
+    for (std::size_t link = 0; link < slice.size(); link += 9) slice[link] = slice[link + 4] = slice[link + 8] = 1;
+    for (int t = 0; t < extents[time_direction]; ++t) upload(links, slice, t * slice_sites);
+  }
+
+  std::shared_ptr<const GaugeKernels> kernels_;
+  bool hot_;
+  std::uint64_t seed_;
+};
+
+TREFOIL_NODE("gauge_start", GaugeStart);
+
+}  // namespace
+}  // namespace trefoil

@@ -1,0 +1,37 @@
+// M^dagger M
+#include "trefoil/config.hpp"
+#include "trefoil/operator.hpp"
+#include "trefoil/plugin.hpp"
+
+namespace trefoil {
+namespace {
+
+class Normal final : public Operator, public PrecisionCopies, public Factored {
+ public:
+  explicit Normal(const Config& config) : factor_(config.node<Operator>("operator")) {}
+  explicit Normal(OperatorPtr factor) : factor_(std::move(factor)) {}
+
+  Space space() const override { return factor_->space(); }
+  bool positive() const override { return true; }
+  std::size_t workspace() const override { return space().bytes() + factor_->workspace(); }
+  OperatorPtr factor() const override { return factor_; }
+
+  OperatorPtr copy_in(Precision precision) const override {
+    OperatorPtr copy = in_precision(factor_, precision);
+    return copy ? std::make_shared<Normal>(std::move(copy)) : nullptr;
+  }
+
+  void apply(Fields out, Fields in, Adjoint /*adjoint*/) const override {
+    const auto between = make_fields(space(), in.size());
+    factor_->apply(between, in, Adjoint::no);
+    factor_->apply(out, between, Adjoint::yes);
+  }
+
+ private:
+  OperatorPtr factor_;
+};
+
+TREFOIL_NODE("normal", Normal);
+
+}  // namespace
+}  // namespace trefoil

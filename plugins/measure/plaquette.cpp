@@ -1,0 +1,37 @@
+#include <nlohmann/json.hpp>
+
+#include "trefoil/config.hpp"
+#include "trefoil/context.hpp"
+#include "trefoil/format.hpp"
+#include "trefoil/gauge_field.hpp"
+#include "trefoil/halo.hpp"
+#include "trefoil/task.hpp"
+
+namespace trefoil {
+namespace {
+
+class Plaquette final : public Task {
+ public:
+  explicit Plaquette(const Config& config)
+      : gauge_(config.node<GaugeField>("gauge")),
+        kernels_(config.context().service<GaugeKernels>()),
+        log_(config.context().log()) {}
+
+  std::size_t workspace() const override { return border_bytes(gauge_->links().space(), 1); }
+
+  void run(Json& report) override {
+    const double plaquette = kernels_->plaquette(gauge_->links());
+    report["plaquette"] = plaquette;
+    log_.note(text("plaquette {:.15f}", plaquette));
+  }
+
+ private:
+  std::shared_ptr<const GaugeField> gauge_;
+  std::shared_ptr<const GaugeKernels> kernels_;
+  Log& log_;
+};
+
+TREFOIL_NODE("plaquette", Plaquette);
+
+}  // namespace
+}  // namespace trefoil

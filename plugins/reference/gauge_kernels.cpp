@@ -1,0 +1,47 @@
+#include <Eigen/Geometry>
+
+#include "host_field.hpp"
+#include "trefoil/gauge_field.hpp"
+#include "trefoil/plugin.hpp"
+
+namespace trefoil::reference {
+namespace {
+
+class TextbookGaugeKernels final : public GaugeKernels {
+ public:
+  double plaquette(const Field& links) const override {
+    const Lattice& lattice = links.lattice();
+    const HostField u(links);
+    long double sum = 0;
+    for (std::int64_t n = 0; n < volume(lattice.local()); ++n) {
+      const Coordinate x = coordinate_at(n, lattice.local());
+      for (int d = 0; d < dimensions; ++d) {
+        for (int e = d + 1; e < dimensions; ++e) {
+          const Link one_way = u.link(x, d) * u.link(shifted(x, d, 1), e);
+          const Link other_way = u.link(x, e) * u.link(shifted(x, e, 1), d);
+          sum += (one_way * other_way.adjoint()).trace().real() / 3;
+        }
+      }
+    }
+    auto mean = static_cast<double>(sum / (6 * static_cast<long double>(volume(lattice.global()))));
+    lattice.communicator().sum({&mean, 1});
+    return mean;
+  }
+
+  void project_to_su3(const Field& links) const override {
+    std::vector<Complex> values = download(links);
+    for (std::size_t first = 0; first < values.size(); first += 9) {
+      Eigen::Map<Link> u(&values[first]);
+      u.row(0).normalize();
+      for (int pass = 0; pass < 2; ++pass) u.row(1) -= u.row(0).dot(u.row(1)) * u.row(0);
+      u.row(1).normalize();
+      u.row(2) = u.row(0).cross(u.row(1));  // Eigen's cross product conjugates its result.
+    }
+    upload(links, values);
+  }
+};
+
+TREFOIL_SERVICE(GaugeKernels::service, TextbookGaugeKernels);
+
+}  // namespace
+}  // namespace trefoil::reference

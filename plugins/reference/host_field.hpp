@@ -1,0 +1,44 @@
+// A field as a plain host array, with enough of a border that nearby sites can be read by their coordinates.
+#pragma once
+
+#include <Eigen/Core>
+#include <vector>
+
+#include "trefoil/field_access.hpp"
+#include "trefoil/halo.hpp"
+
+namespace trefoil::reference {
+
+using Link = Eigen::Matrix<Complex, 3, 3, Eigen::RowMajor>;
+
+inline Coordinate shifted(Coordinate x, int direction, int step) {
+  x[direction] += step;
+  return x;
+}
+
+class HostField {
+ public:
+  explicit HostField(const Field& field) : components_(field.space().components) {
+    const BorderedField bordered = with_border(field, 1);
+    extents_ = bordered.field.lattice().local();
+    margin_ = bordered.margin;
+    values_ = download(bordered.field);
+  }
+
+  /// The components at a local coordinate, which may lie one step outside in each direction.
+  const Complex* at(Coordinate x) const {
+    for (int d = 0; d < dimensions; ++d) x[d] = (x[d] + margin_[d] + extents_[d]) % extents_[d];
+    return &values_[lexicographic(x, extents_) * components_];
+  }
+
+  /// For a gauge field: U_d(x).
+  Link link(const Coordinate& x, int d) const { return Link(at(x) + std::ptrdiff_t{9} * d); }
+
+ private:
+  int components_;
+  Coordinate extents_{};
+  Coordinate margin_{};
+  std::vector<Complex> values_;
+};
+
+}  // namespace trefoil::reference

@@ -1,0 +1,201 @@
+// The twisted-clover operator as the formulas state it, with dense gamma matrices and whole links:
+//
+//   M = 1 + C + 2 i kappa mu gamma_5 - kappa H
+//   H psi(x) = sum_d (1 - gamma_d) U_d(x) psi(x + d) + (1 + gamma_d) U_d(x - d)^dagger psi(x - d)
+//   C = (i/2) kappa csw sum_{d,e} sigma_de F_de,   sigma_de = (i/2) [gamma_d, gamma_e],   F_de = (Q_de - Q_de^dagger) / 8
+//
+// It computes in double, and the backend rounds the result to the field's precision.
+#include <Eigen/LU>
+#include <nlohmann/json.hpp>
+#include <numbers>
+
+#include "host_field.hpp"
+#include "trefoil/blas.hpp"
+#include "trefoil/config.hpp"
+#include "trefoil/gauge_field.hpp"
+#include "trefoil/operator.hpp"
+#include "trefoil/plugin.hpp"
+
+namespace trefoil::reference {
+namespace {
+
+using SpinMatrix = Eigen::Matrix<Complex, 4, 4>;
+using SiteMatrix = Eigen::Matrix<Complex, 12, 12>;
+using SiteVector = Eigen::Matrix<Complex, 12, 1>;
+using Spinor = Eigen::Matrix<Complex, 4, 3, Eigen::RowMajor>;  ///< A row per spin.
+
+constexpr Complex i{0, 1};
+
+std::array<SpinMatrix, 4> gamma_matrices() {
+  std::array<SpinMatrix, 4> gamma;
+  gamma[0] << 0, 0, 0, -i, /**/ 0, 0, -i, 0, /**/ 0, i, 0, 0, /**/ i, 0, 0, 0;
+  gamma[1] << 0, 0, 0, -1, /**/ 0, 0, 1, 0, /**/ 0, 1, 0, 0, /**/ -1, 0, 0, 0;
+  gamma[2] << 0, 0, -i, 0, /**/ 0, 0, 0, i, /**/ i, 0, 0, 0, /**/ 0, -i, 0, 0;
+  gamma[3] << 0, 0, -1, 0, /**/ 0, 0, 0, -1, /**/ -1, 0, 0, 0, /**/ 0, -1, 0, 0;
+  return gamma;
+}
+
+SiteMatrix kronecker(const SpinMatrix& spin, const Link& colour) {
+  SiteMatrix product;
+  for (Eigen::Index row = 0; row < 4; ++row) {
+    for (Eigen::Index column = 0; column < 4; ++column) product.block<3, 3>(3 * row, 3 * column) = spin(row, column) * colour;
+  }
+  return product;
+}
+
+/// The four plaquettes in the d-e plane that start and end at x.
+Link clover_leaves(const HostField& u, const Coordinate& x, int d, int e) {
+  const auto link = [&](int step_d, int step_e, int direction) {
+    return u.link(shifted(shifted(x, d, step_d), e, step_e), direction);
+  };
+  const auto back = [&](int step_d, int step_e, int direction) -> Link { return link(step_d, step_e, direction).adjoint(); };
+  const auto product = [](const Link& a, const Link& b, const Link& c, const Link& f) -> Link { return a * b * c * f; };
+  return product(link(0, 0, d), link(1, 0, e), back(0, 1, d), back(0, 0, e)) +
+         product(link(0, 0, e), back(-1, 1, d), back(-1, 0, e), link(-1, 0, d)) +
+         product(back(-1, 0, d), back(-1, -1, e), link(-1, -1, d), link(0, -1, e)) +
+         product(back(0, -1, e), link(0, -1, d), link(1, -1, e), back(0, 0, d));
+}
+
+/// The entries of M, shared by all precisions.
+class Matrix {
+ public:
+  explicit Matrix(const Config& config)
+      : gauge_(config.node<GaugeField>("gauge")),
+        kappa_(config.get<double>("kappa")),
+        mu_(config.get<double>("mu")),
+        csw_(config.get<double>("csw")),
+        blocks_(space().backend, 2 * sizeof(SiteMatrix) * volume(lattice().local())) {
+    for (int d = 0; d < dimensions; ++d) {
+      const Json& boundary = config.json()["boundary"][d];
+      theta_[d] = boundary.is_number() ? boundary.get<double>() : boundary == "antiperiodic" ? 1 : 0;
+    }
+  }
+
+  Space space() const { return {gauge_->links().space().backend, gauge_->links().space().lattice, 12}; }
+  const Lattice& lattice() const { return gauge_->links().lattice(); }
+
+  void follow_links() {
+    if (links_ && version_ == gauge_->version()) return;
+    links_.emplace(gauge_->links());
+    version_ = gauge_->version();
+    for (std::int64_t n = 0; n < volume(lattice().local()); ++n) {
+      const Coordinate x = coordinate_at(n, lattice().local());
+      block(x, false) = site_term(x);
+      block(x, true) = block(x, false).inverse();
+    }
+  }
+
+  /// The site-local part of M, or its inverse.
+  SiteMatrix& block(const Coordinate& x, bool inverse) const {
+    return blocks_.as<SiteMatrix>()[2 * lexicographic(x, lattice().local()) + (inverse ? 1 : 0)];
+  }
+
+  /// -kappa H psi at x. The adjoint of H has the other projectors.
+  Spinor hop(const HostField& psi, const Coordinate& x, Adjoint adjoint) const {
+    const double sign = adjoint == Adjoint::no ? 1 : -1;
+    Spinor sum = Spinor::Zero();
+    for (int d = 0; d < dimensions; ++d) {
+      const Coordinate behind = shifted(x, d, -1);
+      const Spinor forward = Spinor(psi.at(shifted(x, d, 1))) * phased_link(x, d).transpose();
+      const Spinor backward = Spinor(psi.at(behind)) * phased_link(behind, d).conjugate();
+      sum += forward + backward + sign * gamma_[d] * (backward - forward);
+    }
+    return -kappa_ * sum;
+  }
+
+ private:
+  /// The links of the last slice carry the boundary phase.
+  Link phased_link(const Coordinate& x, int d) const {
+    const bool last = (lattice().origin()[d] + x[d] + 1) % lattice().global()[d] == 0;
+    return (last ? std::exp(i * std::numbers::pi * theta_[d]) : 1.0) * links_->link(x, d);
+  }
+
+  SiteMatrix site_term(const Coordinate& x) const {
+    const SpinMatrix gamma5 = gamma_[3] * gamma_[0] * gamma_[1] * gamma_[2];
+    SiteMatrix term = kronecker(SpinMatrix::Identity() + 2.0 * i * kappa_ * mu_ * gamma5, Link::Identity());
+    for (int d = 0; d < dimensions; ++d) {
+      for (int e = 0; e < dimensions; ++e) {
+        if (d == e) continue;
+        const SpinMatrix sigma = i / 2.0 * (gamma_[d] * gamma_[e] - gamma_[e] * gamma_[d]);
+        const Link q = clover_leaves(*links_, x, d, e);
+        term += kronecker(i / 2.0 * kappa_ * csw_ * sigma, (q - q.adjoint()) / 8);
+      }
+    }
+    return term;
+  }
+
+  std::shared_ptr<const GaugeField> gauge_;
+  double kappa_, mu_, csw_;
+  std::array<double, 4> theta_{};
+  std::array<SpinMatrix, 4> gamma_ = gamma_matrices();
+  Buffer blocks_;
+  std::optional<HostField> links_;
+  std::uint64_t version_ = 0;
+};
+
+class TextbookTwistedClover final : public Operator, public PrecisionCopies, public EvenOddBlocks {
+ public:
+  explicit TextbookTwistedClover(const Config& config) : matrix_(std::make_shared<Matrix>(config)) {}
+  TextbookTwistedClover(std::shared_ptr<Matrix> matrix, Precision precision)
+      : matrix_(std::move(matrix)), precision_(precision) {}
+
+  Space space() const override { return matrix_->space().with(precision_); }
+  OperatorPtr copy_in(Precision precision) const override {
+    return std::make_shared<TextbookTwistedClover>(matrix_, precision);
+  }
+
+  void apply(Fields out, Fields in, Adjoint adjoint) const override {
+    require_operands(out, space(), in, space());
+    multiply(out, in, Terms::all, adjoint);
+  }
+
+  void diagonal(Fields out, Fields in, Adjoint adjoint) const override { block(out, in, Terms::local, adjoint); }
+  void diagonal_inverse(Fields out, Fields in, Adjoint adjoint) const override { block(out, in, Terms::inverse, adjoint); }
+  void off_diagonal(Fields out, Fields in, Adjoint adjoint) const override { block(out, in, Terms::hop, adjoint); }
+
+ private:
+  enum class Terms { all, local, inverse, hop };
+
+  void block(Fields out, Fields in, Terms terms, Adjoint adjoint) const {
+    require_block_operands(out, in, space(), terms != Terms::hop);
+    multiply(out, in, terms, adjoint);
+  }
+
+  HostField on_all_sites(const Field& field) const {
+    if (field.space().sites == Sites::all) return HostField(field);
+    const Field whole(matrix_->space());
+    set_zero(whole);
+    copy(whole[field.space().sites == Sites::even ? Parity::even : Parity::odd], field);
+    return HostField(whole);
+  }
+
+  void multiply(Fields out, Fields in, Terms terms, Adjoint adjoint) const {
+    matrix_->follow_links();
+    const Lattice& lattice = matrix_->lattice();
+    for (std::size_t source = 0; source < in.size(); ++source) {
+      const HostField psi = on_all_sites(in[source]);
+      std::vector<Complex> result;
+      for (std::int64_t n = 0; n < volume(lattice.local()); ++n) {
+        const Coordinate x = coordinate_at(n, lattice.local());
+        if (out.space().sites != Sites::all && lattice.part_of(x) != out.space().first_part()) continue;
+        SiteVector value = SiteVector::Zero();
+        if (terms == Terms::all || terms == Terms::hop) value = SiteVector(matrix_->hop(psi, x, adjoint).data());
+        if (terms != Terms::hop) {
+          const SiteMatrix& local = matrix_->block(x, terms == Terms::inverse);
+          const SiteVector here(psi.at(x));
+          value += adjoint == Adjoint::no ? SiteVector(local * here) : SiteVector(local.adjoint() * here);
+        }
+        result.insert(result.end(), value.begin(), value.end());
+      }
+      upload(out[source], result);
+    }
+  }
+
+  std::shared_ptr<Matrix> matrix_;
+  Precision precision_ = Precision::double_;
+};
+
+TREFOIL_NODE("twisted_clover", TextbookTwistedClover);
+
+}  // namespace
+}  // namespace trefoil::reference

@@ -1,0 +1,120 @@
+// The site-local term A = 1 + C + i twist gamma_5.
+//
+// On each chirality, C = sum_l sigma_l K_l with Hermitian colour matrices K_l = -i kappa csw (B_l +- E_l), where
+// B = (F_yz, F_zx, F_xy) and E_l = F_lt. So a block is
+//
+//   [ K_3          K_1 - i K_2 ]
+//   [ K_1 + i K_2  -K_3        ]
+//
+// and takes 27 reals. Its inverse would take 72, and is not stored: solving the 6 x 6 system at each use costs less than
+// reading them, and keeps the stored data independent of the twist.
+#pragma once
+
+#include "trefoil/sdk/link_paths.hpp"
+#include "trefoil/sdk/spinor.hpp"
+
+namespace trefoil::twisted_clover {
+
+using sdk::Cx;
+using sdk::HalfSpinor;
+
+/// K_1 - i K_2 (9 numbers), the upper triangle of K_3 (3), and its real diagonal (1.5).
+inline constexpr int block_size = 14;
+
+template <class R>
+using Block = sdk::Vec<R, block_size>;
+
+/// An entry of the block plus `shift` times the unit matrix.
+template <class R>
+TREFOIL_INLINE Cx<R> entry(const Block<R>& block, const Cx<R>& shift, int row, int column) {
+  const int i = row % 3;
+  const int j = column % 3;
+  if (row < 3 && column >= 3) return block[3 * i + j];
+  if (row >= 3 && column < 3) return conj(block[3 * j + i]);
+  if (i == j) {
+    const R diagonal = i == 0 ? block[12].re : i == 1 ? block[12].im : block[13].re;
+    return {row < 3 ? shift.re + diagonal : shift.re - diagonal, shift.im};
+  }
+  const Cx<R> k3 = i < j ? block[8 + i + j] : conj(block[8 + i + j]);
+  return row < 3 ? k3 : -k3;
+}
+
+/// sum + (shift + block) x
+template <class R>
+TREFOIL_INLINE HalfSpinor<R> add_block_product(HalfSpinor<R> sum, const Block<R>& block, const Cx<R>& shift,
+                                               const HalfSpinor<R>& x) {
+  TREFOIL_UNROLL
+  for (int column = 0; column < 6; ++column) {
+    TREFOIL_UNROLL
+    for (int row = 0; row < 6; ++row) sum[row] = add_product(sum[row], entry(block, shift, row, column), x[column]);
+  }
+  return sum;
+}
+
+/// (shift + block)^-1 y, by Gaussian elimination one row at a time. It does not pivot, which is stable while 1 + C is
+/// positive definite.
+template <class R>
+TREFOIL_INLINE HalfSpinor<R> solve_block(const Block<R>& block, const Cx<R>& shift, HalfSpinor<R> y) {
+  Cx<R> upper[6][6];
+  TREFOIL_UNROLL
+  for (int i = 0; i < 6; ++i) {
+    Cx<R> row[6];
+    TREFOIL_UNROLL
+    for (int j = 0; j < 6; ++j) row[j] = entry(block, shift, i, j);
+    TREFOIL_UNROLL
+    for (int k = 0; k < i; ++k) {
+      TREFOIL_UNROLL
+      for (int j = k + 1; j < 6; ++j) row[j] = add_product(row[j], -row[k], upper[k][j]);
+      y[i] = add_product(y[i], -row[k], y[k]);
+    }
+    const Cx<R> pivot = inverse(row[i]);
+    TREFOIL_UNROLL
+    for (int j = i + 1; j < 6; ++j) upper[i][j] = pivot * row[j];
+    y[i] = pivot * y[i];
+  }
+  TREFOIL_UNROLL
+  for (int j = 5; j > 0; --j) {
+    TREFOIL_UNROLL
+    for (int i = 0; i < j; ++i) y[i] = add_product(y[i], -upper[i][j], y[j]);
+  }
+  return y;
+}
+
+/// Fills group 0 with the block of gamma_5 = +1, and group 1 with the other.
+template <class Format>
+struct BuildClover {
+  static constexpr int lanes = sdk::LinkPaths::lanes;
+  using R = sdk::Simd<double, lanes>;
+  using Matrix = sdk::LinkPaths::Matrix;
+
+  sdk::LinkPaths paths;
+  sdk::View<Format, block_size> clover;
+  int part;
+  double kappa_csw;
+
+  /// -i kappa csw F_de, with F = (Q - Q^dagger) / 8 and Q the four leaves.
+  TREFOIL_NOINLINE Matrix field_strength(const sdk::LinkPaths::Cursor& start, int d, int e) const {
+    Matrix leaves{};
+    for (int leaf = 0; leaf < 4; ++leaf) leaves = leaves + paths.square(start, d, e, leaf);
+    return sdk::broadcast<R>(Cx<double>{0, -kappa_csw / 8}) * (leaves - dagger(leaves));
+  }
+
+  TREFOIL_INLINE void operator()(sdk::Site<lanes> site, int /*item*/) const {
+    const auto start = paths.start(site, part);
+    Matrix k[2][3];
+    for (int l = 0; l < 3; ++l) {
+      const Matrix magnetic = field_strength(start, (l + 1) % 3, (l + 2) % 3);
+      const Matrix electric = field_strength(start, l, time_direction);
+      k[0][l] = magnetic + electric;
+      k[1][l] = magnetic - electric;
+    }
+    for (int chirality = 0; chirality < 2; ++chirality) {
+      const Matrix& k3 = k[chirality][2];
+      const Matrix corner = add_product(k[chirality][0], sdk::broadcast<R>(Cx<double>{0, -1}), k[chirality][1]);
+      const sdk::Vec<R, 5> rest{{k3[1], k3[2], k3[5], {k3[0].re, k3[4].re}, {k3[8].re, R{}}}};
+      clover.store(site, sdk::convert<typename Format::Real>(concatenate(corner, rest)), chirality);
+    }
+  }
+};
+
+}  // namespace trefoil::twisted_clover

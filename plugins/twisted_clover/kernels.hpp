@@ -1,0 +1,61 @@
+// What the twisted-clover operator asks of a backend.
+//
+//   M = A - kappa H,   A = 1 + C + i twist gamma_5,   twist = 2 kappa mu
+//   H psi(x) = sum_d (1 - gamma_d) U_d(x) psi(x + d) + (1 + gamma_d) U_d(x - d)^dagger psi(x - d)
+//   C = -kappa csw sum_{d<e} gamma_d gamma_e F_de
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+
+#include "trefoil/field.hpp"
+#include "trefoil/scalars.hpp"
+
+namespace trefoil::twisted_clover {
+
+struct Parameters {
+  double kappa;
+  double mu;
+  double csw;
+  std::array<Complex, 4> boundary_phases;  ///< psi(x + L_d) = phase_d psi(x)
+  bool compress_links;                     ///< Whether two rows of each link are stored, or all three.
+};
+
+/// One pass over the sites of a parity, from which every form of the operator is made:
+///
+///   out = a r + b out,   r = factor [A^-1] [H] in + [[A] x]
+///
+/// With Adjoint::yes, A and H are replaced by their adjoints.
+struct Pass {
+  enum class Local { none, inverse_on_in, diagonal_on_x };
+
+  Fields out;
+  std::optional<Fields> in = std::nullopt;  ///< H acts on it if its parity is not that of `out`.
+  double factor = 1;
+  std::optional<Fields> x = std::nullopt;
+  Local local = Local::none;
+  Adjoint adjoint = Adjoint::no;
+  Coefficient a = 1.0;
+  Coefficient b = 0.0;
+  bool wants_norm = false;
+};
+
+/// The links and the clover term in one precision, and the kernels that read them.
+class Kernels {
+ public:
+  virtual ~Kernels() = default;
+
+  /// Derives the stored data from the links.
+  virtual void prepare(const Field& links) = 0;
+
+  /// Returns this rank's |out|^2 if the pass wants it.
+  virtual std::optional<Scalars> run(const Pass& pass) = 0;
+};
+
+/// Each is a source file of its own, so that they compile in parallel. `space` is that of the spinors.
+std::unique_ptr<Kernels> make_double_kernels(const Space& space, const Parameters& parameters);
+std::unique_ptr<Kernels> make_single_kernels(const Space& space, const Parameters& parameters);
+std::unique_ptr<Kernels> make_half_kernels(const Space& space, const Parameters& parameters);
+
+}  // namespace trefoil::twisted_clover

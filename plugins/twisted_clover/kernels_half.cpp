@@ -1,0 +1,9 @@
+#include "sdk_kernels.hpp"
+
+namespace trefoil::twisted_clover {
+
+std::unique_ptr<Kernels> make_half_kernels(const Space& space, const Parameters& parameters) {
+  return make_kernels<sdk::Half>(space, parameters);
+}
+
+}  // namespace trefoil::twisted_clover

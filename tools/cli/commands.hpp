@@ -1,0 +1,35 @@
+// The subcommands. Each reports failure by an exception.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "trefoil/communicator.hpp"
+
+namespace trefoil::cli {
+
+/// The command line.
+struct Options {
+  std::string subject;  ///< The job, type or benchmark.
+  std::string backend = "auto";
+  std::string grid;
+  std::string forced_halos;
+  std::string report;
+  std::string lattice;
+  std::string precision;
+  int sources = 1;
+  bool quiet = false;
+  std::vector<std::string> assignments;
+  std::vector<std::string> plugin_folders;
+};
+
+using Processes = std::shared_ptr<Communicator>;
+
+void run_command(const Options& options, const Processes& processes);
+void check_command(const Options& options, const Processes& processes);
+void bench_command(const Options& options, const Processes& processes);
+void plugins_command(const Options& options, const Processes& processes);
+void describe_command(const Options& options, const Processes& processes);
+
+}  // namespace trefoil::cli

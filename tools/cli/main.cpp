@@ -1,0 +1,153 @@
+// The trefoil command: arguments, and the exit status.
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <iostream>
+#include <thread>
+
+#include "commands.hpp"
+#include "trefoil/error.hpp"
+#include "trefoil/launcher.hpp"
+#include "trefoil/run.hpp"
+
+namespace trefoil::cli {
+namespace {
+
+enum Status { done = 0, failed = 1, bad_input = 2, not_converged = 3 };
+
+using Command = void (*)(const Options&, const Processes&);
+
+class Arguments {
+ public:
+  Arguments() {
+    app_.set_version_flag("--version", std::string("trefoil ") + version());
+    app_.require_subcommand(0, 1);
+    app_.footer("Exit status: 0 done, 2 bad job or input, 3 not converged, 1 anything else.");
+    add_plugin_path(app_);
+
+    CLI::App& run = add("run", "Run a job", run_command, "JOB", "The job file");
+    add_job_options(run);
+    add_output_options(run);
+    add_job_options(add("check", "Check a job; print it with its defaults, and the memory that it needs", check_command,
+                        "JOB", "The job file"));
+    add("plugins", "List what is installed, what is usable, and why not", plugins_command);
+    add("describe", "Explain the keys of a node or task type", describe_command)
+        .add_option("TYPE", options_.subject, "The type; without one, all are listed");
+
+    CLI::App& bench = add("bench", "Time a kernel or a solver", bench_command, "NAME", "operator or cg");
+    add_job_options(bench);
+    add_output_options(bench);
+    bench.add_option("--lattice", options_.lattice, "Default: 32,32,32,64 on a GPU and 16,16,16,32 on a CPU")
+        ->type_name("X,Y,Z,T");
+    bench.add_option("--precision", options_.precision, "Default: single, but half for cg on a GPU")
+        ->check(CLI::IsMember({"double", "single", "half"}));
+    bench.add_option("--sources", options_.sources, "The fields per call")->check(CLI::Range(1, 1024));
+  }
+
+  /// Null if the arguments asked only for help or the version.
+  Command parse(int count, char** words) {
+    try {
+      app_.parse(count, words);
+    } catch (const CLI::Success& request) {
+      app_.exit(request);
+      return nullptr;
+    } catch (const CLI::ParseError& error) {
+      throw InputError(std::string(error.what()) + "; see trefoil --help");
+    }
+    if (command_ == nullptr) throw InputError("name a command: run, check, plugins, describe or bench; see trefoil --help");
+    return command_;
+  }
+
+  const Options& options() const { return options_; }
+
+ private:
+  CLI::App& add(const char* name, const char* purpose, Command command, const char* subject = nullptr,
+                const char* meaning = "") {
+    CLI::App& subcommand = *app_.add_subcommand(name, purpose)->callback([this, command] { command_ = command; });
+    if (subject != nullptr) subcommand.add_option(subject, options_.subject, meaning)->required();
+    add_plugin_path(subcommand);
+    return subcommand;
+  }
+
+  void add_plugin_path(CLI::App& command) {
+    const auto add_folder = [this](const std::string& folder) { options_.plugin_folders.push_back(folder); };
+    command.add_option("--plugin-path", "A further folder of plugins; may be repeated")
+        ->check(CLI::ExistingDirectory)
+        ->take_all()
+        ->each(add_folder);
+  }
+
+  void add_job_options(CLI::App& command) {
+    command.add_option("--backend", options_.backend, "auto (the default), reference, cpu, cuda or hip")->type_name("NAME");
+    command.add_option("--grid", options_.grid, "The ranks in each direction")->type_name("X,Y,Z,T");
+    command.add_option("--force-halos", options_.forced_halos, "Exchange halos in these directions even with one rank")
+        ->type_name("xyzt");
+    command.add_option("--set", options_.assignments, "Change a value of the job; may be repeated")
+        ->type_name("/POINTER=VALUE")
+        ->allow_extra_args(false);
+  }
+
+  void add_output_options(CLI::App& command) {
+    command.add_option("--report", options_.report, "Write the report, as JSON")->type_name("FILE");
+    command.add_flag("-q,--quiet", options_.quiet, "Print only warnings and errors");
+  }
+
+  CLI::App app_{"Trefoil: solvers for lattice QCD, assembled from a JSON graph.", "trefoil"};
+  Options options_;
+  Command command_ = nullptr;
+};
+
+/// One line per fault, each led by what it is about.
+std::string lines_of(const InputError& error, const std::string& subject) {
+  std::string lines;
+  for (const Fault& fault : error.faults()) {
+    lines += (fault.path.empty() ? "trefoil" : subject + ": " + fault.path) + ": " + fault.message + '\n';
+  }
+  return lines;
+}
+
+int execute(int count, char** words) {
+  Arguments arguments;
+  Processes processes;
+  Status status = failed;
+  std::string message;
+  try {
+    if (const Command command = arguments.parse(count, words)) {
+      processes = join_launched_processes(Registry(arguments.options().plugin_folders));
+      command(arguments.options(), processes);
+    }
+    return done;
+  } catch (const InputError& error) {
+    status = bad_input;
+    message = lines_of(error, arguments.options().subject);
+  } catch (const NotConverged& error) {
+    status = not_converged;
+    message = std::string("trefoil: not converged: ") + error.what() + '\n';
+  } catch (const std::bad_alloc&) {
+    message = "trefoil: out of memory\n";
+  } catch (const std::exception& error) {
+    message = std::string("trefoil: ") + error.what() + '\n';
+  }
+  if (processes && processes->size() > 1) {
+    processes->abandon(status, message);
+  } else if (find_launch().rank == 0) {
+    std::cerr << message;
+  } else {
+    // A launcher kills the others when one process fails, so the first needs a moment to speak.
+    std::this_thread::sleep_for(std::chrono::seconds(2));
+  }
+  return status;
+}
+
+}  // namespace
+}  // namespace trefoil::cli
+
+int main(int count, char** words) {
+  // A closed pipe, as after `| head`, or a limit on file sizes must not end the run before it can report.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
+  try {
+    return trefoil::cli::execute(count, words);
+  } catch (const std::exception& error) {
+    std::cerr << "trefoil: " << error.what() << '\n';
+    return trefoil::cli::failed;
+  }
+}

@@ -1,0 +1,86 @@
+#include "session.hpp"
+
+#include <charconv>
+#include <filesystem>
+
+#include "console_log.hpp"
+#include "trefoil/atomic_file.hpp"
+#include "trefoil/format.hpp"
+
+namespace trefoil::cli {
+namespace {
+
+void require_report_path(const Graph& graph, const Options& options) {
+  std::set<std::string> files = graph.files();
+  files.insert(options.subject);
+  for (const std::string& file : files) {
+    std::error_code absent;
+    if (std::filesystem::equivalent(file, options.report, absent) ||
+        std::filesystem::absolute(file).lexically_normal() == std::filesystem::absolute(options.report).lexically_normal()) {
+      throw InputError(text("--report {} would overwrite a file of the job; choose another name", options.report));
+    }
+  }
+  require_writable(options.report);
+}
+
+void announce(const Graph& graph, const Options& options) {
+  const Context& context = graph.context();
+  const int ranks = context.communicator().size();
+  context.log().note(text("Trefoil {} on backend {} ({}), {} rank{}", version(), context.backend()->name(),
+                          context.backend()->description(), ranks, ranks == 1 ? "" : "s"));
+  for (const std::string& reason : context.passed_over()) {
+    if (options.backend == "auto") context.log().note("  not used: " + reason);
+  }
+}
+
+}  // namespace
+
+Coordinate parse_coordinate(const std::string& option, const std::string& value) {
+  Coordinate x{};
+  const char* next = value.data();
+  const char* const end = next + value.size();
+  for (int d = 0; d < dimensions; ++d) {
+    next = std::from_chars(next, end, x[d]).ptr;
+    if (x[d] < 1 || (d + 1 == dimensions ? next != end : next == end || *next++ != ',')) {
+      throw InputError(text("{} {}: expected four positive integers X,Y,Z,T", option, value));
+    }
+  }
+  return x;
+}
+
+ContextOptions context_options(const Options& options, const Processes& processes) {
+  ContextOptions result{options.backend, options.plugin_folders, {processes}};
+  if (processes->rank() == 0) result.log = std::make_shared<ConsoleLog>(options.quiet);
+  if (!options.grid.empty()) result.partition.grid = parse_coordinate("--grid", options.grid);
+  for (const char axis : options.forced_halos) {
+    const std::size_t direction = axis_names.find(axis);
+    if (direction >= dimensions) {
+      throw InputError(text("--force-halos {}: expected letters of xyzt", options.forced_halos));
+    }
+    result.partition.forced_halos[direction] = true;
+  }
+  return result;
+}
+
+Job with_assignments(Job job, const Options& options) {
+  for (const std::string& assignment : options.assignments) job.set(assignment);
+  return job;
+}
+
+void run_and_report(Context& context, Job job, const Options& options, const std::function<void(Json&)>& amend_report) {
+  Graph graph(context, std::move(job));
+  const bool writes = !options.report.empty() && context.communicator().rank() == 0;
+  fail_together(context.communicator(), [&] {
+    if (writes) require_report_path(graph, options);
+  });
+  announce(graph, options);
+  RunResult result = run(graph);
+  if (amend_report) amend_report(result.report);
+  if (writes) {
+    write_file(options.report, result.report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+    context.log().note("\nreport: " + options.report);
+  }
+  if (result.failure) std::rethrow_exception(result.failure);
+}
+
+}  // namespace trefoil::cli
