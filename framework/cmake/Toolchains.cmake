@@ -1,6 +1,7 @@
 # Finds the compilers for each backend. Each of the options is AUTO (use it if it is there), ON (require it) or OFF.
 set(TREFOIL_CUDA AUTO CACHE STRING "Build the cuda backend")
 set(TREFOIL_HIP AUTO CACHE STRING "Build the hip backend")
+set(TREFOIL_MPI AUTO CACHE STRING "Build the mpi plugin")
 set(TREFOIL_HIP_ARCHITECTURES gfx90a CACHE STRING "AMD targets")
 
 find_package(OpenMP REQUIRED)
@@ -76,3 +77,13 @@ if(TREFOIL_HIP)
   endif()
 endif()
 trefoil_decide(HIP "${hip_found}" "it needs hipcc and libamdhip64")
+
+set(mpi_found "")
+if(TREFOIL_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI QUIET COMPONENTS CXX)
+  if(MPI_CXX_FOUND)
+    set(mpi_found "MPI ${MPI_CXX_VERSION} from ${MPI_CXX_COMPILER}")
+  endif()
+endif()
+trefoil_decide(MPI "${mpi_found}" "it needs an MPI library with its headers")

@@ -1,0 +1,106 @@
+#define DOCTEST_CONFIG_IMPLEMENT
+#include "support.hpp"
+
+#include <cstdlib>
+#include <iostream>
+
+#include "trefoil/launcher.hpp"
+
+namespace trefoil::test {
+namespace {
+
+std::string environment(const char* name, const char* otherwise) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : otherwise;
+}
+
+const Partition& launched_partition() {
+  static const Partition partition = [] {
+    Partition launched{join_launched_processes(Registry())};
+    if (const std::string grid = environment("TREFOIL_TEST_GRID", ""); !grid.empty()) {
+      launched.grid = Json::parse("[" + grid + "]").get<Coordinate>();
+    }
+    return launched;
+  }();
+  return partition;
+}
+
+}  // namespace
+
+std::unique_ptr<Context> tested_context(const std::string& forced_halos) {
+  ContextOptions options{.backend = environment("TREFOIL_TEST_BACKEND", "cpu"), .partition = launched_partition()};
+  for (const char axis : forced_halos) options.partition.forced_halos.at(axis_names.find(axis)) = true;
+  auto context = std::make_unique<Context>(options);
+  context->backend()->poison_buffers = true;
+  return context;
+}
+
+std::unique_ptr<Context> reference_context() { return std::make_unique<Context>(ContextOptions{"reference"}); }
+
+std::string source_file(const std::string& relative_path) {
+  return environment("TREFOIL_SOURCE", ".") + "/" + relative_path;
+}
+
+Nodes::Nodes(std::unique_ptr<Context> context, const Json& nodes)
+    : context_(std::move(context)), graph_(*context_, {{{"version", 1}, {"nodes", nodes}, {"tasks", Json::array()}}}) {
+  graph_.load();
+}
+
+Json random_operator(const Coordinate& extents, const Json& keys) {
+  Json nodes = {{"U", {{"type", "gauge_start"}, {"lattice", extents}, {"start", "hot"}, {"seed", 7}}},
+                {"M", {{"type", "twisted_clover"}, {"gauge", "U"}, {"kappa", 0.13}, {"mu", 0.1}, {"csw", 1.769}}}};
+  nodes["M"].update(keys);
+  return nodes;
+}
+
+Field noise(const Space& space, int seed) {
+  Field field(space);
+  fill_gaussian(field, RandomStream(seed, "test"));
+  return field;
+}
+
+Field gathered(const Field& from, const Space& space) {
+  const Lattice& lattice = from.lattice();
+  const std::vector<Complex> mine = download(from);
+  const int components = space.components;
+  std::vector<Complex> whole(space.local_sites() * components);
+  for (int n = 0; n < from.space().local_sites(); ++n) {
+    const bool all = space.sites == Sites::all;
+    Coordinate x = all ? coordinate_at(n, lattice.local()) : lattice.coordinate_of(space.first_part(), n);
+    for (int d = 0; d < dimensions; ++d) x[d] += lattice.origin()[d];
+    const std::int64_t position = lexicographic(x, lattice.global()) / (all ? 1 : 2);
+    std::copy_n(&mine[std::int64_t{n} * components], components, &whole[position * components]);
+  }
+  lattice.communicator().sum({reinterpret_cast<double*>(whole.data()), 2 * whole.size()});
+  Field result(space);
+  upload(result, whole);
+  return result;
+}
+
+double distance(const Field& a, const Field& b) {
+  const std::vector<Complex> got = download(gathered(a, b.space().with(Precision::double_)));
+  const std::vector<Complex> wanted = download(b);
+  double difference = 0;
+  double size = 0;
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    difference += std::norm(got[i] - wanted[i]);
+    size += std::norm(wanted[i]);
+  }
+  return std::sqrt(difference / size);
+}
+
+}  // namespace trefoil::test
+
+int main(int count, char** words) {
+  constexpr int skipped = 77;
+  try {
+    trefoil::test::tested_context();
+    return doctest::Context(count, words).run();
+  } catch (const trefoil::BackendUnusable& error) {
+    std::cout << error.what() << '\n';
+    return skipped;
+  } catch (const std::exception& error) {
+    std::cout << error.what() << '\n';
+    return 1;
+  }
+}
