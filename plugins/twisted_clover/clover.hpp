@@ -64,8 +64,8 @@ TREFOIL_INLINE HalfSpinor<R> solve_block(const Block<R>& block, const Cx<R>& shi
     TREFOIL_UNROLL
     for (int k = 0; k < i; ++k) {
       TREFOIL_UNROLL
-      for (int j = k + 1; j < 6; ++j) row[j] = add_product(row[j], -row[k], upper[k][j]);
-      y[i] = add_product(y[i], -row[k], y[k]);
+      for (int j = k + 1; j < 6; ++j) row[j] = subtract_product(row[j], row[k], upper[k][j]);
+      y[i] = subtract_product(y[i], row[k], y[k]);
     }
     const Cx<R> pivot = inverse(row[i]);
     TREFOIL_UNROLL
@@ -75,7 +75,7 @@ TREFOIL_INLINE HalfSpinor<R> solve_block(const Block<R>& block, const Cx<R>& shi
   TREFOIL_UNROLL
   for (int j = 5; j > 0; --j) {
     TREFOIL_UNROLL
-    for (int i = 0; i < j; ++i) y[i] = add_product(y[i], -upper[i][j], y[j]);
+    for (int i = 0; i < j; ++i) y[i] = subtract_product(y[i], upper[i][j], y[j]);
   }
   return y;
 }

@@ -35,9 +35,21 @@ struct WilsonCarrier {
 
   template <int Direction, int Step, class Place>
   TREFOIL_INLINE HalfSpinor<R> carry(Place site, int source) const {
-    const auto h = sdk::project<Direction>(spinors(in, source).load(site), sdk::broadcast<R>(Step * sign));
-    if constexpr (Step < 0) return h;
-    return rotate(dagger(complete(links[Direction].template load<Reuse::TUNE_REUSE>(site))), h);
+    if constexpr (Step < 0) return projected<Direction>(spinors(in, source), site, -sign);
+    return rotated<Adjoint::yes>(links[Direction], site, projected<Direction>(spinors(in, source), site, sign));
+  }
+
+  template <int Direction, class Place>
+  TREFOIL_STAGE static HalfSpinor<R> projected(sdk::View<Format, 12> psi, Place site, typename Format::Real s) {
+    constexpr Reuse reuse = Direction < 2 ? Reuse::often : Reuse::later;
+    return sdk::project<Direction>(psi.template load<reuse>(site), sdk::broadcast<R>(s));
+  }
+
+  template <Adjoint Dagger, class Place>
+  TREFOIL_STAGE static HalfSpinor<R> rotated(sdk::View<LinkFormat<Format>, LinkSize> links, Place site,
+                                             const HalfSpinor<R>& h) {
+    const auto u = complete(decltype(links){links.data, 1}.template load<Reuse::TUNE_REUSE>(site));
+    return sdk::rotate<Dagger>(u, h);
   }
 
   /// A constant group count saves the address arithmetic.
@@ -80,27 +92,31 @@ struct PassKernel {
 
   template <int Direction, int Step>
   TREFOIL_INLINE void add_hop(Spinor& sum, Site site, const sdk::Point<lanes>& point, int source) const {
-    auto h = sdk::arriving<Direction, Step, General>(args.carrier, args.ghosts, args.geometry, point, source);
-    if constexpr (Step > 0) h = rotate(complete(args.links[Direction].template load<Reuse::TUNE_REUSE>(site)), h);
-
-    const Cx<Real> phase = args.phases[face_of(Direction, Step)];
-    const auto leaves = args.geometry.leaves(point, Direction, Step);
-    R weight = sdk::broadcast<R>(args.factor);
-    if (General && phase.im != 0) {
-      h = select(leaves, sdk::broadcast<R>(phase), sdk::broadcast<R>(Cx<Real>{1, 0})) * h;
+    const auto h = sdk::arriving<Direction, Step, General>(args.carrier, args.ghosts, args.geometry, point, source);
+    if constexpr (Step > 0) {
+      add_arrival<Direction, Step>(sum, Carrier::template rotated<Adjoint::no>(args.links[Direction], site, h), point);
     } else {
-      weight = sdk::select(leaves, sdk::broadcast<R>(args.factor * phase.re), weight);
+      add_arrival<Direction, Step>(sum, h, point);
     }
-    sdk::add_expanded<Direction>(sum, weight, h, sdk::broadcast<R>(-Step * args.carrier.sign));
   }
 
-  /// factor H in
+  template <int Direction, int Step>
+  TREFOIL_INLINE void add_arrival(Spinor& sum, const HalfSpinor<R>& h, const sdk::Point<lanes>& point) const {
+    const Cx<Real> phase = args.phases[face_of(Direction, Step)];
+    const auto leaves = args.geometry.leaves(point, Direction, Step);
+    const R weight = sdk::broadcast<R>(args.factor);
+    const R s = sdk::broadcast<R>(-Step * args.carrier.sign);
+    sdk::add_expanded<Direction>(sum, sdk::select(leaves, phase.re * weight, weight), h, s);
+    if (General && phase.im != 0 && sdk::any(leaves)) {
+      sdk::add_expanded<Direction>(sum, sdk::select(leaves, phase.im * weight, R{}), times_i(h), s);
+    }
+  }
+
+  /// sum += factor H in
   template <int... Directions>
-  TREFOIL_INLINE Spinor hop(Site site, int source, std::integer_sequence<int, Directions...> /*directions*/) const {
+  TREFOIL_INLINE void add_hops(Spinor& sum, Site site, int source, std::integer_sequence<int, Directions...>) const {
     const auto point = args.geometry.point(site, args.part);
-    Spinor sum{};
     ((add_hop<Directions, +1>(sum, site, point, source), add_hop<Directions, -1>(sum, site, point, source)), ...);
-    return sum;
   }
 
   TREFOIL_INLINE Cx<R> shift(int chirality) const {
@@ -111,38 +127,51 @@ struct PassKernel {
     return sdk::View<Format, block_size>{args.clover.data, 2}.template load<Reuse::TUNE_REUSE>(site, chirality);
   }
 
-  /// A^-1 y
-  TREFOIL_INLINE Spinor divide(Site site, const Spinor& y) const {
-    const auto upper = sdk::slice<6>(y, 0);
-    const auto lower = sdk::slice<6>(y, 6);
-    if (args.clover.data == nullptr) return concatenate(inverse(shift(0)) * upper, inverse(shift(1)) * lower);
-    const Block<R> upper_block = block(site, 0);
-    const Block<R> lower_block = block(site, 1);
-    return concatenate(solve_block(upper_block, shift(0), upper), solve_block(lower_block, shift(1), lower));
+  /// y = A^-1 y on one chirality.
+  template <bool WithClover>
+  TREFOIL_STAGE void divide(Spinor& y, Site site, int chirality) const {
+    const HalfSpinor<R> old = sdk::slice<6>(y, 6 * chirality);
+    place(y, 6 * chirality, WithClover ? solve_block(block(site, chirality), shift(chirality), old) : inverse(shift(chirality)) * old);
   }
 
-  /// sum + A x
-  TREFOIL_INLINE Spinor add_diagonal(const Spinor& sum, Site site, const Spinor& x) const {
-    if (args.clover.data == nullptr) {
-      return sum + concatenate(shift(0) * sdk::slice<6>(x, 0), shift(1) * sdk::slice<6>(x, 6));
+  /// sum += A x on one chirality.
+  template <bool WithClover>
+  TREFOIL_STAGE void add_diagonal(Spinor& sum, Site site, int chirality, const Spinor& x) const {
+    const HalfSpinor<R> old = sdk::slice<6>(sum, 6 * chirality);
+    const HalfSpinor<R> mine = sdk::slice<6>(x, 6 * chirality);
+    place(sum, 6 * chirality, WithClover ? add_block_product(old, block(site, chirality), shift(chirality), mine) : add_product(old, shift(chirality), mine));
+  }
+
+  template <bool WithClover>
+  TREFOIL_INLINE void add_local_terms(Spinor& r, Site site, int source) const {
+    if (args.local == Pass::Local::inverse_on_in) {
+      divide<WithClover>(r, site, 0);
+      divide<WithClover>(r, site, 1);
     }
-    return concatenate(add_block_product(sdk::slice<6>(sum, 0), block(site, 0), shift(0), sdk::slice<6>(x, 0)),
-                       add_block_product(sdk::slice<6>(sum, 6), block(site, 1), shift(1), sdk::slice<6>(x, 6)));
+    if (!args.has_x) return;
+    const Spinor x = Carrier::spinors(args.x, source).template load<Reuse::once>(site);
+    if (args.local == Pass::Local::diagonal_on_x) {
+      add_diagonal<WithClover>(r, site, 0, x);
+      add_diagonal<WithClover>(r, site, 1, x);
+    } else {
+      r = r + x;
+    }
   }
 
   TREFOIL_INLINE sdk::Term<lanes> operator()(Site site, int source) const {
-    Spinor r{};
+    const auto out = Carrier::spinors(args.out, source);
+    out.prefetch(site);
+    Spinor r = sdk::zero<R, 12>();
     if (args.hops) {
-      r = hop(site, source, std::make_integer_sequence<int, dimensions>{});
+      add_hops(r, site, source, std::make_integer_sequence<int, dimensions>{});
     } else if (args.has_in) {
       r = sdk::broadcast<R>(args.factor) * Carrier::spinors(args.carrier.in, source).load(site);
     }
-    if (args.local == Pass::Local::inverse_on_in) r = divide(site, r);
-    if (args.has_x) {
-      const Spinor x = Carrier::spinors(args.x, source).template load<Reuse::once>(site);
-      r = args.local == Pass::Local::diagonal_on_x ? add_diagonal(r, site, x) : r + x;
+    if (args.clover.data != nullptr) {
+      add_local_terms<true>(r, site, source);
+    } else {
+      add_local_terms<false>(r, site, source);
     }
-    const auto out = Carrier::spinors(args.out, source);
     if (args.scales) r = args.a.template get<R>(source) * r;
     if (args.reads_out) r = add_product(r, args.b.template get<R>(source), out.load(site));
     out.store(site, r);

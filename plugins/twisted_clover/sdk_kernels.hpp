@@ -117,9 +117,9 @@ class SdkKernels final : public Kernels {
     return k;
   }
 
-  /// Only compressed links, the default, get a second kernel for the plain case: each one costs seconds to compile.
+  /// The plain case gets a kernel of its own where that pays: on a GPU, with the default links.
   void launch(const Arguments& arguments, sdk::Range range, int sources, sdk::Partials partials) const {
-    if constexpr (LinkSize == 6) {
+    if constexpr (sdk::on_gpu && LinkSize == 6) {
       const auto is_real = [](const Cx<Real>& z) { return z.im == 0; };
       if (arguments.ghosts.values.data == nullptr && std::all_of(arguments.phases, arguments.phases + face_count, is_real)) {
         return sdk::for_each(*space_.backend, range, sources, PassKernel<Format, LinkSize, false>{arguments}, partials);

@@ -43,6 +43,24 @@ TREFOIL_INLINE Cx<R> add_product(const Cx<R>& sum, const Cx<R>& a, const Cx<R>& 
   return {sum.re + a.re * b.re - a.im * b.im, sum.im + a.re * b.im + a.im * b.re};
 }
 
+/// sum - a b. It is spelled out because compilers do not fold a negation that several products share.
+template <class R>
+TREFOIL_INLINE Cx<R> subtract_product(const Cx<R>& sum, const Cx<R>& a, const Cx<R>& b) {
+  return {sum.re - a.re * b.re + a.im * b.im, sum.im - a.re * b.im - a.im * b.re};
+}
+
+/// sum + a^* b
+template <class R>
+TREFOIL_INLINE Cx<R> add_conj_product(const Cx<R>& sum, const Cx<R>& a, const Cx<R>& b) {
+  return {sum.re + a.re * b.re + a.im * b.im, sum.im + a.re * b.im - a.im * b.re};
+}
+
+/// a^* b
+template <class R>
+TREFOIL_INLINE Cx<R> conj_product(const Cx<R>& a, const Cx<R>& b) {
+  return {a.re * b.re + a.im * b.im, a.re * b.im - a.im * b.re};
+}
+
 template <class R>
 TREFOIL_INLINE Cx<R> conj(const Cx<R>& a) {
   return {a.re, -a.im};
@@ -90,6 +108,13 @@ struct Vec {
   for (int i = 0; i < (N); ++i) result[i] = (expression); \
   return result
 
+/// As `Vec<R, N>{}`, which GCC would clear with a slow string instruction.
+template <class R, int N>
+TREFOIL_INLINE Vec<R, N> zero() {
+  using Result = Vec<R, N>;
+  TREFOIL_EACH(Result, N, (Cx<R>{R{}, R{}}));
+}
+
 template <class R, int N>
 TREFOIL_INLINE Vec<R, N> operator+(const Vec<R, N>& a, const Vec<R, N>& b) {
   using Result = Vec<R, N>;
@@ -107,6 +132,12 @@ template <class Factor, class R, int N>
 TREFOIL_INLINE Vec<R, N> operator*(const Factor& a, const Vec<R, N>& x) {
   using Result = Vec<R, N>;
   TREFOIL_EACH(Result, N, a * x[i]);
+}
+
+template <class R, int N>
+TREFOIL_STAGE Vec<R, N> times_i(const Vec<R, N>& x) {
+  using Result = Vec<R, N>;
+  TREFOIL_EACH(Result, N, times_i(x[i]));
 }
 
 /// sum + a x
@@ -133,6 +164,13 @@ template <int M, class R, int N>
 TREFOIL_INLINE Vec<R, M> slice(const Vec<R, N>& x, int first) {
   using Result = Vec<R, M>;
   TREFOIL_EACH(Result, M, x[first + i]);
+}
+
+/// The reverse of `slice`.
+template <class R, int N, int M>
+TREFOIL_INLINE void place(Vec<R, N>& x, int first, const Vec<R, M>& values) {
+  TREFOIL_UNROLL
+  for (int i = 0; i < M; ++i) x[first + i] = values[i];
 }
 
 template <class R, int M, int N>
@@ -163,7 +201,7 @@ template <class R, int N>
 TREFOIL_INLINE Term<width<R>> dot(const Vec<R, N>& x, const Vec<R, N>& y) {
   Term<width<R>> sum{};
   TREFOIL_UNROLL
-  for (int i = 0; i < N; ++i) sum = add_product(sum, conj(convert<double>(x[i])), convert<double>(y[i]));
+  for (int i = 0; i < N; ++i) sum = add_conj_product(sum, convert<double>(x[i]), convert<double>(y[i]));
   return sum;
 }
 

@@ -41,8 +41,7 @@ TREFOIL_INLINE HalfSpinor<R> project(const Spinor<R>& psi, const std::type_ident
 
 /// sum += weight (h, s G_d^dagger h)
 template <int Direction, class R>
-TREFOIL_INLINE void add_expanded(Spinor<R>& sum, const std::type_identity_t<R>& weight, const HalfSpinor<R>& h,
-                                 const std::type_identity_t<R>& s) {
+TREFOIL_STAGE void add_expanded(Spinor<R>& __restrict__ sum, R weight, const HalfSpinor<R>& h, R s) {
   const R lower_weight = weight * s;
   TREFOIL_UNROLL
   for (int i = 0; i < 6; ++i) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trefoil/sdk/algebra.hpp"
+#include "trefoil/types.hpp"
 
 namespace trefoil::sdk {
 
@@ -34,16 +35,21 @@ TREFOIL_INLINE ColourMatrix<R> multiply(const ColourMatrix<R>& a, const ColourMa
   return result;
 }
 
-/// U applied to each of the colour vectors that make up x.
-template <class R, int N>
+/// U, or U^dagger, applied to each of the colour vectors that make up x.
+template <Adjoint Dagger = Adjoint::no, class R, int N>
 TREFOIL_INLINE Vec<R, N> rotate(const ColourMatrix<R>& u, const Vec<R, N>& x) {
   Vec<R, N> result;
   TREFOIL_UNROLL
   for (int row = 0; row < 3; ++row) {
     TREFOIL_UNROLL
     for (int first = 0; first < N; first += 3) {
-      result[first + row] =
-          add_product(add_product(u[3 * row] * x[first], u[3 * row + 1], x[first + 1]), u[3 * row + 2], x[first + 2]);
+      Cx<R> sum = Dagger == Adjoint::no ? u[3 * row] * x[first] : conj_product(u[row], x[first]);
+      TREFOIL_UNROLL
+      for (int k = 1; k < 3; ++k) {
+        sum = Dagger == Adjoint::no ? add_product(sum, u[3 * row + k], x[first + k])
+                                    : add_conj_product(sum, u[3 * k + row], x[first + k]);
+      }
+      result[first + row] = sum;
     }
   }
   return result;
@@ -57,7 +63,9 @@ TREFOIL_INLINE ColourMatrix<R> complete(const Vec<R, 6>& rows) {
   for (int i = 0; i < 3; ++i) {
     const int j = (i + 1) % 3;
     const int k = (i + 2) % 3;
-    third[i] = conj(add_product(rows[j] * rows[3 + k], -rows[k], rows[3 + j]));
+    const Cx<R> a = rows[j], b = rows[3 + k], c = rows[k], d = rows[3 + j];
+    third[i] = {a.re * b.re - a.im * b.im - c.re * d.re + c.im * d.im,
+                c.re * d.im + c.im * d.re - a.re * b.im - a.im * b.re};
   }
   return concatenate(rows, third);
 }

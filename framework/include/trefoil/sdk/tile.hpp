@@ -10,8 +10,12 @@
 
 namespace trefoil::sdk {
 
-/// `once` is for data that a kernel reads a single time, such as links, and that should leave the caches first.
-enum class Reuse { often, once };
+/// How data is reused, which decides what is prefetched and what leaves the caches first.
+enum class Reuse {
+  often,  ///< Nearby sites read it too.
+  later,  ///< It is read again, but only after the nearest caches have lost it.
+  once    ///< Like a link.
+};
 
 /// Arrays of tiles with `Words` words a site, `stride` words apart.
 template <class Word, int Words>
@@ -81,8 +85,19 @@ struct Tiles {
     for (int w = 0; w < Words; ++w) memcpy(&words[w], from + w * sites, sizeof(W));
   }
 
+  /// A stencil walks more streams than a processor's own prefetcher follows.
+  template <Reuse Hint>
+  TREFOIL_INLINE void prefetch_after(const Word* tile) const {
+    constexpr int line_words = 64 / sizeof(Word);
+    TREFOIL_UNROLL
+    for (int w = 0; Hint != Reuse::often && w < Words * sites; w += line_words) {
+      __builtin_prefetch(tile + stride + w);
+    }
+  }
+
   template <Reuse Hint, int L>
   TREFOIL_INLINE void read(Simd<Word, L>* words, Site<L> site) const {
+    prefetch_after<Hint>(tile_of(site.index));
     read_rows(words, tile_of(site.index) + (L == sites ? 0 : site.index % sites));
   }
 
@@ -92,6 +107,7 @@ struct Tiles {
     const int lead = place.indices[0] & -sites;
     Row assembled[Words];
     const Word* tile = tile_of(lead);
+    prefetch_after<Hint>(tile);
     if (!all(place.indices == lead + lane_numbers<L>())) {
       assemble(assembled, place.indices, *this);
       tile = reinterpret_cast<const Word*>(assembled);

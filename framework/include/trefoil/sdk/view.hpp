@@ -40,6 +40,14 @@ struct View {
     tiles(group).write(site, stored);
   }
 
+  /// Asks a CPU for the sites after these, ahead of a store.
+  template <int L>
+  TREFOIL_INLINE void prefetch([[maybe_unused]] Site<L> site) const {
+#if !TREFOIL_GPU
+    tiles(0).template prefetch_after<Reuse::later>(tiles(0).tile_of(site.index));
+#endif
+  }
+
   TREFOIL_INLINE Tiles<Word, words> tiles(int group) const { return {data + group * tile_words, groups * tile_words}; }
 };
 
