@@ -1,5 +1,7 @@
 #include "trefoil/halo.hpp"
 
+#include <utility>
+
 #include "trefoil/backend.hpp"
 #include "trefoil/field_access.hpp"
 
@@ -31,47 +33,53 @@ Coordinate slab_extents(const Lattice& lattice, int depth, int direction) {
 
 }  // namespace
 
-HaloExchange::HaloExchange(std::shared_ptr<Backend> backend, const Lattice& lattice, const std::vector<Face>& faces)
-    : backend_(std::move(backend)), communicator_(lattice.communicator()) {
-  backend_->side_fork();
-  std::size_t remote_bytes = 0;
-  for (const Face& face : faces) {
-    if (lattice.grid()[face.direction] == 1) {
-      backend_->side_copy(face.receive, face.send, face.bytes);
-      continue;
-    }
-    remote_.push_back(face);
-    remote_bytes += face.bytes;
-    messages_.push_back({lattice.neighbour_rank(face.direction, face.step),
-                         lattice.neighbour_rank(face.direction, -face.step), face.send, face.receive, face.bytes});
-  }
-  if (remote_.empty()) return;
-  if (backend_->uses_host_memory()) {
-    transfer_ = communicator_.start(messages_);
-  } else if (!communicator_.reaches_memory_of(backend_->name())) {
-    staging_ = Buffer(backend_, 2 * remote_bytes, Memory::staging);
-    std::byte* next = staging_.data();
-    for (Message& message : messages_) {
-      backend_->side_copy(next, message.send, message.bytes);
-      message.send = next;
-      message.receive = next + remote_bytes;
-      next += message.bytes;
-    }
+void HaloExchange::Copies::add(std::byte* to, const std::byte* from, std::size_t bytes) {
+  if (!runs.empty() && runs.back().to + runs.back().bytes == to && runs.back().from + runs.back().bytes == from) {
+    runs.back().bytes += bytes;
+  } else {
+    runs.push_back({to, from, bytes});
   }
 }
 
-void HaloExchange::finish() {
-  if (!remote_.empty()) {
-    if (!transfer_) {
-      backend_->side_wait();
-      transfer_ = communicator_.start(messages_);
+void HaloExchange::Copies::queue(Backend& backend) const {
+  for (const Run& run : runs) backend.side_copy(run.to, run.from, run.bytes);
+}
+
+HaloExchange::HaloExchange(std::shared_ptr<Backend> backend, const Lattice& lattice, const std::vector<Face>& faces)
+    : backend_(std::move(backend)), communicator_(lattice.communicator()) {
+  Copies outward;
+  std::size_t remote_bytes = 0;
+  for (const Face& face : faces) {
+    if (lattice.grid()[face.direction] == 1) {
+      outward.add(face.receive, face.send, face.bytes);
+    } else {
+      messages_.push_back({lattice.neighbour_rank(face.direction, face.step),
+                           lattice.neighbour_rank(face.direction, -face.step), face.send, face.receive, face.bytes});
+      remote_bytes += face.bytes;
     }
-    transfer_->wait();
   }
+  if (!backend_->uses_host_memory() && !communicator_.reaches_memory_of(backend_->name())) {
+    staging_ = Buffer(backend_, 2 * remote_bytes, Memory::staging);
+    std::byte* next = staging_.data();
+    for (Message& message : messages_) {
+      outward.add(next, std::exchange(message.send, next), message.bytes);
+      inward_.add(std::exchange(message.receive, next + remote_bytes), next + remote_bytes, message.bytes);
+      next += message.bytes;
+    }
+  }
+  backend_->side_fork();
+  outward.queue(*backend_);
+  if (backend_->uses_host_memory() && !messages_.empty()) transfer_ = communicator_.start(messages_);
+}
+
+void HaloExchange::finish() {
+  if (!transfer_ && !messages_.empty()) {
+    backend_->side_wait();
+    transfer_ = communicator_.start(messages_);
+  }
+  if (transfer_) transfer_->wait();
   // The next exchange may get the same staging memory: it too waits for the side queue before the host writes there.
-  for (std::size_t i = 0; staging_.size() > 0 && i < remote_.size(); ++i) {
-    backend_->side_copy(remote_[i].receive, messages_[i].receive, remote_[i].bytes);
-  }
+  inward_.queue(*backend_);
   backend_->side_join();
 }
 

@@ -27,7 +27,7 @@ bool needs_halo(const Lattice& lattice, const Coordinate& x) {
 /// A site is read again one time slice later, and again after two. Sweeping all times for a few z at once keeps that
 /// distance within the last-level cache.
 int z_planes_per_sweep(const Coordinate& extents) {
-  constexpr int sites_per_slice = 8192;
+  constexpr int sites_per_slice = 32768;
   constexpr int fewest_planes = 4;
   int limit = sites_per_slice;
   if (const char* v = std::getenv("TREFOIL_TUNE_SLICE")) limit = std::atoi(v);

@@ -9,7 +9,7 @@
 #ifndef TUNE_D
 #define TUNE_D 255
 #define TUNE_S 128
-#define TUNE_H 128
+#define TUNE_H 96
 #endif
 #ifndef TUNE_REUSE
 #define TUNE_REUSE once
@@ -68,16 +68,19 @@ struct PassArguments {
   sdk::Ghosts<Format, 6> ghosts;
   sdk::View<LinkFormat<Format>, LinkSize> links[4];  ///< On the sites of `out`.
   Cx<Real> phases[face_count];                       ///< For a hop that leaves this rank's sites through each face.
+  Real inner_weights[face_count];
   sdk::View<Format, block_size> clover;              ///< Null if csw is zero.
   sdk::BatchView<Format, 12> out, x;
   sdk::Coefficients a, b;
   Real factor, twist;
   Pass::Local local;
-  bool has_in, hops, has_x, scales, reads_out, wants_norm;
+  bool has_in, hops, has_edges, has_x, scales, reads_out, wants_norm;
 };
 
-/// Unless `General`, all neighbours are local and all phases real; then the hop has no branch to hold up its loads.
-template <class Format, int LinkSize, bool General>
+/// The hop comes in two parts. The first has no branch to hold up a GPU's loads: it takes all neighbours from this rank,
+/// and a hop through a face gets that face's `inner_weights`. The second, `WithEdges`, adds the hops through faces that
+/// have a halo or a complex phase, whose inner weight is zero.
+template <class Format, int LinkSize, bool WithEdges>
 struct PassKernel {
   using Real = typename Format::Real;
   using Carrier = WilsonCarrier<Format, LinkSize>;
@@ -87,36 +90,56 @@ struct PassKernel {
   static constexpr bool items_share_data = true;
   static constexpr int gpu_registers = sizeof(Real) == sizeof(double) ? TUNE_D : Format::precision == Precision::single ? TUNE_S : TUNE_H;
   using Site = sdk::Site<lanes>;
+  using Point = sdk::Point<lanes>;
 
   PassArguments<Format, LinkSize> args;
 
   template <int Direction, int Step>
-  TREFOIL_INLINE void add_hop(Spinor& sum, Site site, const sdk::Point<lanes>& point, int source) const {
-    const auto h = sdk::arriving<Direction, Step, General>(args.carrier, args.ghosts, args.geometry, point, source);
+  TREFOIL_INLINE HalfSpinor<R> from_neighbour(const Point& point, int source) const {
+    const auto neighbour = args.geometry.place(args.geometry.neighbour(point, Direction, Step));
+    return args.carrier.template carry<Direction, -Step>(neighbour, source);
+  }
+
+  /// sum += weight (1 -+ gamma) U h, where a backward hop has had its link applied already.
+  template <int Direction, int Step>
+  TREFOIL_INLINE void add_arrival(Spinor& sum, Site site, R weight, const HalfSpinor<R>& h) const {
+    const R s = sdk::broadcast<R>(-Step * args.carrier.sign);
     if constexpr (Step > 0) {
-      add_arrival<Direction, Step>(sum, Carrier::template rotated<Adjoint::no>(args.links[Direction], site, h), point);
+      sdk::add_expanded<Direction>(sum, weight, Carrier::template rotated<Adjoint::no>(args.links[Direction], site, h), s);
     } else {
-      add_arrival<Direction, Step>(sum, h, point);
+      sdk::add_expanded<Direction>(sum, weight, h, s);
     }
   }
 
   template <int Direction, int Step>
-  TREFOIL_INLINE void add_arrival(Spinor& sum, const HalfSpinor<R>& h, const sdk::Point<lanes>& point) const {
-    const Cx<Real> phase = args.phases[face_of(Direction, Step)];
+  TREFOIL_INLINE void add_inner(Spinor& sum, Site site, const Point& point, int source) const {
+    const Real face_weight = args.inner_weights[face_of(Direction, Step)];
     const auto leaves = args.geometry.leaves(point, Direction, Step);
-    const R weight = sdk::broadcast<R>(args.factor);
-    const R s = sdk::broadcast<R>(-Step * args.carrier.sign);
-    sdk::add_expanded<Direction>(sum, sdk::select(leaves, phase.re * weight, weight), h, s);
-    if (General && phase.im != 0 && sdk::any(leaves)) {
-      sdk::add_expanded<Direction>(sum, sdk::select(leaves, phase.im * weight, R{}), times_i(h), s);
-    }
+    if (!sdk::on_gpu && face_weight == 0 && sdk::all(leaves)) return;
+    const R weight = sdk::select(leaves, sdk::broadcast<R>(face_weight), sdk::broadcast<R>(args.factor));
+    add_arrival<Direction, Step>(sum, site, weight, from_neighbour<Direction, Step>(point, source));
   }
 
+  template <int Direction, int Step>
+  TREFOIL_INLINE void add_edge(Spinor& sum, Site site, const Point& point, int source) const {
+    const auto leaves = args.geometry.leaves(point, Direction, Step);
+    if (args.inner_weights[face_of(Direction, Step)] != 0 || !sdk::any(leaves)) return;
+    HalfSpinor<R> h = args.ghosts.has(Direction) ? args.ghosts.template load<Direction, Step>(args.geometry, point, source)
+                                                 : from_neighbour<Direction, Step>(point, source);
+    turn(h, args.phases[face_of(Direction, Step)]);
+    add_arrival<Direction, Step>(sum, site, sdk::select(leaves, sdk::broadcast<R>(args.factor), R{}), h);
+  }
+
+  TREFOIL_STAGE static void turn(HalfSpinor<R>& h, Cx<Real> phase) { h = sdk::broadcast<R>(phase) * h; }
+
   /// sum += factor H in
-  template <int... Directions>
-  TREFOIL_INLINE void add_hops(Spinor& sum, Site site, int source, std::integer_sequence<int, Directions...>) const {
-    const auto point = args.geometry.point(site, args.part);
-    ((add_hop<Directions, +1>(sum, site, point, source), add_hop<Directions, -1>(sum, site, point, source)), ...);
+  template <int... D>
+  TREFOIL_INLINE void add_hops(Spinor& sum, Site site, int source, std::integer_sequence<int, D...> /*directions*/) const {
+    const Point point = args.geometry.point(site, args.part);
+    ((add_inner<D, +1>(sum, site, point, source), add_inner<D, -1>(sum, site, point, source)), ...);
+    if (WithEdges && args.has_edges) {
+      ((add_edge<D, +1>(sum, site, point, source), add_edge<D, -1>(sum, site, point, source)), ...);
+    }
   }
 
   TREFOIL_INLINE Cx<R> shift(int chirality) const {

@@ -1,8 +1,6 @@
 // Kernels in one format: the stored data, and the launches.
 #pragma once
 
-#include <algorithm>
-
 #include "pass_kernel.hpp"
 
 namespace trefoil::twisted_clover {
@@ -51,10 +49,9 @@ class SdkKernels final : public Kernels {
     std::optional<sdk::Sum<lanes>> sum;
     if (pass.wants_norm) sum.emplace(pass.out.space(), pass.out.size(), 1);
     sdk::for_each_chunk(pass.out.size(), [&](sdk::Chunk chunk) {
-      Arguments arguments = arguments_of(pass, chunk);
+      const Arguments arguments = arguments_of(pass, chunk);
       const auto compute = [&](sdk::Range range, const sdk::Ghosts<Format, 6>& ghosts) {
-        arguments.ghosts = ghosts;
-        launch(arguments, range, chunk.count, sum ? sum->partials(part, chunk.first) : sdk::Partials{});
+        launch(arguments, ghosts, range, chunk.count, sum ? sum->partials(part, chunk.first) : sdk::Partials{});
       };
       if (arguments.hops) {
         sdk::sweep<Format, 6>(plan_, part, 1 - part, chunk.count, arguments.carrier, compute);
@@ -117,15 +114,18 @@ class SdkKernels final : public Kernels {
     return k;
   }
 
-  /// The plain case gets a kernel of its own where that pays: on a GPU, with the default links.
-  void launch(const Arguments& arguments, sdk::Range range, int sources, sdk::Partials partials) const {
-    if constexpr (sdk::on_gpu && LinkSize == 6) {
-      const auto is_real = [](const Cx<Real>& z) { return z.im == 0; };
-      if (arguments.ghosts.values.data == nullptr && std::all_of(arguments.phases, arguments.phases + face_count, is_real)) {
-        return sdk::for_each(*space_.backend, range, sources, PassKernel<Format, LinkSize, false>{arguments}, partials);
-      }
+  /// Launches without edges get a kernel of their own where that pays: on a GPU, with the default links.
+  void launch(Arguments k, const sdk::Ghosts<Format, 6>& ghosts, sdk::Range range, int sources, sdk::Partials partials) const {
+    k.ghosts = ghosts;
+    for (int face = 0; face < face_count; ++face) {
+      const bool edge = ghosts.has(face / 2) || k.phases[face].im != 0;
+      k.inner_weights[face] = edge ? 0 : k.factor * k.phases[face].re;
+      k.has_edges = k.has_edges || edge;
     }
-    sdk::for_each(*space_.backend, range, sources, PassKernel<Format, LinkSize, true>{arguments}, partials);
+    if constexpr (sdk::on_gpu && LinkSize == 6) {
+      if (!k.has_edges) return sdk::for_each(*space_.backend, range, sources, PassKernel<Format, 6, false>{k}, partials);
+    }
+    sdk::for_each(*space_.backend, range, sources, PassKernel<Format, LinkSize, true>{k}, partials);
   }
 
   Space space_;

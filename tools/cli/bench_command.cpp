@@ -20,7 +20,7 @@ constexpr const char* cg_job = R"({
   "version": 1,
   "nodes": {
     "U": {"type": "gauge_start", "start": "hot", "seed": 1},
-    "M": {"type": "twisted_clover", "gauge": "U", "kappa": 0.22, "mu": 0.002, "csw": 1.769},
+    "M": {"type": "twisted_clover", "gauge": "U", "kappa": 0.17, "mu": 0.002, "csw": 1.769},
     "solver": {"type": "cg"}
   },
   "tasks": [{

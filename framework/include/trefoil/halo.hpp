@@ -27,11 +27,25 @@ class HaloExchange {
   void finish();
 
  private:
+  /// Adjacent copies are merged, since each costs a GPU some microseconds.
+  struct Copies {
+    struct Run {
+      std::byte* to;
+      const std::byte* from;
+      std::size_t bytes;
+    };
+
+    void add(std::byte* to, const std::byte* from, std::size_t bytes);
+    void queue(Backend& backend) const;
+
+    std::vector<Run> runs;
+  };
+
   std::shared_ptr<Backend> backend_;
   Communicator& communicator_;
-  std::vector<Face> remote_;
   std::vector<Message> messages_;
   Buffer staging_;
+  Copies inward_;
   std::unique_ptr<Transfer> transfer_;
 };
 

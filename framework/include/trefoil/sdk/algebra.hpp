@@ -88,11 +88,6 @@ TREFOIL_INLINE Cx<Simd<T, width<R>>> convert(const Cx<R>& a) {
   return {convert<T>(a.re), convert<T>(a.im)};
 }
 
-template <class R>
-TREFOIL_INLINE Cx<R> select(Mask<width<R>> mask, const Cx<R>& a, const Cx<R>& b) {
-  return {select(mask, a.re, b.re), select(mask, a.im, b.im)};
-}
-
 /// N complex numbers. Indexed by constants only, as in unrolled loops, they stay in registers.
 template <class R, int N>
 struct Vec {
@@ -134,12 +129,6 @@ TREFOIL_INLINE Vec<R, N> operator*(const Factor& a, const Vec<R, N>& x) {
   TREFOIL_EACH(Result, N, a * x[i]);
 }
 
-template <class R, int N>
-TREFOIL_STAGE Vec<R, N> times_i(const Vec<R, N>& x) {
-  using Result = Vec<R, N>;
-  TREFOIL_EACH(Result, N, times_i(x[i]));
-}
-
 /// sum + a x
 template <class R, int N>
 TREFOIL_INLINE Vec<R, N> add_product(const Vec<R, N>& sum, const Cx<R>& a, const Vec<R, N>& x) {
@@ -151,12 +140,6 @@ template <class T, class R, int N>
 TREFOIL_INLINE Vec<Simd<T, width<R>>, N> convert(const Vec<R, N>& x) {
   using Result = Vec<Simd<T, width<R>>, N>;
   TREFOIL_EACH(Result, N, convert<T>(x[i]));
-}
-
-template <class R, int N>
-TREFOIL_INLINE Vec<R, N> select(Mask<width<R>> mask, const Vec<R, N>& a, const Vec<R, N>& b) {
-  using Result = Vec<R, N>;
-  TREFOIL_EACH(Result, N, select(mask, a[i], b[i]));
 }
 
 /// The M numbers from `first` on.

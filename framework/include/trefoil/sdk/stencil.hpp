@@ -8,7 +8,6 @@
 // sends projected half spinors and needs no links of another rank.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "trefoil/halo.hpp"
@@ -25,48 +24,20 @@ struct Ghosts {
   View<Format, N> values;
   std::array<int, face_count + 1> first_slots = {};
 
-  TREFOIL_INLINE bool has(int direction) const { return first_slots[2 * direction] != first_slots[2 * direction + 1]; }
+  constexpr bool has(int direction) const { return first_slots[2 * direction] != first_slots[2 * direction + 1]; }
 
-  /// The slot of the neighbour of a point on the local boundary.
+  /// What has arrived for a point whose neighbour, one Step along Direction, is on another rank. For any other point
+  /// the result is finite but meaningless.
   template <int Direction, int Step, int L>
-  TREFOIL_INLINE Scattered<L> slot(const Geometry& geometry, const Point<L>& point) const {
+  TREFOIL_STAGE Vec<Simd<typename Format::Real, L>, N> load(const Geometry& geometry, const Point<L>& point, int item) const {
     Int<L> position{};
     TREFOIL_UNROLL
     for (int d = 3; d >= 0; --d) {
       if (d != Direction) position = position * geometry.extent[d] + point.x[d];
     }
-    return {first_slots[face_of(Direction, -Step)] + (position >> geometry.part_shift)};
-  }
-
-  template <int L>
-  TREFOIL_STAGE Vec<Simd<typename Format::Real, L>, N> load(Scattered<L> slots, int item) const {
-    return values.load(slots, item);
+    return values.load(Scattered<L>{first_slots[face_of(Direction, -Step)] + (position >> geometry.part_shift)}, item);
   }
 };
-
-template <class R, int N>
-TREFOIL_STAGE Vec<R, N> blend(Mask<width<R>> remote, const Vec<R, N>& ghost, const Vec<R, N>& local) {
-  return select(remote, ghost, local);
-}
-
-/// What arrives at `point` from its neighbour one Step along Direction. Without `WithGhosts`, that neighbour is local.
-template <int Direction, int Step, bool WithGhosts, class Carrier, class Format, int N, int L>
-TREFOIL_INLINE Vec<Simd<typename Format::Real, L>, N> arriving(const Carrier& carrier, const Ghosts<Format, N>& ghosts,
-                                                               const Geometry& geometry, const Point<L>& point,
-                                                               int item) {
-  const Scattered<L> neighbour = geometry.place(geometry.neighbour(point, Direction, Step));
-  if constexpr (WithGhosts) {
-    const Mask<L> remote = geometry.leaves(point, Direction, Step);
-    if (ghosts.has(Direction) && any(remote)) {
-      const Scattered<L> slot = ghosts.template slot<Direction, Step>(geometry, point);
-      if (all(remote)) return ghosts.load(slot, item);
-      if constexpr (L > 1) {
-        return blend(remote, ghosts.load(slot, item), carrier.template carry<Direction, -Step>(neighbour, item));
-      }
-    }
-  }
-  return carrier.template carry<Direction, -Step>(neighbour, item);
-}
 
 template <class Carrier, class Format, int N>
 struct PackFaces {
