@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstring>
+#include <type_traits>
+#include <vector>
+
+#include "trefoil/communicator.hpp"
+
+namespace trefoil::io {
+
+/// Every rank's value, by rank. Collective.
+template <class T>
+requires std::is_trivially_copyable_v<T> std::vector<T> from_all_ranks(Communicator& communicator, const T& mine) {
+  std::vector<T> values;
+  for (const std::string& bytes : communicator.gather({reinterpret_cast<const char*>(&mine), sizeof mine})) {
+    std::memcpy(&values.emplace_back(), bytes.data(), sizeof mine);
+  }
+  return values;
+}
+
+}  // namespace trefoil::io

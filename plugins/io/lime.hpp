@@ -1,0 +1,53 @@
+// Reading LIME, the container of ILDG and SciDAC files: records of a 144-byte header and data padded to 8 bytes.
+#pragma once
+
+#include <vector>
+
+#include "checksum.hpp"
+#include "input_file.hpp"
+
+namespace trefoil::io {
+
+inline constexpr std::string_view lime_magic = "\x45\x67\x89\xab";
+inline constexpr std::size_t lime_header_bytes = 144;
+
+constexpr std::uint64_t lime_padded(std::uint64_t bytes) { return (bytes + 7) / 8 * 8; }
+
+struct LimeRecord {
+  std::string type;
+  std::uint64_t offset;  ///< Of the data.
+  std::uint64_t bytes;
+
+  bool holds_field() const { return type == "ildg-binary-data" || type == "scidac-binary-data"; }
+};
+
+/// Writers disagree on the order of records and on the bits that group them, so records are found by type alone.
+class LimeFile {
+ public:
+  explicit LimeFile(const InputFile& file);
+
+  const std::string& path() const { return file_.path(); }
+
+  /// The records that hold a value per site.
+  std::vector<LimeRecord> fields() const;
+
+  /// The text of the last record of a type before `field`, else of the first after it; empty if there is none.
+  std::string text_about(const LimeRecord& field, std::string_view type) const;
+
+  /// Of kind `none` if the field has none.
+  Checksum checksum_of(const LimeRecord& field) const;
+
+  /// From the tags lx, ly, lz and lt of the record `format_type`, or else from the SciDAC file record.
+  std::optional<Coordinate> extents_of(const LimeRecord& field, std::string_view format_type) const;
+
+ private:
+  std::string text_of(const LimeRecord& record) const;
+
+  const InputFile& file_;
+  std::vector<LimeRecord> records_;
+};
+
+/// What stands between <tag> and the next "<"; empty if the tag is absent. Real files hold XML that no parser accepts.
+std::string xml_value(std::string_view xml, std::string_view tag);
+
+}  // namespace trefoil::io

@@ -1,0 +1,108 @@
+#include "link_survey.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "all_ranks.hpp"
+#include "input_file.hpp"
+#include "link.hpp"
+
+namespace trefoil::io {
+namespace {
+
+/// Fields that were evolved in single precision drift by up to about 1e-5.
+constexpr double largest_deviation = 1e-4;
+
+double square(const Complex& z) { return z.real() * z.real() + z.imag() * z.imag(); }
+
+/// Every element enters the first argument of the maximum, which is how a NaN comes through.
+double squared_deviation(const Complex* u) {
+  const std::array<Complex, 3> c = third_row(u);
+  double a_a = -1;
+  double b_b = -1;
+  double c_error = 0;
+  Complex a_b;
+  for (int j = 0; j < 3; ++j) {
+    a_a += square(u[j]);
+    b_b += square(u[3 + j]);
+    a_b += product(conj(u[j]), u[3 + j]);
+    c_error += square(u[6 + j] - c[j]);
+  }
+  return std::max(c_error, std::max(square(a_b), std::max(a_a * a_a, b_b * b_b)));
+}
+
+}  // namespace
+
+void LinkSurvey::add(std::span<const Complex> links, std::int64_t first_site, const Lattice& lattice) {
+  for (std::size_t n = 0; n < links.size() / link_size; ++n) {
+    const double squared = squared_deviation(&links[n * link_size]);
+    largest_square_ = std::max(largest_square_, squared);
+    if (squared <= largest_deviation * largest_deviation) continue;
+    Coordinate site = coordinate_at(first_site + static_cast<std::int64_t>(n / dimensions), lattice.local());
+    for (int d = 0; d < dimensions; ++d) site[d] += lattice.origin()[d];
+    add_bad(links.subspan(n * link_size, link_size), site, static_cast<int>(n % dimensions), lattice.global());
+  }
+}
+
+void LinkSurvey::add_bad(std::span<const Complex> link, const Coordinate& site, int direction,
+                         const Coordinate& extents) {
+  const auto is_finite = [](const Complex& z) { return std::isfinite(z.real()) && std::isfinite(z.imag()); };
+  const int t = site[time_direction];
+  first_bad_ = std::min(first_bad_, dimensions * lexicographic(site, extents) + direction);
+  ++bad_;
+  if (!std::ranges::all_of(link, is_finite)) ++not_finite_;
+  if (std::ranges::all_of(link, [](const Complex& z) { return z == 0.0; })) ++zero_;
+  if (direction != time_direction && t == 0) ++in_first_slice_;
+  if (direction == time_direction && t + 1 == extents[time_direction]) ++across_time_boundary_;
+}
+
+LinkSurvey LinkSurvey::total(Communicator& communicator) const {
+  LinkSurvey sum;
+  for (const LinkSurvey& part : from_all_ranks(communicator, *this)) {
+    sum.largest_square_ = std::max(sum.largest_square_, part.largest_square_);
+    sum.first_bad_ = std::min(sum.first_bad_, part.first_bad_);
+    sum.bad_ += part.bad_;
+    sum.not_finite_ += part.not_finite_;
+    sum.zero_ += part.zero_;
+    sum.in_first_slice_ += part.in_first_slice_;
+    sum.across_time_boundary_ += part.across_time_boundary_;
+  }
+  return sum;
+}
+
+double LinkSurvey::deviation() const { return std::sqrt(largest_square_); }
+
+void LinkSurvey::require_periodic(const std::string& path, const Coordinate& extents) const {
+  if (not_finite_ > 0) return;
+  constexpr std::string_view remedy = "only periodic gauge fields are supported";
+  const std::int64_t slice = volume(extents) / extents[time_direction];
+  if (bad_ == slice && zero_ == bad_) {
+    refuse(path, "it has open boundaries: {} links, one per site of a time slice, are zero; {}", bad_, remedy);
+  }
+  if (bad_ == 3 * slice && in_first_slice_ == bad_) {
+    refuse(path, "it has Schroedinger functional boundaries: the {} spatial links at t = 0 are not in SU(3); {}", bad_,
+           remedy);
+  }
+  if (bad_ == slice && across_time_boundary_ == bad_) {
+    refuse(
+        path,
+        "the {} links across the time boundary are not in SU(3), as if they held the fermions' boundary phase; write "
+        "the field without it",
+        bad_);
+  }
+}
+
+void LinkSurvey::require_su3(const std::string& path, const Coordinate& extents) const {
+  if (bad_ == 0) return;
+  const std::string first = text("U_{}({})", axis_names[first_bad_ % dimensions],
+                                 to_string(coordinate_at(first_bad_ / dimensions, extents), ","));
+  if (not_finite_ > 0) {
+    refuse(path, "NaN or infinity in {} of its links, and the first bad link is {}; fetch or write it again",
+           not_finite_, first);
+  }
+  refuse(path,
+         "not SU(3): {} of its links deviate by up to {:.1e}, the first being {}; it is damaged, or of another group",
+         bad_, deviation(), first);
+}
+
+}  // namespace trefoil::io

@@ -1,0 +1,46 @@
+// How far the links of a file are from SU(3), and why.
+#pragma once
+
+#include <limits>
+#include <span>
+#include <string>
+
+#include "trefoil/lattice.hpp"
+
+namespace trefoil::io {
+
+/// For a link with the rows a, b and c, the deviation is the largest of ||a|^2 - 1|, ||b|^2 - 1|, |a^dagger b| and
+/// |c - (a x b)*|. It vanishes exactly in SU(3).
+class LinkSurvey {
+ public:
+  /// Takes the links of consecutive local sites.
+  void add(std::span<const Complex> links, std::int64_t first_site, const Lattice& lattice);
+
+  /// The survey of all ranks' links. Collective.
+  LinkSurvey total(Communicator& communicator) const;
+
+  double deviation() const;
+
+  /// Operators keep two rows of each link and rebuild the third, which must not change it by more than rounding.
+  bool needs_projection() const { return deviation() > 1e-13; }
+
+  /// Throws an InputError if the links that are not in SU(3) are those of a known boundary condition.
+  void require_periodic(const std::string& path, const Coordinate& extents) const;
+
+  /// Throws an InputError if any link is farther from SU(3) than rounding in single precision explains.
+  void require_su3(const std::string& path, const Coordinate& extents) const;
+
+ private:
+  void add_bad(std::span<const Complex> link, const Coordinate& site, int direction, const Coordinate& extents);
+
+  double largest_square_ = 0;
+  std::int64_t first_bad_ = std::numeric_limits<std::int64_t>::max();  ///< 4 * global site + direction
+  std::int64_t bad_ = 0;
+  // Of the bad ones:
+  std::int64_t not_finite_ = 0;
+  std::int64_t zero_ = 0;
+  std::int64_t in_first_slice_ = 0;
+  std::int64_t across_time_boundary_ = 0;
+};
+
+}  // namespace trefoil::io
