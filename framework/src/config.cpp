@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "trefoil/graph.hpp"
+#include "validation.hpp"
 
 namespace trefoil {
 
@@ -34,9 +35,11 @@ std::string Config::file(std::string_view key) const {
   return *graph_->files_.insert(std::filesystem::path(graph_->job_.folder) / get<std::string>(key)).first;
 }
 
-std::shared_ptr<Node> Config::any_node(std::string_view key) const {
+Config Config::of(std::string_view key) const {
   const Json& value = graph_->effective_job().at(Json::json_pointer(path(key)));
-  return value.is_string() ? graph_->named(value) : graph_->build(path(key));
+  return {*graph_, value.is_string() ? node_path(value) : path(key)};
 }
+
+std::shared_ptr<Node> Config::any_node(std::string_view key) const { return graph_->build(of(key).path()); }
 
 }  // namespace trefoil

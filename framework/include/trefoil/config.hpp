@@ -51,6 +51,9 @@ class Config {
     return found;
   }
 
+  /// The object of that node.
+  Config of(std::string_view key) const;
+
   [[noreturn]] void fail(std::string_view key, const std::string& message) const {
     throw InputError(path(key), message);
   }
