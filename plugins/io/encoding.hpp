@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstring>
 #include <span>
@@ -20,6 +21,8 @@ struct Encoding {
   void decode(std::span<const std::byte> from, std::span<Complex> to) const;
   void encode(std::span<const Complex> from, std::span<std::byte> to) const;
 };
+
+inline bool is_finite(const Complex& z) { return std::isfinite(z.real()) && std::isfinite(z.imag()); }
 
 /// From the machine's byte order into `order`, or back. T has 4 or 8 bytes.
 template <class T>

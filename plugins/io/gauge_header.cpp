@@ -1,12 +1,28 @@
 #include "gauge_header.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "ildg.hpp"
 #include "lime.hpp"
+#include "milc.hpp"
+#include "nersc.hpp"
+#include "openqcd.hpp"
 
 namespace trefoil::io {
+namespace {
+
+std::vector<GaugeHeader> recognise(const InputFile& file, const std::optional<Coordinate>& lattice) {
+  if (is_lime(file)) return {read_ildg_header(LimeFile(file), lattice)};
+  if (is_nersc(file)) return {read_nersc_header(file)};
+  if (is_milc(file)) return {read_milc_header(file)};
+  file.require_reaches(openqcd_header_bytes, "the shortest header of any format");
+  if (is_openqcd_or_ddalphaamg(file)) return read_openqcd_and_ddalphaamg_headers(file);
+  refuse(file.path(),
+         "its format is none of ILDG, SciDAC, NERSC, MILC, openQCD and DDalphaAMG; name a gauge file, "
+         "and unpack it if it is compressed");
+}
+
+}  // namespace
 
 std::optional<StatedValue> StatedValue::parse(std::string_view word) {
   const auto value = parse_number<double>(word);
@@ -20,16 +36,34 @@ std::optional<StatedValue> StatedValue::parse(std::string_view word) {
   return StatedValue{*value, parse_number<double>(unit).value_or(0)};
 }
 
-std::vector<GaugeHeader> read_gauge_headers(const std::string& path, const std::optional<std::string>& /*format*/,
+std::vector<GaugeHeader> read_gauge_headers(const std::string& path, const std::optional<std::string>& format,
                                             const std::optional<Coordinate>& lattice) {
-  const InputFile file(path);
-  if (file.read(0, 4) != lime_magic) refuse(path, "it is not an ILDG or SciDAC file");
-  const GaugeHeader header = read_ildg_header(LimeFile(file), lattice);
-  if (lattice && *lattice != header.array.extents) {
-    refuse(path, "its extents are {}, but \"lattice\" says {}; correct that key or leave it out",
-           to_string(header.array.extents), to_string(*lattice));
+  const std::vector<GaugeHeader> all = recognise(InputFile(path), lattice);
+  std::vector<GaugeHeader> headers = all;
+
+  // One reader serves ILDG and SciDAC, and many files are both.
+  const auto reader = [](const std::string& name) { return name == "scidac" ? "ildg" : name; };
+  if (format) {
+    std::erase_if(headers, [&](const GaugeHeader& header) { return reader(header.format) != reader(*format); });
+    if (headers.empty()) {
+      refuse(path, "its format is {}, not {}; correct \"format\" or leave it out", formats_of(all), *format);
+    }
   }
-  return {header};
+  if (lattice) {
+    const Coordinate stated = headers.front().array.extents;
+    std::erase_if(headers, [&](const GaugeHeader& header) { return header.array.extents != *lattice; });
+    if (headers.empty()) {
+      refuse(path, "its extents are {}, not {}; correct \"lattice\" or leave it out", to_string(stated),
+             to_string(*lattice));
+    }
+  }
+  return headers;
+}
+
+std::string formats_of(const std::vector<GaugeHeader>& headers) {
+  std::vector<std::string> names(headers.size());
+  std::ranges::transform(headers, names.begin(), &GaugeHeader::format);
+  return join(names);
 }
 
 }  // namespace trefoil::io

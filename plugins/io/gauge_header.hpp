@@ -34,11 +34,15 @@ struct GaugeHeader {
   bool plaquette_binds = true;
 
   int rows() const { return array.components / 12; }
+  double stated_plaquette() const { return plaquette ? plaquette->value : 0; }
 };
 
 /// The ways to read a file, from its content: one, or two if only the plaquette can tell. `format` and `lattice` are
 /// what the user says of it; a conflict with the file is an InputError.
 std::vector<GaugeHeader> read_gauge_headers(const std::string& path, const std::optional<std::string>& format,
                                             const std::optional<Coordinate>& lattice);
+
+/// "openqcd or ddalphaamg"
+std::string formats_of(const std::vector<GaugeHeader>& headers);
 
 }  // namespace trefoil::io

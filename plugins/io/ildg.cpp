@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "fermion_file.hpp"
+#include "lime_writer.hpp"
+
 namespace trefoil::io {
 namespace {
 
@@ -11,7 +14,9 @@ LimeRecord gauge_record(const LimeFile& file) {
     refuse(file.path(), "it has no record ildg-binary-data or scidac-binary-data; it is truncated, or holds no field");
   }
   const auto ildg = std::ranges::find(fields, "ildg-binary-data", &LimeRecord::type);
-  return ildg == fields.end() ? fields.front() : *ildg;
+  if (ildg != fields.end()) return *ildg;
+  if (holds_fermions(file)) refuse(file.path(), "it holds fermion fields; name a gauge file");
+  return fields.front();
 }
 
 void require_su3_links(const std::string& path, const std::string& ildg_xml, const std::string& scidac_xml) {
@@ -21,16 +26,6 @@ void require_su3_links(const std::string& path, const std::string& ildg_xml, con
   if (const int colours = parse_number<int>(xml_value(scidac_xml, "colors")).value_or(0); colours > 0 && colours != 3) {
     refuse(path, "its field has {} colours; only SU(3) gauge fields are supported", colours);
   }
-}
-
-/// 0 if neither record says.
-int stated_bits(const std::string& path, const std::string& ildg_xml, const std::string& scidac_xml) {
-  std::string precision = xml_value(ildg_xml, "precision");
-  if (precision.empty()) precision = xml_value(scidac_xml, "precision");
-  if (precision == "64" || precision == "D") return 64;
-  if (precision == "32" || precision == "F") return 32;
-  if (!precision.empty()) refuse(path, "its precision is \"{}\"; only 32 and 64 bits are read", printable(precision));
-  return 0;
 }
 
 [[noreturn]] void refuse_size(const SiteArray& array, std::uint64_t bytes) {
@@ -61,12 +56,11 @@ std::optional<StatedValue> xlf_plaquette(std::string_view info) {
 GaugeHeader read_ildg_header(const LimeFile& file, const std::optional<Coordinate>& lattice) {
   const std::string& path = file.path();
   const LimeRecord record = gauge_record(file);
-  const std::string ildg_xml = file.text_about(record, "ildg-format");
-  const std::string scidac_xml = file.text_about(record, "scidac-private-record-xml");
-  require_su3_links(path, ildg_xml, scidac_xml);
+  const std::string ildg_xml = file.text_about(record, {"ildg-format"});
+  require_su3_links(path, ildg_xml, file.text_about(record, {"scidac-private-record-xml"}));
 
   const int components = xml_value(ildg_xml, "rows") == "2" ? 24 : 36;
-  std::optional<Coordinate> extents = file.extents_of(record, "ildg-format");
+  std::optional<Coordinate> extents = file.extents_of(record, ildg_xml);
   if (!extents) extents = lattice;
   if (!extents && record.bytes % (std::uint64_t{8} * components) != 0) {
     refuse(path,
@@ -76,17 +70,32 @@ GaugeHeader read_ildg_header(const LimeFile& file, const std::optional<Coordinat
   if (!extents) refuse(path, "it states no extents; give them with the key \"lattice\", or the option --lattice");
   require_plausible(path, *extents);
 
-  const int bits = stated_bits(path, ildg_xml, scidac_xml);
-  SiteArray array{path, record.offset, *extents, components, {bits == 0 ? 64 : bits}};
-  if (bits == 0 && 2 * record.bytes == array.bytes()) array.encoding.bits = 32;
+  const std::optional<int> bits = file.bits_of(record, ildg_xml);
+  SiteArray array{path, record.offset, *extents, components, {bits.value_or(64)}};
+  if (!bits && 2 * record.bytes == array.bytes()) array.encoding.bits = 32;
   if (record.bytes != array.bytes()) refuse_size(array, record.bytes);
 
   const Checksum checksum = file.checksum_of(record);
   return {.format = record.type == "ildg-binary-data" ? "ildg" : "scidac",
           .array = array,
           .checksum = checksum,
-          .plaquette = xlf_plaquette(file.text_about(record, "xlf-info")),
+          .plaquette = xlf_plaquette(file.text_about(record, {"xlf-info"})),
           .plaquette_binds = checksum.kind == Checksum::Kind::none};
+}
+
+Checksum write_ildg(OutputFile& file, const Field& links, Encoding encoding, double plaquette) {
+  const Coordinate& extents = links.lattice().global();
+  file.append(scidac_file_records(extents, "gauge field"));
+  file.append(scidac_field_records({"QDP", "ColorMatrix", 1, 9, dimensions}, encoding, "<gauge/>"));
+  const std::string format = text(
+      "<ildgFormat xmlns=\"http://www.lqcd.org/ildg\"><version>1.0</version><field>su3gauge</field>"
+      "<precision>{}</precision>{}</ildgFormat>",
+      encoding.bits, extent_tags(extents));
+  file.append(xml_record("ildg-format", format, Place::inside));
+  const Checksum checksum = append_lime_field(file, "ildg-binary-data", links, encoding);
+  // Last, because QIO wants its own records first.
+  file.append(lime_record("xlf-info", text("plaquette = {:.15f}\n", plaquette), Place::alone));
+  return checksum;
 }
 
 }  // namespace trefoil::io

@@ -28,7 +28,8 @@ std::vector<LimeRecord> LimeFile::fields() const {
   for (const LimeRecord& record : records_) {
     if (!record.holds_field()) continue;
     // QIO marks data that belong to no site in one of two ways, by its version.
-    const std::string about = record.type == "ildg-binary-data" ? "" : text_about(record, "scidac-private-record-xml");
+    const std::string about =
+        record.type == "ildg-binary-data" ? "" : text_about(record, {"scidac-private-record-xml"});
     if (xml_value(about, "globaldata") != "1" && xml_value(about, "recordtype") != "1") found.push_back(record);
   }
   return found;
@@ -39,10 +40,11 @@ std::string LimeFile::text_of(const LimeRecord& record) const {
   return file_.read(record.offset, std::min(record.bytes, longest));
 }
 
-std::string LimeFile::text_about(const LimeRecord& field, std::string_view type) const {
+std::string LimeFile::text_about(const LimeRecord& field, std::initializer_list<std::string_view> types) const {
   const LimeRecord* nearest = nullptr;
   for (const LimeRecord& record : records_) {
-    if (record.type == type && (nearest == nullptr || record.offset < field.offset)) nearest = &record;
+    if (nearest != nullptr && record.offset > field.offset) break;
+    if (std::ranges::count(types, record.type) > 0) nearest = &record;
   }
   return nearest == nullptr ? "" : text_of(*nearest);
 }
@@ -63,12 +65,10 @@ Checksum LimeFile::checksum_of(const LimeRecord& field) const {
   return {};
 }
 
-std::optional<Coordinate> LimeFile::extents_of(const LimeRecord& field, std::string_view format_type) const {
+std::optional<Coordinate> LimeFile::extents_of(const LimeRecord& field, std::string_view format) const {
   std::string numbers;
-  if (const std::string format = text_about(field, format_type); !format.empty()) {
-    for (const char axis : axis_names) numbers += xml_value(format, std::string{'l', axis}) + ' ';
-  }
-  if (trimmed(numbers).empty()) numbers = xml_value(text_about(field, "scidac-private-file-xml"), "dims");
+  for (const char axis : axis_names) numbers += xml_value(format, std::string{'l', axis}) + ' ';
+  if (trimmed(numbers).empty()) numbers = xml_value(text_about(field, {"scidac-private-file-xml"}), "dims");
   if (numbers.empty()) return std::nullopt;
 
   std::istringstream stream(numbers);
@@ -79,6 +79,15 @@ std::optional<Coordinate> LimeFile::extents_of(const LimeRecord& field, std::str
   }
   require_plausible(path(), extents);
   return extents;
+}
+
+std::optional<int> LimeFile::bits_of(const LimeRecord& field, std::string_view format) const {
+  std::string precision = xml_value(format, "precision");
+  if (precision.empty()) precision = xml_value(text_about(field, {"scidac-private-record-xml"}), "precision");
+  if (precision.empty()) return std::nullopt;
+  if (precision == "64" || precision == "D") return 64;
+  if (precision == "32" || precision == "F") return 32;
+  refuse(path(), "its precision is \"{}\"; only 32 and 64 bits are supported", printable(precision));
 }
 
 std::string xml_value(std::string_view xml, std::string_view tag) {

@@ -13,6 +13,8 @@ inline constexpr std::size_t lime_header_bytes = 144;
 
 constexpr std::uint64_t lime_padded(std::uint64_t bytes) { return (bytes + 7) / 8 * 8; }
 
+inline bool is_lime(const InputFile& file) { return file.read(0, lime_magic.size()) == lime_magic; }
+
 struct LimeRecord {
   std::string type;
   std::uint64_t offset;  ///< Of the data.
@@ -28,17 +30,20 @@ class LimeFile {
 
   const std::string& path() const { return file_.path(); }
 
+  const std::vector<LimeRecord>& records() const { return records_; }
+
   /// The records that hold a value per site.
   std::vector<LimeRecord> fields() const;
 
-  /// The text of the last record of a type before `field`, else of the first after it; empty if there is none.
-  std::string text_about(const LimeRecord& field, std::string_view type) const;
+  /// The text of the last record of these types before `field`, else of the first after it; empty if there is none.
+  std::string text_about(const LimeRecord& field, std::initializer_list<std::string_view> types) const;
 
   /// Of kind `none` if the field has none.
   Checksum checksum_of(const LimeRecord& field) const;
 
-  /// From the tags lx, ly, lz and lt of the record `format_type`, or else from the SciDAC file record.
-  std::optional<Coordinate> extents_of(const LimeRecord& field, std::string_view format_type) const;
+  /// These two look in `format`, the text of an ILDG or ETMC format record, and then in the SciDAC records.
+  std::optional<Coordinate> extents_of(const LimeRecord& field, std::string_view format) const;
+  std::optional<int> bits_of(const LimeRecord& field, std::string_view format) const;
 
  private:
   std::string text_of(const LimeRecord& record) const;

@@ -4,8 +4,10 @@
 #include <cmath>
 
 #include "all_ranks.hpp"
+#include "encoding.hpp"
 #include "input_file.hpp"
 #include "link.hpp"
+#include "site_array.hpp"
 
 namespace trefoil::io {
 namespace {
@@ -38,15 +40,13 @@ void LinkSurvey::add(std::span<const Complex> links, std::int64_t first_site, co
     const double squared = squared_deviation(&links[n * link_size]);
     largest_square_ = std::max(largest_square_, squared);
     if (squared <= largest_deviation * largest_deviation) continue;
-    Coordinate site = coordinate_at(first_site + static_cast<std::int64_t>(n / dimensions), lattice.local());
-    for (int d = 0; d < dimensions; ++d) site[d] += lattice.origin()[d];
+    const Coordinate site = global_site(lattice, first_site + static_cast<std::int64_t>(n / dimensions));
     add_bad(links.subspan(n * link_size, link_size), site, static_cast<int>(n % dimensions), lattice.global());
   }
 }
 
 void LinkSurvey::add_bad(std::span<const Complex> link, const Coordinate& site, int direction,
                          const Coordinate& extents) {
-  const auto is_finite = [](const Complex& z) { return std::isfinite(z.real()) && std::isfinite(z.imag()); };
   const int t = site[time_direction];
   first_bad_ = std::min(first_bad_, dimensions * lexicographic(site, extents) + direction);
   ++bad_;

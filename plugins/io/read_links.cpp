@@ -3,10 +3,15 @@
 #include <algorithm>
 
 #include "link.hpp"
+#include "openqcd.hpp"
 
 namespace trefoil::io {
 
 Checksum read_links(const GaugeHeader& header, const Lattice& lattice, const VisitSites& use) {
+  if (header.order == LinkOrder::odd_sites) {
+    read_openqcd_links(header.array, lattice, use);
+    return {};
+  }
   if (header.order == LinkOrder::xyzt && header.rows() == 3) {
     return read_sites(header.array, lattice, header.checksum.kind, use);
   }

@@ -25,25 +25,24 @@ struct Chunk {
 /// The first is the largest. All ranks have the same local extents, and so the same number of chunks.
 std::vector<Chunk> chunks_of(const SiteArray& array, const Lattice& lattice, std::size_t limit) {
   const Coordinate& local = lattice.local();
-  const Coordinate& origin = lattice.origin();
   const int planes = std::max(1, static_cast<int>(limit / (array.site_bytes() * local[0] * local[1])));
   const int slices = std::max(1, planes / local[2]);
   std::vector<Chunk> chunks;
   for (int t = 0; t < local[3]; t += slices) {
     for (int z = 0; z < local[2]; z += planes) {
-      const Coordinate corner{origin[0], origin[1], origin[2] + z, origin[3] + t};
+      const std::int64_t first = lexicographic({0, 0, z, t}, local);
       const Coordinate extents{local[0], local[1], std::min(planes, local[2] - z), std::min(slices, local[3] - t)};
       chunks.push_back(
-          {{array.offset, array.site_bytes(), array.extents, corner, extents}, lexicographic({0, 0, z, t}, local)});
+          {{array.offset, array.site_bytes(), array.extents, global_site(lattice, first), extents}, first});
     }
   }
   return chunks;
 }
 
-/// Calls `convert(stored bytes, values, first local site)` for each piece of a chunk, and then adds its bytes to `sum`.
+/// Calls `convert(stored bytes, values, first local site)` for each piece of a chunk, and adds its bytes to `sum`.
 template <class Convert>
-void for_each_piece(const SiteArray& array, const Chunk& chunk, std::span<std::byte> stored, Checksum& sum,
-                    const Convert& convert) {
+void for_each_piece(const SiteArray& array, const Lattice& lattice, const Chunk& chunk, std::span<std::byte> stored,
+                    Checksum& sum, const Convert& convert) {
   const std::size_t site_bytes = array.site_bytes();
   const std::int64_t sites = volume(chunk.box.extents);
   const auto step = std::clamp<std::int64_t>(static_cast<std::int64_t>(piece_bytes / site_bytes), 1, sites);
@@ -53,9 +52,8 @@ void for_each_piece(const SiteArray& array, const Chunk& chunk, std::span<std::b
     convert(stored.subspan(first * site_bytes, count * site_bytes), std::span(values).first(count * array.components),
             chunk.first_site + first);
     for (std::int64_t n = first; n < first + count; ++n) {
-      Coordinate x = coordinate_at(n, chunk.box.extents);
-      for (int d = 0; d < dimensions; ++d) x[d] += chunk.box.origin[d];
-      sum.add(stored.subspan(n * site_bytes, site_bytes), lexicographic(x, array.extents), array.encoding.order);
+      const std::int64_t position = lexicographic(global_site(lattice, chunk.first_site + n), array.extents);
+      sum.add(stored.subspan(n * site_bytes, site_bytes), position, array.encoding.order);
     }
   }
 }
@@ -66,8 +64,15 @@ void require_plausible(const std::string& path, const Coordinate& extents) {
   double sites = 1;
   for (const int extent : extents) sites *= std::max(extent, 0);
   if (sites < 1 || sites > 0x1p48) {
-    refuse(path, "no lattice has the extents {}; the header is damaged, so fetch or write it again",
-           to_string(extents));
+    refuse(path, "no lattice has the extents {}; it is damaged, so fetch or write it again", to_string(extents));
+  }
+}
+
+std::shared_ptr<const Lattice> distribute(const SiteArray& array, const Partition& partition) {
+  try {
+    return trefoil::distribute(array.extents, partition);
+  } catch (const InputError& error) {
+    refuse(array.path, "{}", error.what());
   }
 }
 
@@ -77,7 +82,7 @@ Checksum read_sites(const SiteArray& array, const Lattice& lattice, Checksum::Ki
   Checksum sum{kind};
   for (const Chunk& chunk : chunks) {
     lattice.communicator().read(array.path, chunk.box, std::span(buffer).first(chunk.bytes()));
-    for_each_piece(array, chunk, buffer, sum, [&](auto stored, auto values, std::int64_t first_site) {
+    for_each_piece(array, lattice, chunk, buffer, sum, [&](auto stored, auto values, std::int64_t first_site) {
       array.encoding.decode(stored, values);
       use(values, first_site);
     });
@@ -90,7 +95,7 @@ Checksum write_sites(const SiteArray& array, const Lattice& lattice, Checksum::K
   std::vector<std::byte> buffer(chunks.front().bytes());
   Checksum sum{kind};
   for (const Chunk& chunk : chunks) {
-    for_each_piece(array, chunk, buffer, sum, [&](auto stored, auto values, std::int64_t first_site) {
+    for_each_piece(array, lattice, chunk, buffer, sum, [&](auto stored, auto values, std::int64_t first_site) {
       fill(values, first_site);
       array.encoding.encode(values, stored);
     });

@@ -1,0 +1,124 @@
+#include "fermion_file.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace trefoil::io {
+namespace {
+
+std::string etmc_format_of(const LimeFile& file, const LimeRecord& field) {
+  return file.text_about(field, {"etmc-propagator-format", "etmc-source-format"});
+}
+
+}  // namespace
+
+bool holds_fermions(const LimeFile& file) {
+  const std::vector<LimeRecord> fields = file.fields();
+  if (std::ranges::count(fields, "ildg-binary-data", &LimeRecord::type) > 0) return false;
+  return std::ranges::any_of(fields, [&](const LimeRecord& field) {
+    const std::string type = xml_value(file.text_about(field, {"scidac-private-record-xml"}), "datatype");
+    const auto names = [&](std::string_view word) { return type.find(word) != std::string::npos; };
+    return !etmc_format_of(file, field).empty() || names("Fermion") || names("Propagator") || names("Vector");
+  });
+}
+
+FermionReader::FermionReader(const std::string& path, const Context& context) {
+  fail_together(context.communicator(), [&] {
+    const InputFile input(path);
+    if (!is_lime(input)) refuse(path, "it is not a LIME file; name a file of SciDAC or tmLQCD fermion fields");
+    const LimeFile file(input);
+    if (!holds_fermions(file)) refuse(path, "it holds no fermion fields; name a source or propagator file");
+    for (const LimeRecord& record : file.fields()) {
+      const SiteArray& array = fields_.emplace_back(header_of(file, record)).array;
+      if (array.extents != shape().extents || array.components != shape().components) {
+        refuse(path, "its fields 0 and {} differ in shape; only files of like fields are supported", count() - 1);
+      }
+    }
+  });
+  lattice_ = distribute(shape(), context.partition());
+}
+
+FermionReader::Stored FermionReader::header_of(const LimeFile& file, const LimeRecord& record) {
+  const std::string format = etmc_format_of(file, record);
+  const std::optional<Coordinate> extents = file.extents_of(record, format);
+  const std::optional<int> bits = file.bits_of(record, format);
+  if (!extents || !bits)
+    refuse(file.path(), "it does not state its extents and precision; write it with those records");
+
+  constexpr std::uint64_t most_components = 1U << 12U;
+  SiteArray array{file.path(), record.offset, *extents, 1, {*bits}};
+  const std::uint64_t components = record.bytes / array.bytes();
+  if (record.bytes % array.bytes() != 0 || components < 1 || components > most_components) {
+    refuse(file.path(), "a record has {} bytes, which is no field of {} bits on {}; it is damaged, so write it again",
+           record.bytes, *bits, to_string(*extents));
+  }
+  array.components = static_cast<int>(components);
+  return {array, file.checksum_of(record)};
+}
+
+void FermionReader::read(int number, const Lattice& lattice, const VisitSites& use) const {
+  const Stored& field = fields_.at(number);
+  double not_finite = 0;
+  const Checksum found =
+      read_sites(field.array, lattice, field.checksum.kind, [&](std::span<Complex> values, std::int64_t first_site) {
+        if (!std::ranges::all_of(values, is_finite)) ++not_finite;
+        use(values, first_site);
+      });
+  const std::string name = text("{}, field {}", field.array.path, number);
+  require_checksum(name, field.checksum, found);
+  lattice.communicator().sum({&not_finite, 1});
+  if (not_finite > 0) refuse(name, "it holds NaN or infinity; write it again");
+}
+
+void FermionReader::verify() {
+  for (int number = 0; number < count(); ++number) {
+    read(number, *lattice_, [](std::span<Complex> /*values*/, std::int64_t /*first_site*/) {});
+  }
+  verified_ = true;
+}
+
+std::string FermionReader::checksum_status() const {
+  const auto absent = std::ranges::count(fields_, Checksum{}, &Stored::checksum);
+  if (absent == count()) return "absent";
+  if (!verified_) return "not verified";
+  return absent == 0 ? "verified" : text("absent from {} of the fields, and verified for the others", absent);
+}
+
+void FermionReader::describe(Json& report) const {
+  report["path"] = shape().path;
+  report["format"] = "scidac fermions";
+  report["lattice"] = shape().extents;
+  report["bits"] = shape().encoding.bits;
+  report["fields"] = count();
+  report["components"] = shape().components;
+  report["checksum_status"] = checksum_status();
+}
+
+std::string FermionReader::summary() const {
+  return text("{}: {} fermion field{}, {}, {} bits, checksum {}", shape().path, count(), count() == 1 ? "" : "s",
+              to_string(shape().extents), shape().encoding.bits, checksum_status());
+}
+
+FermionWriter::FermionWriter(const std::string& path, const Lattice& lattice, FermionRecords records, Encoding encoding)
+    : file_(path, lattice.communicator()), records_(records), encoding_(encoding) {
+  file_.append(records == FermionRecords::scidac ? scidac_file_records(lattice.global(), "propagator")
+                                                 : lime_record("propagator-type", "DiracFermion_Sink", Place::alone));
+}
+
+Checksum FermionWriter::append(const Field& field, const VisitSites& amend) {
+  const int flavours = field.space().components / 12;
+  if (records_ == FermionRecords::scidac) {
+    const std::string about =
+        text("<trefoilSolution><version>1</version><source>{}</source></trefoilSolution>", count_);
+    file_.append(scidac_field_records({"USQCD", "DiracFermion", 4, 12, flavours}, encoding_, about));
+  } else {
+    const std::string format =
+        text("<etmcFormat><field>diracFermion</field><precision>{}</precision><flavours>{}</flavours>{}</etmcFormat>",
+             encoding_.bits, flavours, extent_tags(field.lattice().global()));
+    file_.append(xml_record("etmc-propagator-format", format, Place::first));
+  }
+  ++count_;
+  return append_lime_field(file_, "scidac-binary-data", field, encoding_, amend);
+}
+
+}  // namespace trefoil::io

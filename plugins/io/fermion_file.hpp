@@ -1,0 +1,62 @@
+// Fermion fields in LIME files, one per record scidac-binary-data, under SciDAC's records or tmLQCD's.
+#pragma once
+
+#include "lime.hpp"
+#include "lime_writer.hpp"
+#include "trefoil/context.hpp"
+
+namespace trefoil::io {
+
+bool holds_fermions(const LimeFile& file);
+
+/// The constructor, `read` and `verify` are collective.
+class FermionReader {
+ public:
+  /// Reads only the headers. All fields of the file must have one shape.
+  FermionReader(const std::string& path, const Context& context);
+
+  int count() const { return static_cast<int>(fields_.size()); }
+  const SiteArray& shape() const { return fields_.front().array; }
+
+  /// Hands this rank's sites of a field to `use`, and then throws an InputError if they were damaged.
+  void read(int number, const Lattice& lattice, const VisitSites& use) const;
+
+  /// Reads every field.
+  void verify();
+
+  void describe(Json& report) const;
+  std::string summary() const;
+
+ private:
+  struct Stored {
+    SiteArray array;
+    Checksum checksum;
+  };
+
+  static Stored header_of(const LimeFile& file, const LimeRecord& record);
+  std::string checksum_status() const;
+
+  std::vector<Stored> fields_;
+  std::shared_ptr<const Lattice> lattice_;
+  bool verified_ = false;
+};
+
+enum class FermionRecords { scidac, etmc };
+
+/// Writes a propagator, one solution at a time. Every call is collective.
+class FermionWriter {
+ public:
+  FermionWriter(const std::string& path, const Lattice& lattice, FermionRecords records, Encoding encoding);
+
+  /// The field has 12 components per flavour. `amend` may change its sites on their way into the file.
+  Checksum append(const Field& field, const VisitSites& amend);
+  void commit() { file_.commit(); }
+
+ private:
+  OutputFile file_;
+  FermionRecords records_;
+  Encoding encoding_;
+  int count_ = 0;
+};
+
+}  // namespace trefoil::io

@@ -1,0 +1,57 @@
+#include "output_file.hpp"
+
+#include <stdexcept>
+
+#include "trefoil/context.hpp"
+#include "trefoil/field_access.hpp"
+
+namespace trefoil::io {
+
+OutputFile::OutputFile(const std::string& path, Communicator& communicator) : communicator_(communicator) {
+  fail_together(communicator_, [&] {
+    if (communicator_.rank() == 0) temporary_path_ = file_.emplace(path).temporary_path();
+  });
+  temporary_path_ = communicator_.gather(temporary_path_).front();
+}
+
+void OutputFile::append(std::string_view bytes) {
+  overwrite(size_, bytes);
+  size_ += bytes.size();
+}
+
+Checksum OutputFile::append(const Field& field, Encoding encoding, Checksum::Kind kind, const VisitSites& amend) {
+  const SiteArray array{temporary_path_, size_, field.lattice().global(), field.space().components, encoding};
+  size_ = array.end();
+  return write_sites(array, field.lattice(), kind, [&](std::span<Complex> values, std::int64_t first_site) {
+    download(field, values, first_site);
+    if (amend) amend(values, first_site);
+  });
+}
+
+void OutputFile::overwrite(std::uint64_t offset, std::string_view bytes) {
+  fail_together(communicator_, [&] {
+    if (file_) file_->write_at(offset, bytes);
+  });
+}
+
+void OutputFile::commit() {
+  fail_together(communicator_, [&] {
+    if (file_) file_->commit();
+  });
+}
+
+std::string output_path(const Config& config) {
+  std::string path = config.file("path");
+  try {
+    const OutputFile probe(path, config.context().communicator());
+  } catch (const std::runtime_error& error) {
+    config.fail("path", std::string(error.what()) + "; name a file in a folder that you may write to");
+  }
+  return path;
+}
+
+Encoding output_encoding(const Config& config) {
+  return {config.get<Precision>("precision") == Precision::double_ ? 64 : 32, std::endian::big};
+}
+
+}  // namespace trefoil::io

@@ -1,0 +1,37 @@
+// A file that all ranks write together, and that replaces the old one only when it is complete.
+#pragma once
+
+#include <optional>
+
+#include "site_array.hpp"
+#include "trefoil/atomic_file.hpp"
+#include "trefoil/config.hpp"
+#include "trefoil/field.hpp"
+
+namespace trefoil::io {
+
+/// Every call is collective. Text is the first rank's.
+class OutputFile {
+ public:
+  OutputFile(const std::string& path, Communicator& communicator);
+
+  void append(std::string_view bytes);
+  /// `amend` sees the sites, and may change them, on their way into the file.
+  Checksum append(const Field& field, Encoding encoding, Checksum::Kind kind, const VisitSites& amend = nullptr);
+  void overwrite(std::uint64_t offset, std::string_view bytes);
+  void commit();
+
+ private:
+  Communicator& communicator_;
+  std::optional<AtomicFile> file_;  ///< On the first rank.
+  std::string temporary_path_;
+  std::uint64_t size_ = 0;
+};
+
+/// A task's key `path`. Throws an InputError if an OutputFile could not be made there. Collective.
+std::string output_path(const Config& config);
+
+/// Big-endian, in a task's `precision`.
+Encoding output_encoding(const Config& config);
+
+}  // namespace trefoil::io

@@ -1,0 +1,111 @@
+// The sources that are a formula of the global site, and so the same on every backend and process grid.
+#include <algorithm>
+#include <numbers>
+
+#include "source.hpp"
+#include "trefoil/config.hpp"
+#include "trefoil/format.hpp"
+#include "trefoil/philox.hpp"
+#include "trefoil/plugin.hpp"
+
+namespace trefoil::io {
+namespace {
+
+/// Calls `set(global site, its components)` for each local site. The components start as zero.
+template <class Set>
+void generate_by_site(const Space& space, const VisitSites& use, const Set& set) {
+  const Lattice& lattice = *space.lattice;
+  const std::int64_t plane = std::int64_t{lattice.local()[0]} * lattice.local()[1];
+  std::vector<Complex> values(plane * space.components);
+  for (std::int64_t first = 0; first < space.local_sites(); first += plane) {
+    std::ranges::fill(values, 0);
+    for (std::int64_t n = 0; n < plane; ++n) {
+      set(global_site(lattice, first + n), std::span(values).subspan(n * space.components, space.components));
+    }
+    use(values, first);
+  }
+}
+
+void require_inside(const Space& space, int direction, int coordinate, const std::string& path) {
+  const Coordinate& extents = space.lattice->global();
+  if (coordinate >= extents[direction]) {
+    throw InputError(path, text("{} = {} is outside the lattice {}; use 0 to {}", axis_names[direction], coordinate,
+                                to_string(extents), extents[direction] - 1));
+  }
+}
+
+class PointSource final : public Source {
+ public:
+  explicit PointSource(const Config& config) : site_(config.get<Coordinate>("site")), path_(config.path("site")) {}
+
+  int count(const Space& space) const override {
+    for (int d = 0; d < dimensions; ++d) require_inside(space, d, site_[d], path_);
+    return space.components;
+  }
+
+  void generate(int number, const Space& space, const VisitSites& use) const override {
+    generate_by_site(space, use, [&](const Coordinate& x, std::span<Complex> b) { b[number] = x == site_ ? 1 : 0; });
+  }
+
+ private:
+  Coordinate site_;
+  std::string path_;
+};
+
+class WallSource final : public Source {
+ public:
+  explicit WallSource(const Config& config) : time_(config.get<int>("time")), path_(config.path("time")) {}
+
+  int count(const Space& space) const override {
+    require_inside(space, time_direction, time_, path_);
+    return space.components;
+  }
+
+  void generate(int number, const Space& space, const VisitSites& use) const override {
+    generate_by_site(
+        space, use, [&](const Coordinate& x, std::span<Complex> b) { b[number] = x[time_direction] == time_ ? 1 : 0; });
+  }
+
+ private:
+  int time_;
+  std::string path_;
+};
+
+class Z2Source final : public Source {
+ public:
+  explicit Z2Source(const Config& config)
+      : count_(config.get<int>("count")),
+        seed_(config.get<std::uint64_t>("seed")),
+        time_(config.find<int>("time")),
+        path_(config.path("time")) {}
+
+  int count(const Space& space) const override {
+    if (time_) require_inside(space, time_direction, *time_, path_);
+    return count_;
+  }
+
+  void generate(int number, const Space& space, const VisitSites& use) const override {
+    const RandomStream stream(seed_, "z2 source", number);
+    const auto sign = [](double uniform) { return (uniform > 0.5 ? 1 : -1) / std::numbers::sqrt2; };
+    generate_by_site(space, use, [&](const Coordinate& x, std::span<Complex> b) {
+      if (time_ && x[time_direction] != *time_) return;
+      for (std::size_t i = 0; i < b.size(); ++i) {
+        const std::array<double, 2> u = uniform_pair(stream, lexicographic(x, space.lattice->global()), i);
+        b[i] = {sign(u[0]), sign(u[1])};
+      }
+    });
+  }
+
+ private:
+  int count_;
+  std::uint64_t seed_;
+  std::optional<int> time_;
+  std::string path_;
+};
+
+TREFOIL_NODE("point_source", PointSource);
+TREFOIL_NODE("wall_source", WallSource);
+TREFOIL_NODE("z2_source", Z2Source);
+
+}  // namespace
+}  // namespace trefoil::io
