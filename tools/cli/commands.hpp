@@ -11,13 +11,16 @@ namespace trefoil::cli {
 
 /// The command line.
 struct Options {
-  std::string subject;  ///< The job, type or benchmark.
+  std::string subject;  ///< The job, type, benchmark or file.
   std::string backend = "auto";
   std::string grid;
   std::string forced_halos;
   std::string report;
   std::string lattice;
   std::string precision;
+  std::string output;
+  std::string input_format;
+  std::string output_format;
   int sources = 1;
   bool quiet = false;
   std::vector<std::string> assignments;
@@ -29,6 +32,8 @@ using Processes = std::shared_ptr<Communicator>;
 void run_command(const Options& options, const Processes& processes);
 void check_command(const Options& options, const Processes& processes);
 void bench_command(const Options& options, const Processes& processes);
+void info_command(const Options& options, const Processes& processes);
+void convert_command(const Options& options, const Processes& processes);
 void plugins_command(const Options& options, const Processes& processes);
 void describe_command(const Options& options, const Processes& processes);
 

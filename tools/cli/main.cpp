@@ -41,6 +41,14 @@ class Arguments {
     bench.add_option("--precision", options_.precision, "Default: single, but half for cg on a GPU")
         ->check(CLI::IsMember({"double", "single", "half"}));
     bench.add_option("--sources", options_.sources, "The fields per call")->check(CLI::Range(1, 1024));
+
+    add_file_options(add("info", "Verify a gauge or propagator file, and say what it holds", info_command, "FILE", "The file"));
+    CLI::App& convert = add("convert", "Write a gauge file in another format", convert_command, "IN", "A gauge file");
+    convert.add_option("OUT", options_.output, "The file to write")->required();
+    convert.add_option("--to", options_.output_format, "Default: nersc if OUT ends in .nersc, and otherwise ildg")
+        ->check(CLI::IsMember({"ildg", "nersc"}));
+    convert.add_option("--precision", options_.precision, "Default: double")->check(CLI::IsMember({"double", "single"}));
+    add_file_options(convert);
   }
 
   /// Null if the arguments asked only for help or the version.
@@ -53,7 +61,7 @@ class Arguments {
     } catch (const CLI::ParseError& error) {
       throw InputError(std::string(error.what()) + "; see trefoil --help");
     }
-    if (command_ == nullptr) throw InputError("name a command: run, check, plugins, describe or bench; see trefoil --help");
+    if (command_ == nullptr) throw InputError("name a command: run, check, plugins, describe, bench, info or convert; see trefoil --help");
     return command_;
   }
 
@@ -76,9 +84,21 @@ class Arguments {
         ->each(add_folder);
   }
 
-  void add_job_options(CLI::App& command) {
+  void add_machine_options(CLI::App& command) {
     command.add_option("--backend", options_.backend, "auto (the default), reference, cpu, cuda or hip")->type_name("NAME");
     command.add_option("--grid", options_.grid, "The ranks in each direction")->type_name("X,Y,Z,T");
+  }
+
+  void add_file_options(CLI::App& command) {
+    command.add_option("--format", options_.input_format, "Of the file to read; by default its content decides")
+        ->type_name("NAME");
+    command.add_option("--lattice", options_.lattice, "For a file that states no extents")->type_name("X,Y,Z,T");
+    add_machine_options(command);
+    add_output_options(command);
+  }
+
+  void add_job_options(CLI::App& command) {
+    add_machine_options(command);
     command.add_option("--force-halos", options_.forced_halos, "Exchange halos in these directions even with one rank")
         ->type_name("xyzt");
     command.add_option("--set", options_.assignments, "Change a value of the job; may be repeated")
