@@ -1,0 +1,31 @@
+// A gauge field from a file.
+#include "gauge_reader.hpp"
+#include "trefoil/context.hpp"
+
+namespace trefoil::io {
+namespace {
+
+class GaugeFile final : public GaugeField {
+ public:
+  explicit GaugeFile(const Config& config) : GaugeFile(config.context(), GaugeReader(config)) {}
+
+  void load() override {
+    reader_.load(modify());
+    log_.note("read " + reader_.summary());
+  }
+
+  void check_inputs() override { reader_.check(); }
+  void describe(Json& report) const override { reader_.describe(report); }
+
+ private:
+  GaugeFile(const Context& context, GaugeReader reader)
+      : GaugeField(context.backend(), reader.lattice()), reader_(std::move(reader)), log_(context.log()) {}
+
+  GaugeReader reader_;
+  Log& log_;
+};
+
+TREFOIL_NODE("gauge_file", GaugeFile);
+
+}  // namespace
+}  // namespace trefoil::io

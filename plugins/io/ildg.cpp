@@ -1,0 +1,101 @@
+#include "ildg.hpp"
+
+#include <algorithm>
+
+#include "fermion_file.hpp"
+#include "lime_writer.hpp"
+
+namespace trefoil::io {
+namespace {
+
+LimeRecord gauge_record(const LimeFile& file) {
+  const std::vector<LimeRecord> fields = file.fields();
+  if (fields.empty()) {
+    refuse(file.path(), "it has no record ildg-binary-data or scidac-binary-data; it is truncated, or holds no field");
+  }
+  const auto ildg = std::ranges::find(fields, "ildg-binary-data", &LimeRecord::type);
+  if (ildg != fields.end()) return *ildg;
+  if (holds_fermions(file)) refuse(file.path(), "it holds fermion fields; name a gauge file");
+  return fields.front();
+}
+
+void require_su3_links(const std::string& path, const std::string& ildg_xml, const std::string& scidac_xml) {
+  if (const std::string field = xml_value(ildg_xml, "field"); !field.empty() && field != "su3gauge") {
+    refuse(path, "its field is \"{}\"; only SU(3) gauge fields are supported", printable(field));
+  }
+  if (const int colours = parse_number<int>(xml_value(scidac_xml, "colors")).value_or(0); colours > 0 && colours != 3) {
+    refuse(path, "its field has {} colours; only SU(3) gauge fields are supported", colours);
+  }
+}
+
+[[noreturn]] void refuse_size(const SiteArray& array, std::uint64_t bytes) {
+  const std::uint64_t sites = volume(array.extents);
+  for (const std::uint64_t colours : {1, 2, 4, 5, 6}) {
+    const std::uint64_t in_single = sites * dimensions * colours * colours * 8;
+    if (bytes == in_single || bytes == 2 * in_single) {
+      refuse(array.path, "its {} bytes of data fit {}x{} links on {}; only SU(3) gauge fields are supported", bytes,
+             colours, colours, to_string(array.extents));
+    }
+  }
+  refuse(array.path,
+         "it has {} bytes of data, but SU(3) links on {} take {} in {} bits; check the extents and the file", bytes,
+         to_string(array.extents), array.bytes(), array.encoding.bits);
+}
+
+/// From tmLQCD's record xlf-info: "plaquette = 0.588945925401".
+std::optional<StatedValue> xlf_plaquette(std::string_view info) {
+  constexpr std::string_view key = "plaquette =";
+  const std::size_t start = info.find(key);
+  if (start == std::string_view::npos) return std::nullopt;
+  info = trimmed(info.substr(start + key.size()));
+  return StatedValue::parse(info.substr(0, info.find_first_of(" ,\r\n")));
+}
+
+}  // namespace
+
+GaugeHeader read_ildg_header(const LimeFile& file, const std::optional<Coordinate>& lattice) {
+  const std::string& path = file.path();
+  const LimeRecord record = gauge_record(file);
+  const std::string ildg_xml = file.text_about(record, {"ildg-format"});
+  require_su3_links(path, ildg_xml, file.text_about(record, {"scidac-private-record-xml"}));
+
+  const int components = xml_value(ildg_xml, "rows") == "2" ? 24 : 36;
+  std::optional<Coordinate> extents = file.extents_of(record, ildg_xml);
+  if (!extents) extents = lattice;
+  if (!extents && record.bytes % (std::uint64_t{8} * components) != 0) {
+    refuse(path,
+           "its {} bytes of data are no whole number of sites of 3x3 links; only SU(3) gauge fields are supported",
+           record.bytes);
+  }
+  if (!extents) refuse(path, "it states no extents; give them with the key \"lattice\", or the option --lattice");
+  require_plausible(path, *extents);
+
+  const std::optional<int> bits = file.bits_of(record, ildg_xml);
+  SiteArray array{path, record.offset, *extents, components, {bits.value_or(64)}};
+  if (!bits && 2 * record.bytes == array.bytes()) array.encoding.bits = 32;
+  if (record.bytes != array.bytes()) refuse_size(array, record.bytes);
+
+  const Checksum checksum = file.checksum_of(record);
+  return {.format = record.type == "ildg-binary-data" ? "ildg" : "scidac",
+          .array = array,
+          .checksum = checksum,
+          .plaquette = xlf_plaquette(file.text_about(record, {"xlf-info"})),
+          .plaquette_binds = checksum.kind == Checksum::Kind::none};
+}
+
+Checksum write_ildg(OutputFile& file, const Field& links, Encoding encoding, double plaquette) {
+  const Coordinate& extents = links.lattice().global();
+  file.append(scidac_file_records(extents, "gauge field"));
+  file.append(scidac_field_records({"QDP", "ColorMatrix", 1, 9, dimensions}, encoding, "<gauge/>"));
+  const std::string format = text(
+      "<ildgFormat xmlns=\"http://www.lqcd.org/ildg\"><version>1.0</version><field>su3gauge</field>"
+      "<precision>{}</precision>{}</ildgFormat>",
+      encoding.bits, extent_tags(extents));
+  file.append(xml_record("ildg-format", format, Place::inside));
+  const Checksum checksum = append_lime_field(file, "ildg-binary-data", links, encoding);
+  // Last, because QIO wants its own records first.
+  file.append(lime_record("xlf-info", text("plaquette = {:.15f}\n", plaquette), Place::alone));
+  return checksum;
+}
+
+}  // namespace trefoil::io
