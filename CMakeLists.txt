@@ -5,7 +5,7 @@ project(trefoil VERSION 0.1.0 LANGUAGES CXX)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
-option(TREFOIL_TESTS "Build the tests" ON)
+option(TREFOIL_TESTS "Build the tests" OFF)
 option(CMAKE_UNITY_BUILD "Compile the host sources of a target together, which takes a third of the time" ON)
 option(TREFOIL_WERROR "Treat compiler warnings as errors" OFF)
 

@@ -1,8 +1,78 @@
 find_path(TREFOIL_DOCTEST_INCLUDE doctest/doctest.h REQUIRED)
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+
+function(add_test_program name)
+  add_executable(${name} ${ARGN})
+  target_compile_options(${name} PRIVATE -O0)
+  target_include_directories(${name} SYSTEM PRIVATE ${TREFOIL_DOCTEST_INCLUDE})
+  target_link_libraries(${name} PRIVATE trefoil)
+endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(trefoil_tests ${sources})
+add_test_program(trefoil_tests ${sources})
 set_source_files_properties(support.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # It holds doctest itself.
-target_compile_options(trefoil_tests PRIVATE -O0)
-target_include_directories(trefoil_tests SYSTEM PRIVATE ${TREFOIL_DOCTEST_INCLUDE})
-target_link_libraries(trefoil_tests PRIVATE trefoil)
+
+set(TREFOIL_PLUGIN_DIRECTORY ${PROJECT_BINARY_DIR}/lib/test_plugins)
+trefoil_add_plugin(failing SOURCES plugins/fail_on_rank.cpp SCHEMAS ${CMAKE_CURRENT_SOURCE_DIR}/plugins/fail_on_rank.json)
+add_library(other_abi MODULE plugins/other_abi.cpp)
+set_target_properties(other_abi PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${TREFOIL_PLUGIN_DIRECTORY})
+target_link_libraries(other_abi PRIVATE trefoil)
+
+# A test whose backend has no hardware here exits with 77, and is reported as skipped.
+function(add_trefoil_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT")
+  add_test(NAME ${name} COMMAND ${test_COMMAND})
+  set(environment TREFOIL_SOURCE=${PROJECT_SOURCE_DIR} PYTHONDONTWRITEBYTECODE=1 ${test_ENVIRONMENT})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 900)
+endfunction()
+
+set(gpus "")
+foreach(gpu IN ITEMS cuda hip)
+  if(TARGET plugin-${gpu})
+    list(APPEND gpus ${gpu})
+  endif()
+endforeach()
+list(TRANSFORM TREFOIL_CPU_VARIANTS PREPEND cpu- OUTPUT_VARIABLE cpus)
+
+foreach(backend IN ITEMS reference ${cpus} ${gpus})
+  foreach(suite IN ITEMS fields twisted_clover solvers tmlqcd)
+    add_trefoil_test(${backend}.${suite}
+      COMMAND trefoil_tests --test-suite=${suite} ENVIRONMENT TREFOIL_TEST_BACKEND=${backend})
+  endforeach()
+endforeach()
+
+set(mpirun "")
+if(TREFOIL_HAS_MPI AND MPIEXEC_EXECUTABLE)
+  set(mpirun ${MPIEXEC_EXECUTABLE})
+  set(mpi_environment OMP_NUM_THREADS=1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
+  function(add_grid_test backend grid suites)
+    string(REPLACE "," "*" product ${grid})
+    math(EXPR ranks ${product})
+    add_trefoil_test(${backend}.grid.${grid}
+      COMMAND ${mpirun} -n ${ranks} $<TARGET_FILE:trefoil_tests> --test-suite=${suites}
+      ENVIRONMENT TREFOIL_TEST_BACKEND=${backend} TREFOIL_TEST_GRID=${grid} ${mpi_environment})
+  endfunction()
+  foreach(backend IN ITEMS cpu ${gpus})
+    add_grid_test(${backend} 2,1,1,1 ranks,tmlqcd,split_in_x)
+    add_grid_test(${backend} 4,1,1,1 ranks,split_in_x)
+    foreach(grid IN ITEMS 1,2,1,1 1,1,2,1 1,1,1,2 1,2,1,2 2,1,2,1)
+      add_grid_test(${backend} ${grid} ranks,tmlqcd)
+    endforeach()
+    add_grid_test(${backend} 1,1,3,1 ranks)
+    add_grid_test(${backend} 1,5,1,1 ranks)
+  endforeach()
+  add_grid_test(reference 2,1,1,2 ranks)
+
+  add_test_program(trefoil_host_test host_program/main.cpp)
+  target_link_libraries(trefoil_host_test PRIVATE MPI::MPI_CXX)
+  add_trefoil_test(host_program COMMAND ${mpirun} -n 5 $<TARGET_FILE:trefoil_host_test> ENVIRONMENT ${mpi_environment})
+endif()
+
+file(GLOB scripts CONFIGURE_DEPENDS command/test_*.py)
+foreach(script IN LISTS scripts)
+  get_filename_component(name ${script} NAME_WE)
+  string(REPLACE test_ command. name ${name})
+  add_trefoil_test(${name} COMMAND Python3::Interpreter ${script} --verbose
+    ENVIRONMENT TREFOIL_COMMAND=$<TARGET_FILE:trefoil_command> TREFOIL_MPIRUN=${mpirun})
+endforeach()

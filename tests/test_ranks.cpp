@@ -1,5 +1,6 @@
 // Run under mpirun: a lattice spread over the ranks gives the answers of the whole one.
 #include "operator_checks.hpp"
+#include "reaching_communicator.hpp"
 #include "trefoil/halo.hpp"
 
 namespace trefoil::test {
@@ -53,7 +54,32 @@ TEST_CASE("an error on the last rank reaches all of them") {
   CHECK_THROWS_WITH_AS(fail_together(ranks, work), "/nodes/U: unreadable", InputError);
 }
 
+TEST_CASE("halos go straight to a communicator that reaches the device's memory") {
+  const auto context = tested_context();
+  Partition partition = context->partition();
+  const auto direct = std::make_shared<ReachingCommunicator>(partition.communicator, context->backend());
+  partition.communicator = direct;
+  const Json nodes = random_operator(extents_for_grid());
+  Nodes tested(std::make_unique<Context>(ContextOptions{.backend = context->backend()->name(), .partition = partition}),
+               nodes);
+  Nodes reference(reference_context(), nodes);
+  const Field got(tested.op()->space());
+  const Field wanted(reference.op()->space());
+  tested.op()->apply(got, noise(got.space(), 1));
+  reference.op()->apply(wanted, noise(wanted.space(), 1));
+  CHECK(distance(got, wanted) < 10 * epsilon(Precision::double_));
+  CHECK(direct->transfers > 0);
+  CHECK(tested.context().backend()->pool(Memory::staging).peak() == 0);
+}
+
 TEST_SUITE_END();
+
+TEST_CASE("8x10x12x14 split in x gives the reference's operator, and its solution" * doctest::test_suite("split_in_x")) {
+  Json nodes = random_operator({8, 10, 12, 14}, {{"kappa", 0.1}});
+  compare_operator_with_reference(nodes);
+  nodes["solver"] = {{"type", "cg"}, {"precision", "single"}};
+  solve_and_verify(nodes, 1e-11);
+}
 
 }  // namespace
 }  // namespace trefoil::test

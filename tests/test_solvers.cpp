@@ -62,7 +62,7 @@ TEST_CASE("even_odd makes up for an inner solver that is less accurate than the 
 
 TEST_CASE("reliable updates keep the Krylov space, so low precision costs few extra iterations") {
   const auto iterations = [](const char* precision) {
-    const Json keys = {{"kappa", 0.16}, {"mu", 0.01}};
+    const Json keys = {{"kappa", 0.165}, {"mu", 0.01}};
     return solve_and_verify(with_solver(even_odd(cg(precision)), {4, 4, 4, 4}, keys), 1e-10).iterations;
   };
   const int exact = iterations("double");

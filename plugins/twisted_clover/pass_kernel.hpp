@@ -136,10 +136,11 @@ struct PassKernel {
   template <int... D>
   TREFOIL_INLINE void add_hops(Spinor& sum, Site site, int source, std::integer_sequence<int, D...> /*directions*/) const {
     const Point point = args.geometry.point(site, args.part);
-    ((add_inner<D, +1>(sum, site, point, source), add_inner<D, -1>(sum, site, point, source)), ...);
+    // Edges come first: after the inner hops, a compiler would hold those hops' loads in registers for them.
     if (WithEdges && args.has_edges) {
       ((add_edge<D, +1>(sum, site, point, source), add_edge<D, -1>(sum, site, point, source)), ...);
     }
+    ((add_inner<D, +1>(sum, site, point, source), add_inner<D, -1>(sum, site, point, source)), ...);
   }
 
   TREFOIL_INLINE Cx<R> shift(int chirality) const {

@@ -28,6 +28,9 @@ class GaugeField : public Node {
 
   std::uint64_t version() const { return version_; }
 
+  /// Adds `lattice` and `grid`.
+  void describe(Json& report) const override;
+
  private:
   Field links_;
   std::uint64_t version_ = 0;

@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# Shared by quickstart, test and CI. Source it from the project's root.
+
+# Installs those of the named Debian packages that are missing. Fails if it cannot.
+install_packages() {
+  local package missing=() as_root=()
+  command -v dpkg-query >/dev/null || return 1
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "Installing with apt-get: ${missing[*]}"
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq || echo "apt-get update failed; trying with the package lists that are here"
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# A cluster may provide these through modules, so a failed installation is left for CMake to judge.
+install_dependencies() {
+  local packages=(g++ cmake ninja-build libboost-dev nlohmann-json3-dev libvalijson-dev libcli11-dev libfmt-dev
+    libeigen3-dev librandom123-dev zlib1g-dev "$@")
+  install_packages "${packages[@]}" || echo "Could not install packages. The build needs: ${packages[*]}"
+  if ! command -v mpicxx >/dev/null || ! echo '#include <mpi.h>' | mpicxx -E -x c++ - >/dev/null 2>&1; then
+    install_packages libopenmpi-dev openmpi-bin || echo "Could not install Open MPI; building without it."
+  fi
+}
+
+# Configures and builds into build/. The arguments go to CMake.
+build() {
+  local generator=()
+  [[ -f build/CMakeCache.txt ]] || ! command -v ninja >/dev/null || generator=(-G Ninja)
+  cmake -S . -B build "${generator[@]}" "$@"
+  cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}"
+}
