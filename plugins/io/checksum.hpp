@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "trefoil/communicator.hpp"
 
@@ -22,16 +23,48 @@ struct Checksum {
   std::uint32_t a = 0;
   std::uint32_t b = 0;
 
-  /// Adds the site at `position` in the file.
-  void add(std::span<const std::byte> site, std::uint64_t position, std::endian order);
-
-  /// The checksum of all ranks' sites. Collective.
-  Checksum total(Communicator& communicator) const;
-
   /// "3a4b5c4e 5674e3ce"
   std::string hex() const;
 
   bool operator==(const Checksum&) const = default;
+};
+
+/// Sums the sites of one array.
+class RunningChecksum {
+ public:
+  /// `site_bytes` is a multiple of 8.
+  RunningChecksum(Checksum::Kind kind, std::size_t site_bytes, std::endian order);
+
+  /// Adds the site at `position` in the file.
+  void add(const std::byte* site, std::uint64_t position);
+
+  /// The checksum of all ranks' sites. Collective.
+  Checksum total(Communicator& communicator) const;
+
+ private:
+  /// The XOR of the sites' CRC-32, each rotated left by its position mod `period`.
+  ///
+  /// A CRC is affine: crc(a) ^ crc(b) = crc(a ^ b) ^ crc(0). So the sites that share a rotation are XORed first, and
+  /// only `period` CRCs are ever taken.
+  class RotatedCrcs {
+   public:
+    RotatedCrcs(std::size_t period, std::size_t site_bytes);
+    void add(const std::byte* site, std::uint64_t position);
+    std::uint32_t value() const;
+
+   private:
+    struct Residue {
+      std::vector<std::uint64_t> words;
+      bool even_count = true;
+    };
+    std::vector<Residue> residues_;
+  };
+
+  Checksum sum_;
+  std::size_t site_words_;
+  std::endian order_;
+  RotatedCrcs by_29_;
+  RotatedCrcs by_31_;
 };
 
 /// Throws an InputError unless the two agree.

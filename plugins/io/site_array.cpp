@@ -42,7 +42,7 @@ std::vector<Chunk> chunks_of(const SiteArray& array, const Lattice& lattice, std
 /// Calls `convert(stored bytes, values, first local site)` for each piece of a chunk, and adds its bytes to `sum`.
 template <class Convert>
 void for_each_piece(const SiteArray& array, const Lattice& lattice, const Chunk& chunk, std::span<std::byte> stored,
-                    Checksum& sum, const Convert& convert) {
+                    RunningChecksum& sum, const Convert& convert) {
   const std::size_t site_bytes = array.site_bytes();
   const std::int64_t sites = volume(chunk.box.extents);
   const auto step = std::clamp<std::int64_t>(static_cast<std::int64_t>(piece_bytes / site_bytes), 1, sites);
@@ -52,8 +52,7 @@ void for_each_piece(const SiteArray& array, const Lattice& lattice, const Chunk&
     convert(stored.subspan(first * site_bytes, count * site_bytes), std::span(values).first(count * array.components),
             chunk.first_site + first);
     for (std::int64_t n = first; n < first + count; ++n) {
-      const std::int64_t position = lexicographic(global_site(lattice, chunk.first_site + n), array.extents);
-      sum.add(stored.subspan(n * site_bytes, site_bytes), position, array.encoding.order);
+      sum.add(&stored[n * site_bytes], lexicographic(global_site(lattice, chunk.first_site + n), array.extents));
     }
   }
 }
@@ -79,7 +78,7 @@ std::shared_ptr<const Lattice> distribute(const SiteArray& array, const Partitio
 Checksum read_sites(const SiteArray& array, const Lattice& lattice, Checksum::Kind kind, const VisitSites& use) {
   const std::vector<Chunk> chunks = chunks_of(array, lattice, read_chunk_bytes);
   std::vector<std::byte> buffer(chunks.front().bytes());
-  Checksum sum{kind};
+  RunningChecksum sum(kind, array.site_bytes(), array.encoding.order);
   for (const Chunk& chunk : chunks) {
     lattice.communicator().read(array.path, chunk.box, std::span(buffer).first(chunk.bytes()));
     for_each_piece(array, lattice, chunk, buffer, sum, [&](auto stored, auto values, std::int64_t first_site) {
@@ -93,7 +92,7 @@ Checksum read_sites(const SiteArray& array, const Lattice& lattice, Checksum::Ki
 Checksum write_sites(const SiteArray& array, const Lattice& lattice, Checksum::Kind kind, const VisitSites& fill) {
   const std::vector<Chunk> chunks = chunks_of(array, lattice, write_chunk_bytes);
   std::vector<std::byte> buffer(chunks.front().bytes());
-  Checksum sum{kind};
+  RunningChecksum sum(kind, array.site_bytes(), array.encoding.order);
   for (const Chunk& chunk : chunks) {
     for_each_piece(array, lattice, chunk, buffer, sum, [&](auto stored, auto values, std::int64_t first_site) {
       fill(values, first_site);
