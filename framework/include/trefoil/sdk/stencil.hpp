@@ -8,7 +8,6 @@
 // sends projected half spinors and needs no links of another rank.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "trefoil/halo.hpp"
@@ -25,11 +24,12 @@ struct Ghosts {
   View<Format, N> values;
   std::array<int, face_count + 1> first_slots = {};
 
-  TREFOIL_INLINE bool has(int direction) const { return first_slots[2 * direction] != first_slots[2 * direction + 1]; }
+  constexpr bool has(int direction) const { return first_slots[2 * direction] != first_slots[2 * direction + 1]; }
 
-  /// What the neighbour of a point on the local boundary has sent.
+  /// What has arrived for a point whose neighbour, one Step along Direction, is on another rank. For any other point
+  /// the result is finite but meaningless.
   template <int Direction, int Step, int L>
-  TREFOIL_INLINE auto load(const Geometry& geometry, const Point<L>& point, int item) const {
+  TREFOIL_STAGE Vec<Simd<typename Format::Real, L>, N> load(const Geometry& geometry, const Point<L>& point, int item) const {
     Int<L> position{};
     TREFOIL_UNROLL
     for (int d = 3; d >= 0; --d) {
@@ -38,23 +38,6 @@ struct Ghosts {
     return values.load(Scattered<L>{first_slots[face_of(Direction, -Step)] + (position >> geometry.part_shift)}, item);
   }
 };
-
-/// What arrives at `point` from its neighbour one Step along Direction. Without `WithGhosts`, that neighbour is local.
-template <int Direction, int Step, bool WithGhosts, class Carrier, class Format, int N, int L>
-TREFOIL_INLINE Vec<Simd<typename Format::Real, L>, N> arriving(const Carrier& carrier, const Ghosts<Format, N>& ghosts,
-                                                               const Geometry& geometry, const Point<L>& point,
-                                                               int item) {
-  const Scattered<L> neighbour = geometry.place(geometry.neighbour(point, Direction, Step));
-  if constexpr (WithGhosts) {
-    const Mask<L> remote = ghosts.has(Direction) ? geometry.leaves(point, Direction, Step) : Mask<L>{};
-    Vec<Simd<typename Format::Real, L>, N> value{};
-    if (!all(remote)) value = carrier.template carry<Direction, -Step>(neighbour, item);
-    if (any(remote)) value = select(remote, ghosts.template load<Direction, Step>(geometry, point, item), value);
-    return value;
-  } else {
-    return carrier.template carry<Direction, -Step>(neighbour, item);
-  }
-}
 
 template <class Carrier, class Format, int N>
 struct PackFaces {
