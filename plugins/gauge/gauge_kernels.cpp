@@ -9,17 +9,24 @@ namespace {
 constexpr int lanes = sdk::LinkPaths::lanes;
 using R = sdk::Simd<double, lanes>;
 
+/// An item is a parity, so that one pass over the memory serves both.
 struct Plaquettes {
   static constexpr int lanes = trefoil::lanes;
+  static constexpr bool items_share_data = true;
 
   sdk::LinkPaths paths;
-  int part;
 
-  TREFOIL_INLINE sdk::Term<lanes> operator()(sdk::Site<lanes> site, int /*item*/) const {
+  /// U_d(x) U_e(x + d)
+  TREFOIL_INLINE sdk::LinkPaths::Matrix corner(sdk::LinkPaths::Cursor cursor, int d, int e) const {
+    const auto first = paths.walk(cursor, d, +1);
+    return multiply(first, paths.walk(cursor, e, +1));
+  }
+
+  TREFOIL_INLINE sdk::Term<lanes> operator()(sdk::Site<lanes> site, int part) const {
     const auto start = paths.start(site, part);
     sdk::Term<lanes> sum{};
     for (int d = 0; d < dimensions; ++d) {
-      for (int e = d + 1; e < dimensions; ++e) sum = sum + trace(paths.square(start, d, e, 0));
+      for (int e = d + 1; e < dimensions; ++e) sum = sum + dot(corner(start, e, d), corner(start, d, e));
     }
     return sum;
   }
@@ -48,10 +55,8 @@ class SdkGaugeKernels final : public GaugeKernels {
   double plaquette(const Field& links) const override {
     const Lattice& lattice = links.lattice();
     const BorderedField bordered = with_border(links, 1);
-    const sdk::Sum<lanes> sum(links.space(), 1, 1);
-    for (int part = 0; part < 2; ++part) {
-      sdk::for_each(links.backend(), {lattice.sites_in(part)}, 1, Plaquettes{{links, bordered}, part}, sum.partials(part));
-    }
+    const sdk::Sum<lanes> sum(links.space().with(Sites::even), 1, 2);
+    sdk::for_each(links.backend(), {lattice.sites_in(0)}, 2, Plaquettes{{links, bordered}}, sum.partials(0));
     const Scalars total = sum.finish();
     total.sum_over(lattice.communicator());
     return total.read_real().front() / (18 * static_cast<double>(volume(lattice.global())));

@@ -37,7 +37,7 @@ class LinkPaths {
     const Cursor from = cursor;
     cursor = {bordered_.neighbour(from.point, direction, step), 1 - from.part};
     const Cursor& owner = step > 0 ? from : cursor;
-    const Matrix link = links_[owner.part].load(bordered_.place(owner.point), direction);
+    const Matrix link = links_[owner.part].load<Reuse::later>(bordered_.place(owner.point), direction);
     return step > 0 ? link : dagger(link);
   }
 
