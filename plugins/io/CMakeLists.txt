@@ -16,3 +16,6 @@ trefoil_add_plugin(io
   SCHEMAS ${schemas}
   LIBRARIES ZLIB::ZLIB)
 set_target_properties(plugin-io-host PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+
+# Every byte of a file passes through their loops, which -O2 neither unrolls nor vectorises.
+set_source_files_properties(checksum.cpp encoding.cpp link_survey.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -45,14 +45,16 @@ void for_each_piece(const SiteArray& array, const Lattice& lattice, const Chunk&
                     RunningChecksum& sum, const Convert& convert) {
   const std::size_t site_bytes = array.site_bytes();
   const std::int64_t sites = volume(chunk.box.extents);
-  const auto step = std::clamp<std::int64_t>(static_cast<std::int64_t>(piece_bytes / site_bytes), 1, sites);
+  const std::int64_t row = chunk.box.extents[0];  // Sites that are consecutive in the file too.
+  const auto step = std::clamp(static_cast<std::int64_t>(piece_bytes / site_bytes) / row * row, row, sites);
   std::vector<Complex> values(step * array.components);
   for (std::int64_t first = 0; first < sites; first += step) {
     const std::int64_t count = std::min(step, sites - first);
     convert(stored.subspan(first * site_bytes, count * site_bytes), std::span(values).first(count * array.components),
             chunk.first_site + first);
-    for (std::int64_t n = first; n < first + count; ++n) {
-      sum.add(&stored[n * site_bytes], lexicographic(global_site(lattice, chunk.first_site + n), array.extents));
+    for (std::int64_t n = first; n < first + count; n += row) {
+      const std::int64_t position = lexicographic(global_site(lattice, chunk.first_site + n), array.extents);
+      for (std::int64_t x = 0; x < row; ++x) sum.add(&stored[(n + x) * site_bytes], position + x);
     }
   }
 }

@@ -96,7 +96,9 @@ class Commands(CommandTest):
         (self.folder / "in").write_bytes(lime([("ildg-binary-data", FIELD.data())]))
         self.assertEqual(self.command("convert", "in", "a.nersc", "--lattice", "4,2,6,8").status, 0)
         self.assertTrue((self.folder / "a.nersc").read_bytes().startswith(b"BEGIN_HEADER"))
-        self.assertEqual(self.command("convert", "a.nersc", "b.nersc", "--to", "ildg", "--precision", "single").status, 0)
+        self.assertEqual(
+            self.command("convert", "a.nersc", "b.nersc", "--to", "ildg", "--precision", "single").status, 0
+        )
         self.assertTrue(payloads(self.folder / "b.nersc", "ildg-binary-data") == [FIELD.data(32)])
 
     def test_convert_writes_nothing_from_a_bad_file(self):

@@ -15,7 +15,8 @@ def propagator_job(gauge, operator=None, **keys):
     return {
         "version": 1,
         "nodes": {
-            "M": {"type": "twisted_clover", "gauge": gauge, "kappa": KAPPA, "mu": 0.01, "csw": 1.769} | (operator or {}),
+            "M": {"type": "twisted_clover", "gauge": gauge, "kappa": KAPPA, "mu": 0.01, "csw": 1.769}
+            | (operator or {}),
             "solver": {"type": "even_odd", "tolerance": 1e-13, "solver": {"type": "cg"}},
         },
         "tasks": [{"type": "propagator", "operator": "M", "solver": "solver", "path": "out", **keys}],
@@ -85,7 +86,9 @@ class Propagator(CommandTest):
             ({"type": "point_source", "site": [3, 0, 1, 2]}, lambda site: site == (3, 0, 1, 2)),
             ({"type": "wall_source", "time": 3}, lambda site: site[3] == 3),
         ]:
-            wanted = [[complex(support(site) and c == n) for site in sites(SMALL) for c in range(12)] for n in range(12)]
+            wanted = [
+                [complex(support(site) and c == n) for site in sites(SMALL) for c in range(12)] for n in range(12)
+            ]
             self.assert_fields(self.sources(source), wanted, 1e-13)
 
     def test_noise_has_unit_modulus_and_independent_signs(self):
