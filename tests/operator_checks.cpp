@@ -16,7 +16,8 @@ void compare_operator_with_reference(const Json& nodes, const std::string& force
       oracle->apply(wanted, noise(oracle->space(), 1), adjoint);
       for (const Precision precision : {Precision::double_, Precision::single, Precision::half}) {
         const OperatorPtr op = in_precision(in_form(tested.op()), precision);
-        INFO(to_string(op->space()), ", symmetric ", (form && form->symmetric), ", adjoint ", (adjoint == Adjoint::yes));
+        INFO(to_string(op->space()), ", symmetric ", (form && form->symmetric), ", adjoint ",
+             (adjoint == Adjoint::yes));
         const Field got(op->space());
         op->apply(got, noise(op->space(), 1), adjoint);
         // In double, the two backends' random links already differ in their last bits.

@@ -5,8 +5,8 @@
 
 namespace trefoil::test {
 
-/// Compares the operator "M" of `nodes` with the reference's in double: the full operator and the four Schur forms, with
-/// their adjoints, in each precision.
+/// Compares the operator "M" of `nodes` with the reference's in double: the full operator and the four Schur forms,
+/// with their adjoints, in each precision.
 void compare_operator_with_reference(const Json& nodes, const std::string& forced_halos = "");
 
 /// Solves M x = b with the node "solver", and checks the answer with the reference operator.

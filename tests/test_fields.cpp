@@ -64,7 +64,8 @@ TEST_CASE("lattices with odd extents hold fields too") {
   const Field field = noise(space, 1);
   CHECK(space.lattice->parts() == 1);
   CHECK(distance(field, noise({reference_context()->backend(), space.lattice, 64}, 1)) < epsilon(Precision::single));
-  CHECK(norm2(field).read()[0].real() == doctest::Approx(host_dot(download(field), download(field)).real()).epsilon(1e-13));
+  CHECK(norm2(field).read()[0].real() ==
+        doctest::Approx(host_dot(download(field), download(field)).real()).epsilon(1e-13));
   CHECK_THROWS_AS(field[Parity::even], std::invalid_argument);
 }
 

@@ -74,7 +74,8 @@ TEST_CASE("halos go straight to a communicator that reaches the device's memory"
 
 TEST_SUITE_END();
 
-TEST_CASE("8x10x12x14 split in x gives the reference's operator, and its solution" * doctest::test_suite("split_in_x")) {
+TEST_CASE("8x10x12x14 split in x gives the reference's operator, and its solution" *
+          doctest::test_suite("split_in_x")) {
   Json nodes = random_operator({8, 10, 12, 14}, {{"kappa", 0.1}});
   compare_operator_with_reference(nodes);
   nodes["solver"] = {{"type", "cg"}, {"precision", "single"}};

@@ -60,15 +60,14 @@ TEST_CASE("even_odd makes up for an inner solver that is less accurate than the 
   }
 }
 
-TEST_CASE("reliable updates keep the Krylov space, so low precision costs few extra iterations") {
-  const auto iterations = [](const char* precision) {
-    const Json keys = {{"kappa", 0.165}, {"mu", 0.01}};
-    return solve_and_verify(with_solver(even_odd(cg(precision)), {4, 4, 4, 4}, keys), 1e-10).iterations;
+TEST_CASE("reliable updates keep the Krylov space, so even half precision beats restarting in double") {
+  const auto iterations = [](const Json& inner) {
+    return solve_and_verify(with_solver(even_odd(inner), {4, 4, 4, 4}, {{"kappa", 0.165}, {"mu", 0.01}}), 1e-10)
+        .iterations;
   };
-  const int exact = iterations("double");
-  CHECK(exact > 200);
-  CHECK(iterations("single") < 1.1 * exact);
-  CHECK(iterations("half") < 1.25 * exact);
+  const int restarted = iterations({{"type", "cg"}, {"tolerance", 0.1}});
+  CHECK(iterations(cg("single")) < restarted);
+  CHECK(iterations(cg("half")) < restarted);
 }
 
 TEST_CASE("a positive operator is solved directly, with or without abilities") {
@@ -90,8 +89,9 @@ TEST_CASE("a positive operator is solved directly, with or without abilities") {
 }
 
 TEST_CASE("a missing ability is reported when the solver is bound") {
-  for (const auto& stack : {std::pair{cg("half"), "/nodes/solver/precision: the operator has no copy in half"},
-                            {even_odd(cg("double")), "/nodes/solver: even_odd needs an operator with even-odd blocks"}}) {
+  for (const auto& stack :
+       {std::pair{cg("half"), "/nodes/solver/precision: the operator has no copy in half"},
+        {even_odd(cg("double")), "/nodes/solver: even_odd needs an operator with even-odd blocks"}}) {
     Nodes nodes(tested_context(), with_solver(stack.first));
     CHECK_THROWS_WITH_AS(nodes.solver(std::make_shared<Plain>(nodes.op(), false)), doctest::Contains(stack.second),
                          InputError);

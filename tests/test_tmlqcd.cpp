@@ -13,9 +13,10 @@ TEST_CASE("the plaquette, the propagator's components and the correlator are tmL
   REQUIRE(values["cases"].size() == 2);
   for (const Json& wanted : values["cases"]) {
     INFO(wanted["operator"].dump());
-    Json job = {{"U", {{"type", "gauge_file"}, {"path", source_file(values["gauge"])}}},
-                {"M", {{"type", "twisted_clover"}, {"gauge", "U"}}},
-                {"solver", {{"type", "even_odd"}, {"tolerance", 1e-13}, {"solver", {{"type", "cg"}, {"precision", "half"}}}}}};
+    Json job = {
+        {"U", {{"type", "gauge_file"}, {"path", source_file(values["gauge"])}}},
+        {"M", {{"type", "twisted_clover"}, {"gauge", "U"}}},
+        {"solver", {{"type", "even_odd"}, {"tolerance", 1e-13}, {"solver", {{"type", "cg"}, {"precision", "half"}}}}}};
     job["M"].update(wanted["operator"]);
     Nodes nodes(tested_context(), job);
     const double plaquette = nodes.context().service<GaugeKernels>()->plaquette(nodes.gauge()->links());

@@ -86,7 +86,8 @@ struct DotByTime {
     const int part = geometry.part_of(point);
     const auto site = geometry.place(point);
     Term<1> sum{};
-    for (int group = 0; group < x[0].groups; ++group) sum = sum + dot(x[part].load(site, group), y[part].load(site, group));
+    for (int group = 0; group < x[0].groups; ++group)
+      sum = sum + dot(x[part].load(site, group), y[part].load(site, group));
     return sum;
   }
 };

@@ -110,7 +110,8 @@ void transpose(const Field& field, std::span<Complex> values, std::int64_t first
   const Space& space = field.space();
   Backend& backend = field.backend();
   const std::size_t batch = std::max<std::size_t>(1, staged_values / space.components) * space.components;
-  const Buffer staging(space.backend, backend.uses_host_memory() ? 0 : std::min(batch, values.size()) * sizeof(Complex));
+  const Buffer staging(space.backend,
+                       backend.uses_host_memory() ? 0 : std::min(batch, values.size()) * sizeof(Complex));
   for (std::size_t done = 0; done < values.size(); done += batch) {
     const std::span<Complex> piece = values.subspan(done, std::min(batch, values.size() - done));
     const bool staged = staging.size() > 0;

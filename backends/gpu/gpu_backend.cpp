@@ -47,14 +47,14 @@ int count_devices() {
 class GpuBackend final : public Backend {
  public:
   explicit GpuBackend(Context& context)
-      : Backend(device_allocator, pinned_allocator),
-        device_(context.communicator().local_rank() % count_devices()) {
+      : Backend(device_allocator, pinned_allocator), device_(context.communicator().local_rank() % count_devices()) {
     check(TREFOIL_VENDOR(SetDevice)(device_), "selecting the device");
     vendor::DeviceProperties properties{};
     check(TREFOIL_VENDOR(GetDeviceProperties)(&properties, device_), "querying the device");
     description_ = std::string(properties.name) + ", " + vendor::architecture(properties);
     TREFOIL_VENDOR(FuncAttributes) attributes{};
-    if (TREFOIL_VENDOR(FuncGetAttributes)(&attributes, reinterpret_cast<const void*>(probe)) != TREFOIL_VENDOR(Success)) {
+    if (TREFOIL_VENDOR(FuncGetAttributes)(&attributes, reinterpret_cast<const void*>(probe)) !=
+        TREFOIL_VENDOR(Success)) {
       throw std::runtime_error("this build has no code for " + description_ + "; rebuild for that architecture");
     }
     char address[32] = {};

@@ -36,8 +36,8 @@ void move_box(MPI_Comm ranks, Communicator& communicator, const std::string& pat
   MPI_File file = MPI_FILE_NULL;
   int status = MPI_File_open(ranks, std::filesystem::absolute(path).c_str(), mode, MPI_INFO_NULL, &file);
   fail_together(communicator, [&] { check(status, action); });
-  status = MPI_File_set_view(file, static_cast<MPI_Offset>(box.offset), record.handle, mine.handle, "native",
-                             MPI_INFO_NULL);
+  status =
+      MPI_File_set_view(file, static_cast<MPI_Offset>(box.offset), record.handle, mine.handle, "native", MPI_INFO_NULL);
   MPI_Status outcome{};
   const int moved = move(file, count, record.handle, &outcome);
   const int closed = MPI_File_close(&file);

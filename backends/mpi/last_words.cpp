@@ -44,12 +44,13 @@ void say_last_words(MPI_Comm ranks, int status, const std::string& message) {
     return;
   }
 
-  // The others are computing, or waiting for this rank. Unless another has claimed the word, claim it, and yield only to
-  // a lower rank that did so at the same moment.
+  // The others are computing, or waiting for this rank. Unless another has claimed the word, claim it, and yield only
+  // to a lower rank that did so at the same moment.
   bool yields = has_claim_from(ranks, MPI_ANY_SOURCE);
   for (int other = 0; other < size && !yields; ++other) {
     MPI_Request claim = MPI_REQUEST_NULL;
-    if (other != rank && MPI_Isend(nullptr, 0, MPI_BYTE, other, 0, ranks, &claim) == MPI_SUCCESS) MPI_Request_free(&claim);
+    if (other != rank && MPI_Isend(nullptr, 0, MPI_BYTE, other, 0, ranks, &claim) == MPI_SUCCESS)
+      MPI_Request_free(&claim);
   }  // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): a freed request needs no wait
   const auto lower_claim = [&] {
     for (int other = 0; other < rank; ++other) {

@@ -80,7 +80,8 @@ class MpiCommunicator final : public Communicator {
   void sum(std::span<double> values) override {
     const int count = count_of(values.size());
     std::vector<double> terms(values.size() * size_);
-    check(MPI_Allgather(values.data(), count, MPI_DOUBLE, terms.data(), count, MPI_DOUBLE, ranks_), "summing over ranks");
+    check(MPI_Allgather(values.data(), count, MPI_DOUBLE, terms.data(), count, MPI_DOUBLE, ranks_),
+          "summing over ranks");
     std::fill(values.begin(), values.end(), 0.0);
     for (std::size_t i = 0; i < terms.size(); ++i) values[i % values.size()] += terms[i];
   }

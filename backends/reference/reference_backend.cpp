@@ -15,7 +15,8 @@ using Values = std::span<Complex>;
 
 Values site_values(const Field& field, const Coordinate& x) {
   const std::size_t components = field.space().components;
-  return {field.storage(field.lattice().part_of(x)).as<Complex>() + field.lattice().index_of(x) * components, components};
+  return {field.storage(field.lattice().part_of(x)).as<Complex>() + field.lattice().index_of(x) * components,
+          components};
 }
 
 /// The n-th site of a host array.

@@ -78,7 +78,7 @@ function(trefoil_add_hip_kernels target)
     set(object ${CMAKE_CURRENT_BINARY_DIR}/${target}/${stem}.o)
     add_custom_command(OUTPUT ${object}
       COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${TREFOIL_HIPCC} ${architectures} -std=c++20 -O3 -DNDEBUG
-              -fPIC -fvisibility=hidden ${TREFOIL_WARNINGS} "-I$<JOIN:${folders},;-I>"
+              -fPIC -fvisibility=hidden ${TREFOIL_WARNINGS} -Wno-unused-const-variable "-I$<JOIN:${folders},;-I>"
               -MD -MF ${object}.d -x hip -c ${path} -o ${object}
       DEPENDS ${path}
       DEPFILE ${object}.d

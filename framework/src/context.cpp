@@ -40,7 +40,8 @@ void Context::choose_backend() {
     reason = *refused;
     passed_over_.push_back(text("{}: {}", manifest->name, reason));
   }
-  if (!passed_over_.empty()) throw BackendUnusable(wanted, passed_over_.size() == 1 ? reason : join(passed_over_, ", "));
+  if (!passed_over_.empty())
+    throw BackendUnusable(wanted, passed_over_.size() == 1 ? reason : join(passed_over_, ", "));
   throw InputError(text("the backend {} is not installed; use {}", wanted, join(installed)));
 }
 

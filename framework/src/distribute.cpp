@@ -85,7 +85,8 @@ std::shared_ptr<const Lattice> distribute(const Coordinate& extents, const Parti
     throw InputError(text("the grid {} {}; {}", to_string(*partition.grid, ","), cause, remedy(extents, ranks)));
   }
   if (grids.empty()) {
-    throw InputError(text("the lattice {} must split into even extents: {}", to_string(extents), remedy(extents, ranks)));
+    throw InputError(
+        text("the lattice {} must split into even extents: {}", to_string(extents), remedy(extents, ranks)));
   }
   if (static_cast<double>(volume(extents)) / ranks > most_local_sites) {
     throw InputError(text("the lattice {} has {} sites per rank, and the limit is 2^30; use more ranks",

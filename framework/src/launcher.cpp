@@ -37,13 +37,17 @@ std::shared_ptr<Communicator> join_launched_processes(const Registry& registry) 
   try {
     mpi = load_mpi(registry);
   } catch (const InputError& error) {
-    throw InputError(text("started by a launcher, but the mpi plugin cannot be used ({}); each process would run the "
-                          "whole job. Build Trefoil with MPI, or start it without the launcher", error.what()));
+    throw InputError(
+        text("started by a launcher, but the mpi plugin cannot be used ({}); each process would run the "
+             "whole job. Build Trefoil with MPI, or start it without the launcher",
+             error.what()));
   }
   std::shared_ptr<Communicator> world = mpi->world();
   if (launch.size > 0 && world->size() != launch.size) {
-    throw InputError(text("the launcher started {} processes, but MPI joined {}; use the launcher of the MPI library that "
-                          "Trefoil was built with", launch.size, world->size()));
+    throw InputError(
+        text("the launcher started {} processes, but MPI joined {}; use the launcher of the MPI library that "
+             "Trefoil was built with",
+             launch.size, world->size()));
   }
   return world;
 }

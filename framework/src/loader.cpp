@@ -25,8 +25,8 @@ bool processor_has([[maybe_unused]] const std::string& feature) {
 
 void require_abi(const Manifest& manifest, int abi) {
   if (abi != abi_version) {
-    throw InputError(
-        text("{} was built for plugin ABI {}, and this Trefoil has {}; rebuild it", manifest.library, abi, abi_version));
+    throw InputError(text("{} was built for plugin ABI {}, and this Trefoil has {}; rebuild it", manifest.library, abi,
+                          abi_version));
   }
 }
 
@@ -57,7 +57,8 @@ const PluginEntry& load_plugin(const Manifest& manifest) {
 
 const Offer& load_offer(const Manifest& manifest, const std::string& name) {
   for (const Offer* offer = load_plugin(manifest).offers; offer != nullptr; offer = offer->next) {
-    const bool constructs = manifest.types.contains(name) ? offer->make_node != nullptr : offer->make_service != nullptr;
+    const bool constructs =
+        manifest.types.contains(name) ? offer->make_node != nullptr : offer->make_service != nullptr;
     if (offer->name == name && constructs) return *offer;
   }
   throw InputError(text("{} does not register \"{}\", which its manifest lists", manifest.library, name));

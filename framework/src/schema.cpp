@@ -16,8 +16,10 @@ std::string range(const Json& schema) {
     return text(" from {} to {}", schema["minimum"].dump(), schema["maximum"].dump());
   }
   std::vector<std::string> bounds;
-  for (const auto& [keyword, words] : {std::pair{"minimum", "of at least "}, {"exclusiveMinimum", "above "},
-                                       {"maximum", "of at most "}, {"exclusiveMaximum", "below "}}) {
+  for (const auto& [keyword, words] : {std::pair{"minimum", "of at least "},
+                                       {"exclusiveMinimum", "above "},
+                                       {"maximum", "of at most "},
+                                       {"exclusiveMaximum", "below "}}) {
     if (schema.contains(keyword)) bounds.push_back(words + schema[keyword].dump());
   }
   return bounds.empty() ? "" : " " + join(bounds, " and ");
@@ -38,7 +40,8 @@ bool conforms(const Json& value, const Json& schema) {
   const nlohmann::json plain_value = value;
   valijson::Schema parsed;
   valijson::SchemaParser().populateSchema(NlohmannJsonAdapter(plain_schema), parsed);
-  return valijson::Validator(valijson::Validator::kStrongTypes).validate(parsed, NlohmannJsonAdapter(plain_value), nullptr);
+  return valijson::Validator(valijson::Validator::kStrongTypes)
+      .validate(parsed, NlohmannJsonAdapter(plain_value), nullptr);
 }
 
 std::string expectation(const Json& schema) {

@@ -21,8 +21,8 @@ int SourceLoop::choose_batch(int sources) const {
   constexpr int largest = 12;
   constexpr double usable = 0.8;  // The rest is for halos, sums and the allocator.
   const MemoryPool& pool = context_.backend()->pool();
-  const double spare = usable * static_cast<double>(context_.spare_memory()) -
-                       static_cast<double>(pool.declared() - pool.in_use());
+  const double spare =
+      usable * static_cast<double>(context_.spare_memory()) - static_cast<double>(pool.declared() - pool.in_use());
   int batch = std::min(sources, largest);
   while (batch > 1 && static_cast<double>(workspace(batch)) > spare) --batch;
   const int batches = (sources + batch - 1) / batch;
@@ -45,7 +45,8 @@ void SourceLoop::run(int sources, const Visit& fill, const Visit& use, Json& rep
     std::string failure;
     for (int i = 0; i < count; ++i) {
       const SolveResult& result = results[i];
-      Json entry{{"iterations", result.iterations}, {"true_residual", result.true_residual}, {"converged", result.converged}};
+      Json entry{
+          {"iterations", result.iterations}, {"true_residual", result.true_residual}, {"converged", result.converged}};
       if (!result.converged) entry["failure"] = result.failure;
       report["solves"].push_back(std::move(entry));
       if (!result.converged && failure.empty()) {

@@ -29,9 +29,7 @@ bool needs_halo(const Lattice& lattice, const Coordinate& x) {
 int z_planes_per_sweep(const Coordinate& extents) {
   constexpr int sites_per_slice = 32768;
   constexpr int fewest_planes = 4;
-  int limit = sites_per_slice;
-  if (const char* v = std::getenv("TREFOIL_TUNE_SLICE")) limit = std::atoi(v);
-  const int planes = std::max(fewest_planes, limit / (extents[0] * extents[1]));
+  const int planes = std::max(fewest_planes, sites_per_slice / (extents[0] * extents[1]));
   return round_up_divide(extents[2], round_up_divide(extents[2], planes));
 }
 
@@ -77,7 +75,8 @@ void StencilPlan::fill_slots(int part) {
     for (std::int64_t position = 0; lattice_->has_halo(d) && position < volume(extents); ++position) {
       Coordinate x = coordinate_at(position, extents);
       x[d] = face == face_of(d, +1) ? lattice_->local()[d] - 1 : 0;
-      if (lattice_->part_of(x) == part) sites[first_slots_[face] + position / lattice_->parts()] = lattice_->index_of(x);
+      if (lattice_->part_of(x) == part)
+        sites[first_slots_[face] + position / lattice_->parts()] = lattice_->index_of(x);
     }
   }
   backend_->copy_bytes(slot_sites_[part].data(), sites.data(), slot_sites_[part].size());
@@ -101,8 +100,8 @@ void StencilPlan::fill_packets() {
   packets.reserve(order.size());
   for (const auto& entry : order) packets.push_back(std::get<2>(entry));
   backend_->copy_bytes(packets_.data(), packets.data(), packets_.size());
-  interior_count_ =
-      static_cast<int>(std::count_if(order.begin(), order.end(), [](const auto& entry) { return !std::get<0>(entry); }));
+  interior_count_ = static_cast<int>(
+      std::count_if(order.begin(), order.end(), [](const auto& entry) { return !std::get<0>(entry); }));
 }
 
 }  // namespace trefoil

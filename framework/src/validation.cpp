@@ -124,8 +124,8 @@ class Validator {
     const std::string actual = type_schema["kind"];
     if (kind == "any" ? actual != "task" : actual == kind) return true;
     fault(path, kind == "any" ? text("{} is a task; move it to \"tasks\"", type)
-                              : text("expected a node of kind {} ({}), got {}, of kind {}", kind,
-                                     join(types_of(kind)), type, actual));
+                              : text("expected a node of kind {} ({}), got {}, of kind {}", kind, join(types_of(kind)),
+                                     type, actual));
     return false;
   }
 
@@ -137,7 +137,8 @@ class Validator {
     if (outer.empty()) top_ = path;
     const Json* type_schema = schema_of(node);
     if (!node.is_object()) {
-      fault(path, text("expected an object with a \"type\"{}, got {}", outer.empty() ? "" : ", or a name", brief(node)));
+      fault(path,
+            text("expected an object with a \"type\"{}, got {}", outer.empty() ? "" : ", or a name", brief(node)));
     } else if (!node.contains("type")) {
       fault(child(path, "type"), "the key \"type\" is missing; use " + join(types_of(kind)));
     } else if (type_schema == nullptr) {

@@ -17,7 +17,8 @@ class BenchSolver final : public Task {
         sources_(config.get<int>("sources")) {
     if (!schur_) config.fail("operator", "this operator has no even-odd blocks");
     const OperatorPtr normal = config.node<Operator>("normal");
-    if (normal->space() != schur_->space()) config.fail("normal", "expected an operator on the odd sites of `operator`");
+    if (normal->space() != schur_->space())
+      config.fail("normal", "expected an operator on the odd sites of `operator`");
     solver_ = config.node<Solver>("solver")->bind(normal);
   }
 
@@ -51,9 +52,10 @@ class BenchSolver final : public Task {
     report["normal_residual"] = normal_residual;
     report["true_residual"] = full_residual;
     context_.log().note(text("solve on {}: {:.4g} s and {} iterations a source, {:.4g} ms an iteration",
-                             to_string(full_->space().lattice->global()), seconds, iterations, 1e3 * seconds / iterations));
-    context_.log().note(text("residual {:.2e} on the normal equations, {:.2e} on the full system", normal_residual,
-                             full_residual));
+                             to_string(full_->space().lattice->global()), seconds, iterations,
+                             1e3 * seconds / iterations));
+    context_.log().note(
+        text("residual {:.2e} on the normal equations, {:.2e} on the full system", normal_residual, full_residual));
     // The two differ at most by the condition number of S, and no solvable problem has one this large.
     constexpr double largest_ratio = 1e5;
     if (!(full_residual <= largest_ratio * normal_residual)) throw std::runtime_error("the timed solution is wrong");

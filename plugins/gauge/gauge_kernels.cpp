@@ -38,7 +38,9 @@ struct ProjectToSu3 {
 
   sdk::View<sdk::Double, 9> links;
 
-  TREFOIL_INLINE static Row normalised(const Row& row) { return sdk::reciprocal(sdk::square_root(norm2(row).re)) * row; }
+  TREFOIL_INLINE static Row normalised(const Row& row) {
+    return sdk::reciprocal(sdk::square_root(norm2(row).re)) * row;
+  }
 
   TREFOIL_INLINE void operator()(sdk::Site<lanes> site, int direction) const {
     const auto link = links.load(site, direction);

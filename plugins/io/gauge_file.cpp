@@ -15,7 +15,10 @@ class GaugeFile final : public GaugeField {
   }
 
   void check_inputs() override { reader_.check(); }
-  void describe(Json& report) const override { reader_.describe(report); }
+  void describe(Json& report) const override {
+    GaugeField::describe(report);
+    reader_.describe(report);
+  }
 
  private:
   GaugeFile(const Context& context, GaugeReader reader)

@@ -1,9 +1,9 @@
 // Conjugate gradients on N x = c, with reliable updates.
 //
 // For a positive operator, N = A and c = b. For any other, N = A^dagger A and c = A^dagger b; either way the tolerance
-// applies to |b - A x|. The recurrence runs in the node's precision, on vectors scaled to |r| = 1. Whenever r has fallen
-// tenfold, a reliable update adds the collected correction to x and recomputes r in the caller's precision. It keeps the
-// search direction, and with it the Krylov space.
+// applies to |b - A x|. The recurrence runs in the node's precision, on vectors scaled to |r| = 1. Whenever r has
+// fallen tenfold, a reliable update adds the collected correction to x and recomputes r in the caller's precision. It
+// keeps the search direction, and with it the Krylov space.
 #include <algorithm>
 #include <cmath>
 
@@ -59,7 +59,9 @@ class BoundCg final : public BoundSolver {
     std::vector<Source> sources;
     for (std::size_t i = 0; i < x.size(); ++i) {
       sources.push_back({{op_, x[i], b[i], settings_.tolerance.value_or(request.tolerance(i)), patience},
-                         Field(inner_->space()), Field(inner_->space()), Field(correction_space())});
+                         Field(inner_->space()),
+                         Field(inner_->space()),
+                         Field(correction_space())});
       const Field residual(op_->space());
       sources.back().convergence.start(residual, request.guess);
       replace_residual(sources.back(), residual);
@@ -117,7 +119,8 @@ class BoundCg final : public BoundSolver {
     return factor_ ? apply_axpby_norm2(*factor_, -alpha, w, 1.0, r, Adjoint::yes) : axpby_norm2(-alpha, w, 1.0, r);
   }
 
-  void record(const std::vector<Source*>& sources, const std::vector<double>& pnp, const std::vector<double>& rr) const {
+  void record(const std::vector<Source*>& sources, const std::vector<double>& pnp,
+              const std::vector<double>& rr) const {
     for (std::size_t i = 0; i < sources.size(); ++i) {
       Source& source = *sources[i];
       // On the normal equations, each step lowers |b - A x|^2 by alpha |r|^2.
@@ -130,8 +133,8 @@ class BoundCg final : public BoundSolver {
       Source& first = *sources.front();
       const SolveResult& result = first.convergence.result();
       const double fall = first.unit * std::sqrt(std::max(first.estimate, 0.0)) / first.convergence.residual();
-      log_.progress(text("cg: iteration {}, residual {:.1e}, {} running", result.iterations, result.true_residual * fall,
-                         sources.size()));
+      log_.progress(text("cg: iteration {}, residual {:.1e}, {} running", result.iterations,
+                         result.true_residual * fall, sources.size()));
     }
   }
 
@@ -164,7 +167,8 @@ class BoundCg final : public BoundSolver {
     if (!op_->positive()) op_->apply(exact, residual, Adjoint::yes);
     const double unit = op_->positive() ? source.convergence.residual() : norm(exact);
     if (!(unit > 0) || !std::isfinite(unit)) {
-      return source.convergence.give_up("A^dagger (b - A x) is zero or not finite; the operator is singular, or overflows");
+      return source.convergence.give_up(
+          "A^dagger (b - A x) is zero or not finite; the operator is singular, or overflows");
     }
     // If the recurrence has lost track of the residual, its direction is of no use.
     constexpr double largest_jump = 10;

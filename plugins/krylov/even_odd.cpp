@@ -136,8 +136,9 @@ class EvenOdd final : public Solver {
     const OperatorPtr inner = iteration_operator(op, precision_, path_);
     const OperatorPtr schur = schur_complement(inner, form_);
     if (!schur) {
-      throw InputError(path_, "even_odd needs an operator with even-odd blocks, and the one that it is used on has none; "
-                              "use its inner solver directly");
+      throw InputError(path_,
+                       "even_odd needs an operator with even-odd blocks, and the one that it is used on has none; "
+                       "use its inner solver directly");
     }
     return std::make_unique<BoundEvenOdd>(op, inner, solver_->bind(schur), form_, tolerance_);
   }

@@ -2,7 +2,8 @@
 //
 //   M = 1 + C + 2 i kappa mu gamma_5 - kappa H
 //   H psi(x) = sum_d (1 - gamma_d) U_d(x) psi(x + d) + (1 + gamma_d) U_d(x - d)^dagger psi(x - d)
-//   C = (i/2) kappa csw sum_{d,e} sigma_de F_de,   sigma_de = (i/2) [gamma_d, gamma_e],   F_de = (Q_de - Q_de^dagger) / 8
+//   C = (i/2) kappa csw sum_{d,e} sigma_de F_de,   sigma_de = (i/2) [gamma_d, gamma_e],   F_de = (Q_de - Q_de^dagger) /
+//   8
 //
 // It computes in double, and the backend rounds the result to the field's precision.
 #include <Eigen/LU>
@@ -38,7 +39,8 @@ std::array<SpinMatrix, 4> gamma_matrices() {
 SiteMatrix kronecker(const SpinMatrix& spin, const Link& colour) {
   SiteMatrix product;
   for (Eigen::Index row = 0; row < 4; ++row) {
-    for (Eigen::Index column = 0; column < 4; ++column) product.block<3, 3>(3 * row, 3 * column) = spin(row, column) * colour;
+    for (Eigen::Index column = 0; column < 4; ++column)
+      product.block<3, 3>(3 * row, 3 * column) = spin(row, column) * colour;
   }
   return product;
 }
@@ -48,7 +50,9 @@ Link clover_leaves(const HostField& u, const Coordinate& x, int d, int e) {
   const auto link = [&](int step_d, int step_e, int direction) {
     return u.link(shifted(shifted(x, d, step_d), e, step_e), direction);
   };
-  const auto back = [&](int step_d, int step_e, int direction) -> Link { return link(step_d, step_e, direction).adjoint(); };
+  const auto back = [&](int step_d, int step_e, int direction) -> Link {
+    return link(step_d, step_e, direction).adjoint();
+  };
   const auto product = [](const Link& a, const Link& b, const Link& c, const Link& f) -> Link { return a * b * c * f; };
   return product(link(0, 0, d), link(1, 0, e), back(0, 1, d), back(0, 0, e)) +
          product(link(0, 0, e), back(-1, 1, d), back(-1, 0, e), link(-1, 0, d)) +
@@ -150,7 +154,9 @@ class TextbookTwistedClover final : public Operator, public PrecisionCopies, pub
   }
 
   void diagonal(Fields out, Fields in, Adjoint adjoint) const override { block(out, in, Terms::local, adjoint); }
-  void diagonal_inverse(Fields out, Fields in, Adjoint adjoint) const override { block(out, in, Terms::inverse, adjoint); }
+  void diagonal_inverse(Fields out, Fields in, Adjoint adjoint) const override {
+    block(out, in, Terms::inverse, adjoint);
+  }
   void off_diagonal(Fields out, Fields in, Adjoint adjoint) const override { block(out, in, Terms::hop, adjoint); }
 
  private:

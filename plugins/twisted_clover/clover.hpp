@@ -6,8 +6,8 @@
 //   [ K_3          K_1 - i K_2 ]
 //   [ K_1 + i K_2  -K_3        ]
 //
-// and takes 27 reals. Its inverse would take 72, and is not stored: solving the 6 x 6 system at each use costs less than
-// reading them, and keeps the stored data independent of the twist.
+// and takes 27 reals. Its inverse would take 72, and is not stored: solving the 6 x 6 system at each use costs less
+// than reading them, and keeps the stored data independent of the twist.
 #pragma once
 
 #include "trefoil/sdk/link_paths.hpp"

@@ -6,15 +6,6 @@
 #include "trefoil/sdk/coefficients.hpp"
 #include "trefoil/sdk/stencil.hpp"
 
-#ifndef TUNE_D
-#define TUNE_D 255
-#define TUNE_S 128
-#define TUNE_H 96
-#endif
-#ifndef TUNE_REUSE
-#define TUNE_REUSE once
-#endif
-
 namespace trefoil::twisted_clover {
 
 using sdk::Reuse;
@@ -48,7 +39,7 @@ struct WilsonCarrier {
   template <Adjoint Dagger, class Place>
   TREFOIL_STAGE static HalfSpinor<R> rotated(sdk::View<LinkFormat<Format>, LinkSize> links, Place site,
                                              const HalfSpinor<R>& h) {
-    const auto u = complete(decltype(links){links.data, 1}.template load<Reuse::TUNE_REUSE>(site));
+    const auto u = complete(decltype(links){links.data, 1}.template load<Reuse::once>(site));
     return sdk::rotate<Dagger>(u, h);
   }
 
@@ -69,7 +60,7 @@ struct PassArguments {
   sdk::View<LinkFormat<Format>, LinkSize> links[4];  ///< On the sites of `out`.
   Cx<Real> phases[face_count];                       ///< For a hop that leaves this rank's sites through each face.
   Real inner_weights[face_count];
-  sdk::View<Format, block_size> clover;              ///< Null if csw is zero.
+  sdk::View<Format, block_size> clover;  ///< Null if csw is zero.
   sdk::BatchView<Format, 12> out, x;
   sdk::Coefficients a, b;
   Real factor, twist;
@@ -77,9 +68,9 @@ struct PassArguments {
   bool has_in, hops, has_edges, has_x, scales, reads_out, wants_norm;
 };
 
-/// The hop comes in two parts. The first has no branch to hold up a GPU's loads: it takes all neighbours from this rank,
-/// and a hop through a face gets that face's `inner_weights`. The second, `WithEdges`, adds the hops through faces that
-/// have a halo or a complex phase, whose inner weight is zero.
+/// The hop comes in two parts. The first has no branch to hold up a GPU's loads: it takes all neighbours from this
+/// rank, and a hop through a face gets that face's `inner_weights`. The second, `WithEdges`, adds the hops through
+/// faces that have a halo or a complex phase, whose inner weight is zero.
 template <class Format, int LinkSize, bool WithEdges>
 struct PassKernel {
   using Real = typename Format::Real;
@@ -88,7 +79,7 @@ struct PassKernel {
   using Spinor = sdk::Spinor<R>;
   static constexpr int lanes = sdk::lanes_for<Format>;
   static constexpr bool items_share_data = true;
-  static constexpr int gpu_registers = sizeof(Real) == sizeof(double) ? TUNE_D : Format::precision == Precision::single ? TUNE_S : TUNE_H;
+  static constexpr int gpu_registers = sizeof(Real) == 8 ? 255 : Format::precision == Precision::single ? 128 : 96;
   using Site = sdk::Site<lanes>;
   using Point = sdk::Point<lanes>;
 
@@ -105,7 +96,8 @@ struct PassKernel {
   TREFOIL_INLINE void add_arrival(Spinor& sum, Site site, R weight, const HalfSpinor<R>& h) const {
     const R s = sdk::broadcast<R>(-Step * args.carrier.sign);
     if constexpr (Step > 0) {
-      sdk::add_expanded<Direction>(sum, weight, Carrier::template rotated<Adjoint::no>(args.links[Direction], site, h), s);
+      sdk::add_expanded<Direction>(sum, weight, Carrier::template rotated<Adjoint::no>(args.links[Direction], site, h),
+                                   s);
     } else {
       sdk::add_expanded<Direction>(sum, weight, h, s);
     }
@@ -124,8 +116,9 @@ struct PassKernel {
   TREFOIL_INLINE void add_edge(Spinor& sum, Site site, const Point& point, int source) const {
     const auto leaves = args.geometry.leaves(point, Direction, Step);
     if (args.inner_weights[face_of(Direction, Step)] != 0 || !sdk::any(leaves)) return;
-    HalfSpinor<R> h = args.ghosts.has(Direction) ? args.ghosts.template load<Direction, Step>(args.geometry, point, source)
-                                                 : from_neighbour<Direction, Step>(point, source);
+    HalfSpinor<R> h = args.ghosts.has(Direction)
+                          ? args.ghosts.template load<Direction, Step>(args.geometry, point, source)
+                          : from_neighbour<Direction, Step>(point, source);
     turn(h, args.phases[face_of(Direction, Step)]);
     add_arrival<Direction, Step>(sum, site, sdk::select(leaves, sdk::broadcast<R>(args.factor), R{}), h);
   }
@@ -134,7 +127,8 @@ struct PassKernel {
 
   /// sum += factor H in
   template <int... D>
-  TREFOIL_INLINE void add_hops(Spinor& sum, Site site, int source, std::integer_sequence<int, D...> /*directions*/) const {
+  TREFOIL_INLINE void add_hops(Spinor& sum, Site site, int source,
+                               std::integer_sequence<int, D...> /*directions*/) const {
     const Point point = args.geometry.point(site, args.part);
     // Edges come first: after the inner hops, a compiler would hold those hops' loads in registers for them.
     if (WithEdges && args.has_edges) {
@@ -148,14 +142,15 @@ struct PassKernel {
   }
 
   TREFOIL_INLINE Block<R> block(Site site, int chirality) const {
-    return sdk::View<Format, block_size>{args.clover.data, 2}.template load<Reuse::TUNE_REUSE>(site, chirality);
+    return sdk::View<Format, block_size>{args.clover.data, 2}.template load<Reuse::once>(site, chirality);
   }
 
   /// y = A^-1 y on one chirality.
   template <bool WithClover>
   TREFOIL_STAGE void divide(Spinor& y, Site site, int chirality) const {
     const HalfSpinor<R> old = sdk::slice<6>(y, 6 * chirality);
-    place(y, 6 * chirality, WithClover ? solve_block(block(site, chirality), shift(chirality), old) : inverse(shift(chirality)) * old);
+    place(y, 6 * chirality,
+          WithClover ? solve_block(block(site, chirality), shift(chirality), old) : inverse(shift(chirality)) * old);
   }
 
   /// sum += A x on one chirality.
@@ -163,7 +158,9 @@ struct PassKernel {
   TREFOIL_STAGE void add_diagonal(Spinor& sum, Site site, int chirality, const Spinor& x) const {
     const HalfSpinor<R> old = sdk::slice<6>(sum, 6 * chirality);
     const HalfSpinor<R> mine = sdk::slice<6>(x, 6 * chirality);
-    place(sum, 6 * chirality, WithClover ? add_block_product(old, block(site, chirality), shift(chirality), mine) : add_product(old, shift(chirality), mine));
+    place(sum, 6 * chirality,
+          WithClover ? add_block_product(old, block(site, chirality), shift(chirality), mine)
+                     : add_product(old, shift(chirality), mine));
   }
 
   template <bool WithClover>

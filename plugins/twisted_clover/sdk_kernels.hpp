@@ -115,7 +115,8 @@ class SdkKernels final : public Kernels {
   }
 
   /// Launches without edges get a kernel of their own where that pays: on a GPU, with the default links.
-  void launch(Arguments k, const sdk::Ghosts<Format, 6>& ghosts, sdk::Range range, int sources, sdk::Partials partials) const {
+  void launch(Arguments k, const sdk::Ghosts<Format, 6>& ghosts, sdk::Range range, int sources,
+              sdk::Partials partials) const {
     k.ghosts = ghosts;
     for (int face = 0; face < face_count; ++face) {
       const bool edge = ghosts.has(face / 2) || k.phases[face].im != 0;
@@ -123,7 +124,8 @@ class SdkKernels final : public Kernels {
       k.has_edges = k.has_edges || edge;
     }
     if constexpr (sdk::on_gpu && LinkSize == 6) {
-      if (!k.has_edges) return sdk::for_each(*space_.backend, range, sources, PassKernel<Format, 6, false>{k}, partials);
+      if (!k.has_edges)
+        return sdk::for_each(*space_.backend, range, sources, PassKernel<Format, 6, false>{k}, partials);
     }
     sdk::for_each(*space_.backend, range, sources, PassKernel<Format, LinkSize, true>{k}, partials);
   }

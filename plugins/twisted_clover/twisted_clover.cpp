@@ -24,7 +24,10 @@ class Stored {
  public:
   explicit Stored(const Config& config)
       : gauge_(config.node<GaugeField>("gauge")),
-        parameters_{config.get<double>("kappa"), config.get<double>("mu"), config.get<double>("csw"), {},
+        parameters_{config.get<double>("kappa"),
+                    config.get<double>("mu"),
+                    config.get<double>("csw"),
+                    {},
                     config.get<int>("link_reals") == 12} {
     for (int d = 0; d < dimensions; ++d) parameters_.boundary_phases[d] = boundary_phase(config.json()["boundary"][d]);
   }
@@ -112,7 +115,9 @@ class TwistedClover final : public Operator, public PrecisionCopies, public Even
       : stored_(std::move(stored)), space_(stored_->provide(precision)) {}
 
   Space space() const override { return space_; }
-  OperatorPtr copy_in(Precision precision) const override { return std::make_shared<TwistedClover>(stored_, precision); }
+  OperatorPtr copy_in(Precision precision) const override {
+    return std::make_shared<TwistedClover>(stored_, precision);
+  }
   OperatorPtr fused_schur(SchurForm form) const override {
     return std::make_shared<Schur>(stored_, space_.precision, form);
   }

@@ -8,7 +8,8 @@ namespace {
 
 class FailOnRank final : public Task {
  public:
-  explicit FailOnRank(const Config& config) : ranks_(config.context().communicator()), first_(config.get<int>("from")) {}
+  explicit FailOnRank(const Config& config)
+      : ranks_(config.context().communicator()), first_(config.get<int>("from")) {}
 
   void run(Json& /*report*/) override {
     if (ranks_.rank() >= first_) throw std::runtime_error("a planted failure");

@@ -14,8 +14,8 @@ constexpr const char* operator_job = R"({
   "tasks": [{"type": "bench_operator", "operator": "M"}]
 })";
 
-// On a hot field, kappa 0.135 is a heavy quark that converges in a few dozen iterations. This kappa takes thousands, as a
-// light quark on a thermalised field does.
+// On a hot field, kappa 0.135 is a heavy quark that converges in a few dozen iterations. This kappa takes thousands, as
+// a light quark on a thermalised field does.
 constexpr const char* cg_job = R"({
   "version": 1,
   "nodes": {
@@ -44,7 +44,8 @@ void lift_figures(Json& report) {
 void bench_command(const Options& options, const Processes& processes) {
   const bool is_cg = options.subject == "cg";
   if (!is_cg && options.subject != "operator") {
-    throw InputError(text("unknown benchmark \"{}\"; {}", options.subject, suggest(options.subject, {"operator", "cg"})));
+    throw InputError(
+        text("unknown benchmark \"{}\"; {}", options.subject, suggest(options.subject, {"operator", "cg"})));
   }
   Context context(context_options(options, processes));
   const bool on_gpu = !context.backend()->uses_host_memory();

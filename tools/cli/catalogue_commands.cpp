@@ -72,7 +72,8 @@ void describe_keys(const Json& schema, std::size_t indent) {
     if (key == "type") continue;
     std::string presence = std::count(required.begin(), required.end(), key) > 0 ? "required" : "optional";
     if (property.contains("default")) presence = "default " + property["default"].dump();
-    std::cout << '\n' << paragraph(text("{} ({})", key, presence), indent)
+    std::cout << '\n'
+              << paragraph(text("{} ({})", key, presence), indent)
               << paragraph(property.value("description", ""), indent + 4)
               << paragraph("Takes " + expectation(property) + ".", indent + 4);
     const Json& inner = property.contains("items") ? property["items"] : property;

@@ -42,12 +42,14 @@ class Arguments {
         ->check(CLI::IsMember({"double", "single", "half"}));
     bench.add_option("--sources", options_.sources, "The fields per call")->check(CLI::Range(1, 1024));
 
-    add_file_options(add("info", "Verify a gauge or propagator file, and say what it holds", info_command, "FILE", "The file"));
+    add_file_options(
+        add("info", "Verify a gauge or propagator file, and say what it holds", info_command, "FILE", "The file"));
     CLI::App& convert = add("convert", "Write a gauge file in another format", convert_command, "IN", "A gauge file");
     convert.add_option("OUT", options_.output, "The file to write")->required();
     convert.add_option("--to", options_.output_format, "Default: nersc if OUT ends in .nersc, and otherwise ildg")
         ->check(CLI::IsMember({"ildg", "nersc"}));
-    convert.add_option("--precision", options_.precision, "Default: double")->check(CLI::IsMember({"double", "single"}));
+    convert.add_option("--precision", options_.precision, "Default: double")
+        ->check(CLI::IsMember({"double", "single"}));
     add_file_options(convert);
   }
 
@@ -61,7 +63,8 @@ class Arguments {
     } catch (const CLI::ParseError& error) {
       throw InputError(std::string(error.what()) + "; see trefoil --help");
     }
-    if (command_ == nullptr) throw InputError("name a command: run, check, plugins, describe, bench, info or convert; see trefoil --help");
+    if (command_ == nullptr)
+      throw InputError("name a command: run, check, plugins, describe, bench, info or convert; see trefoil --help");
     return command_;
   }
 
@@ -85,7 +88,8 @@ class Arguments {
   }
 
   void add_machine_options(CLI::App& command) {
-    command.add_option("--backend", options_.backend, "auto (the default), reference, cpu, cuda or hip")->type_name("NAME");
+    command.add_option("--backend", options_.backend, "auto (the default), reference, cpu, cuda or hip")
+        ->type_name("NAME");
     command.add_option("--grid", options_.grid, "The ranks in each direction")->type_name("X,Y,Z,T");
   }
 

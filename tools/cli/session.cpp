@@ -16,7 +16,8 @@ void require_report_path(const Graph& graph, const Options& options) {
   for (const std::string& file : files) {
     std::error_code absent;
     if (std::filesystem::equivalent(file, options.report, absent) ||
-        std::filesystem::absolute(file).lexically_normal() == std::filesystem::absolute(options.report).lexically_normal()) {
+        std::filesystem::absolute(file).lexically_normal() ==
+            std::filesystem::absolute(options.report).lexically_normal()) {
       throw InputError(text("--report {} would overwrite a file of the job; choose another name", options.report));
     }
   }

@@ -60,7 +60,7 @@ class Graph {
 
   Context& context_;
   Job job_;
-  std::set<std::string> broken_;  ///< Paths of the objects that cannot be built.
+  std::set<std::string> broken_;                                      ///< Paths of the objects that cannot be built.
   std::vector<std::pair<std::string, std::shared_ptr<Node>>> built_;  ///< By path; a node follows those that it uses.
   std::vector<std::shared_ptr<Task>> tasks_;
   std::set<std::string> files_;

@@ -13,7 +13,7 @@ namespace trefoil {
 struct Partition {
   std::shared_ptr<Communicator> communicator = single_process();
   std::optional<Coordinate> grid = std::nullopt;  ///< Ranks per direction; chosen per lattice if absent.
-  Coordinate rank_order = {0, 1, 2, 3};  ///< The directions, from the one in which ranks count fastest.
+  Coordinate rank_order = {0, 1, 2, 3};           ///< The directions, from the one in which ranks count fastest.
   std::array<bool, 4> forced_halos{};             ///< Directions in which a lone rank exchanges halos with itself.
 };
 

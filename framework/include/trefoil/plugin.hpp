@@ -62,9 +62,8 @@ std::shared_ptr<Component> construct_service([[maybe_unused]] Context* context) 
 
 }  // namespace trefoil
 
-#define TREFOIL_NODE(name, Class)                            \
-  static const ::trefoil::Registration registration_##Class( \
-      {name, &::trefoil::construct_node<Class>, nullptr, nullptr})
+#define TREFOIL_NODE(name, Class) \
+  static const ::trefoil::Registration registration_##Class({name, &::trefoil::construct_node<Class>, nullptr, nullptr})
 
 #define TREFOIL_SERVICE(name, Class)                         \
   static const ::trefoil::Registration registration_##Class( \

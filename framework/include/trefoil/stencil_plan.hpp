@@ -14,8 +14,8 @@ constexpr int face_of(int direction, int step) { return 2 * direction + (step > 
 
 inline constexpr int face_count = 2 * dimensions;
 
-/// Halo buffers are arrays over slots. A face's slots are its sites of one part, in lexicographic order, padded to whole
-/// packets. The tables are in device memory, and are filled when first asked for.
+/// Halo buffers are arrays over slots. A face's slots are its sites of one part, in lexicographic order, padded to
+/// whole packets. The tables are in device memory, and are filled when first asked for.
 class StencilPlan {
  public:
   StencilPlan(std::shared_ptr<Backend> backend, std::shared_ptr<const Lattice> lattice, int packet_sites);

@@ -97,9 +97,9 @@ struct Vec {
   TREFOIL_INLINE const Cx<R>& operator[](int i) const { return values[i]; }
 };
 
-#define TREFOIL_EACH(Result, N, expression) \
-  Result result;                            \
-  TREFOIL_UNROLL                            \
+#define TREFOIL_EACH(Result, N, expression)               \
+  Result result;                                          \
+  TREFOIL_UNROLL                                          \
   for (int i = 0; i < (N); ++i) result[i] = (expression); \
   return result
 

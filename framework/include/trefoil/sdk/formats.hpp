@@ -33,8 +33,8 @@ struct Floating {
   }
 };
 
-/// 16-bit fixed point. A word holds a complex number: the real part is its low half, and the imaginary part is the whole
-/// word over 2^16. The encoder allows for the low half when it rounds the high one, so decoding needs no mask.
+/// 16-bit fixed point. A word holds a complex number: the real part is its low half, and the imaginary part is the
+/// whole word over 2^16. The encoder allows for the low half when it rounds the high one, so decoding needs no mask.
 /// With `Scaled`, one more word holds the largest magnitude as a float; otherwise magnitudes are at most 1.
 template <bool Scaled>
 struct Fixed {

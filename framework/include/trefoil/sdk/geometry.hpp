@@ -44,7 +44,9 @@ struct Point {
 struct Geometry {
   Geometry() = default;
   explicit Geometry(const Lattice& lattice)
-      : part_shift(lattice.parts() - 1), first_part(lattice.part_of({})), sites{lattice.sites_in(0), lattice.sites_in(1)} {
+      : part_shift(lattice.parts() - 1),
+        first_part(lattice.part_of({})),
+        sites{lattice.sites_in(0), lattice.sites_in(1)} {
     for (int d = 0; d < dimensions; ++d) {
       extent[d] = lattice.local()[d];
       origin[d] = lattice.origin()[d];

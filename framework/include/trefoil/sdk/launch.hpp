@@ -64,8 +64,8 @@ void for_each(const Backend& backend, Range range, int items, const Kernel& kern
   if (range.packet_count > 0 && items > 0) launch(backend, range, items, kernel, partials);
 }
 
-/// Sums over the launches that cover the parts of a space. Each packet's partial sum has its own slot, and the slots are
-/// added in a fixed order, so a result depends on neither the schedule, the thread count nor the batch.
+/// Sums over the launches that cover the parts of a space. Each packet's partial sum has its own slot, and the slots
+/// are added in a fixed order, so a result depends on neither the schedule, the thread count nor the batch.
 template <int L>
 class Sum {
  public:

@@ -41,8 +41,8 @@ class LinkPaths {
     return step > 0 ? link : dagger(link);
   }
 
-  /// Round the unit square +d, +e, -d, -e, beginning with its side number `first_side`. That of side 0 is the plaquette,
-  /// and all four make the clover.
+  /// Round the unit square +d, +e, -d, -e, beginning with its side number `first_side`. That of side 0 is the
+  /// plaquette, and all four make the clover.
   TREFOIL_NOINLINE Matrix square(Cursor cursor, int d, int e, int first_side) const {
     Matrix product{};
     for (int n = 0; n < 4; ++n) {

@@ -5,7 +5,8 @@
 
 namespace trefoil::sdk {
 
-/// L consecutive sites, from a multiple of L on. The last ones of a part may be padding, which is safe to read and write.
+/// L consecutive sites, from a multiple of L on. The last ones of a part may be padding, which is safe to read and
+/// write.
 template <int L>
 struct Site {
   int index;

@@ -29,7 +29,8 @@ struct Ghosts {
   /// What has arrived for a point whose neighbour, one Step along Direction, is on another rank. For any other point
   /// the result is finite but meaningless.
   template <int Direction, int Step, int L>
-  TREFOIL_STAGE Vec<Simd<typename Format::Real, L>, N> load(const Geometry& geometry, const Point<L>& point, int item) const {
+  TREFOIL_STAGE Vec<Simd<typename Format::Real, L>, N> load(const Geometry& geometry, const Point<L>& point,
+                                                            int item) const {
     Int<L> position{};
     TREFOIL_UNROLL
     for (int d = 3; d >= 0; --d) {
@@ -57,15 +58,15 @@ struct PackFaces {
   template <int Face>
   TREFOIL_INLINE void pack(Site<lanes> slot, Scattered<lanes> site, int item) const {
     if (slot.index < outgoing.first_slots[Face + 1]) {
-      outgoing.values.store(slot, carrier.template carry<Face / 2, Face % 2 == 0 ? +1 : -1>(site, item), item);
+      outgoing.values.store(slot, carrier.template carry < Face / 2, Face % 2 == 0 ? +1 : -1 > (site, item), item);
     } else if constexpr (Face + 1 < face_count) {
       pack<Face + 1>(slot, site, item);
     }
   }
 };
 
-/// Calls `compute(range, ghosts)` for the sites of `part`: first for the interior, with empty ghosts and while the halos
-/// travel, and then for the boundary. `carrier` reads the sites of `from_part`.
+/// Calls `compute(range, ghosts)` for the sites of `part`: first for the interior, with empty ghosts and while the
+/// halos travel, and then for the boundary. `carrier` reads the sites of `from_part`.
 template <class Format, int N, class Carrier, class Compute>
 void sweep(StencilPlan& plan, int part, int from_part, int items, const Carrier& carrier, const Compute& compute) {
   using Slots = View<Format, N>;
@@ -83,7 +84,8 @@ void sweep(StencilPlan& plan, int part, int from_part, int items, const Carrier&
   for (int face = 0; face < face_count; ++face) {
     const std::size_t offset = Slots::bytes(first_slots[face], items);
     const std::size_t bytes = Slots::bytes(first_slots[face + 1], items) - offset;
-    if (bytes > 0) faces.push_back({face / 2, 1 - 2 * (face % 2), sent.data() + offset, received.data() + offset, bytes});
+    if (bytes > 0)
+      faces.push_back({face / 2, 1 - 2 * (face % 2), sent.data() + offset, received.data() + offset, bytes});
   }
   for_each(*plan.backend(), {first_slots.back()}, items,
            PackFaces<Carrier, Format, N>{carrier, slots_in(sent), plan.slot_sites(from_part)});

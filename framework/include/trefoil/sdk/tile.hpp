@@ -1,7 +1,7 @@
 // Moving the words of a site between registers and its tile.
 //
-// A tile interleaves `tile_sites` sites so that neighbouring lanes or threads touch neighbouring addresses. On a CPU it is
-// [word][site]. On a GPU it is [16-byte chunk][site], followed by [word][site] for the words that fill no chunk.
+// A tile interleaves `tile_sites` sites so that neighbouring lanes or threads touch neighbouring addresses. On a CPU it
+// is [word][site]. On a GPU it is [16-byte chunk][site], followed by [word][site] for the words that fill no chunk.
 #pragma once
 
 #include <cstddef>
