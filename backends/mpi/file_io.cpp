@@ -1,6 +1,8 @@
 #include "file_io.hpp"
 
+#include <algorithm>
 #include <filesystem>
+#include <vector>
 
 namespace trefoil::mpi {
 namespace {
@@ -67,6 +69,13 @@ void write_box(MPI_Comm ranks, Communicator& communicator, const std::string& pa
              const int flushed = MPI_File_sync(file);
              return written != MPI_SUCCESS ? written : flushed;
            });
+
+  // Open MPI 4 reports success for a collective write that the disk had no room for.
+  std::vector<std::byte> stored(data.size(), std::byte{0xff});
+  read_box(ranks, communicator, path, box, stored);
+  fail_together(communicator, [&] {
+    if (!std::ranges::equal(stored, data)) throw std::runtime_error("cannot write " + path + ": the disk may be full");
+  });
 }
 
 }  // namespace trefoil::mpi

@@ -79,6 +79,19 @@ class SaveGauge(CommandTest):
             self.assertEqual((self.folder / "out").read_text(), "old")
             self.assertEqual({path.name for path in self.folder.iterdir()}, {"job.json", "report.json", "out"})
 
+    @needs_mpi
+    def test_a_failed_write_on_several_ranks_leaves_the_old_file(self):
+        def limit_file_size():  # MPI's own files are smaller, and the field has 14 MB.
+            resource.setrlimit(resource.RLIMIT_FSIZE, (10_000_000, 10_000_000))
+
+        job = saving_job({"type": "gauge_start", "lattice": [16, 16, 12, 8]}, format="nersc")
+        for grid in "1,1,1,2", "2,1,1,1":
+            (self.folder / "out").write_text("old")
+            outcome = self.run_job(job, "--grid", grid, ranks=2, preexec_fn=limit_file_size)
+            self.assertEqual(outcome.status, 1, outcome.err)
+            self.assertIn("disk", outcome.err)
+            self.assertEqual((self.folder / "out").read_text(), "old")
+
     def test_an_unwritable_path_is_found_before_any_work(self):
         for path in "absent/out", ".":
             self.assert_refused(self.run_job(saving_job(TMLQCD[0], path)), "/tasks/0/path", "cannot write")
