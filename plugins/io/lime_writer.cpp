@@ -24,7 +24,7 @@ std::string lime_record(std::string_view type, std::string_view contents, Place 
 }
 
 std::string xml_record(std::string_view type, std::string_view xml, Place place) {
-  return lime_record(type, text(R"(<?xml version="1.0" encoding="UTF-8"?>{})", xml), place);
+  return lime_record(type, text(R"(<?xml version="1.0" encoding="UTF-8"?>{})", xml) + '\0', place);
 }
 
 std::string extent_tags(const Coordinate& extents) {

@@ -10,7 +10,7 @@ enum class Place : unsigned char { inside = 0, last = 0x40, first = 0x80, alone 
 
 std::string lime_record(std::string_view type, std::string_view contents, Place place);
 
-/// With the XML declaration in front.
+/// With the XML declaration in front and, as QIO writes it, a NUL at the end.
 std::string xml_record(std::string_view type, std::string_view xml, Place place);
 
 /// "<lx>4</lx>...<lt>8</lt>"
