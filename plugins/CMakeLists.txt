@@ -4,13 +4,13 @@ set(nodes ${PROJECT_SOURCE_DIR}/schemas/nodes)
 trefoil_add_plugin(twisted_clover BACKENDS cpu cuda hip
   SOURCES twisted_clover/twisted_clover.cpp
   KERNELS twisted_clover/kernels_double.cpp twisted_clover/kernels_single.cpp twisted_clover/kernels_half.cpp
-  SCHEMAS ${nodes}/twisted_clover.json)
+  SCHEMAS ${nodes}/twisted_clover.json ${nodes}/twisted_clover_doublet.json)
 
 trefoil_add_plugin(gauge_kernels BACKENDS cpu cuda hip KERNELS gauge/gauge_kernels.cpp SERVICES gauge_kernels)
 
 trefoil_add_plugin(textbook BACKENDS reference
   SOURCES reference/gauge_kernels.cpp reference/twisted_clover.cpp
-  SCHEMAS ${nodes}/twisted_clover.json
+  SCHEMAS ${nodes}/twisted_clover.json ${nodes}/twisted_clover_doublet.json
   SERVICES gauge_kernels
   LIBRARIES Eigen3::Eigen)
 

@@ -31,6 +31,23 @@ TEST_CASE("every form and precision matches the reference for csw and mu of zero
   }
 }
 
+TEST_CASE("the doublet matches the reference, also where its flavour matrix has no two eigenvectors") {
+  const auto doublet = [](const Coordinate& extents, const Json& keys) {
+    Json nodes = random_operator(extents, keys);
+    nodes["M"]["type"] = "twisted_clover_doublet";
+    nodes["M"].erase("mu");
+    return nodes;
+  };
+  for (const auto& [mubar, epsbar] :
+       {std::pair{0.12, 0.09}, {-0.3, 0.1}, {0.1, -0.4}, {0.2, 0.2}, {-0.2, 0.0}, {0.0, 0.0}}) {
+    for (const double csw : {0.0, 1.769}) {
+      compare_operator_with_reference(doublet({6, 2, 2, 4}, {{"mubar", mubar}, {"epsbar", epsbar}, {"csw", csw}}));
+    }
+  }
+  const Json keys = {{"mubar", 0.12}, {"epsbar", 0.09}, {"boundary", {0.3, 0, -0.5, 1}}};
+  for (const char* halos : {"", "xyzt"}) compare_operator_with_reference(doublet({4, 2, 6, 4}, keys), halos);
+}
+
 TEST_CASE("any even extents work") {
   for (const Coordinate extents :
        {Coordinate{2, 2, 2, 2}, {2, 6, 2, 4}, {10, 4, 2, 2}, {16, 4, 4, 2}, {24, 2, 6, 2}, {64, 2, 2, 4}}) {

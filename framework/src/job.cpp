@@ -1,5 +1,6 @@
 #include "trefoil/job.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
@@ -57,7 +58,10 @@ class KeyWatcher {
 
 /// The library's message without its code, as in "[json.exception.parse_error.101] ".
 std::string reason(const Json::exception& error) {
-  const std::string message = error.what();
+  std::string message = error.what();
+  std::replace_if(
+      message.begin(), message.end(), [](unsigned char byte) { return byte > '~'; },
+      '?');  // It may quote half a character.
   return message.substr(message.find("] ") + 2);
 }
 

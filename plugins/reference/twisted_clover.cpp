@@ -1,6 +1,7 @@
 // The twisted-clover operator as the formulas state it, with dense gamma matrices and whole links:
 //
 //   M = 1 + C + 2 i kappa mu gamma_5 - kappa H
+//   M_doublet = M(mu = 0) + 2 i kappa mubar gamma_5 tau_3 - 2 kappa epsbar tau_1
 //   H psi(x) = sum_d (1 - gamma_d) U_d(x) psi(x + d) + (1 + gamma_d) U_d(x - d)^dagger psi(x - d)
 //   C = (i/2) kappa csw sum_{d,e} sigma_de F_de,   sigma_de = (i/2) [gamma_d, gamma_e],   F_de = (Q_de - Q_de^dagger) /
 //   8
@@ -22,8 +23,8 @@ namespace {
 
 using SpinMatrix = Eigen::Matrix<Complex, 4, 4>;
 using SiteMatrix = Eigen::Matrix<Complex, 12, 12>;
-using SiteVector = Eigen::Matrix<Complex, 12, 1>;
-using Spinor = Eigen::Matrix<Complex, 4, 3, Eigen::RowMajor>;  ///< A row per spin.
+using LocalMatrix = Eigen::Matrix<Complex, Eigen::Dynamic, Eigen::Dynamic>;  ///< Over flavour, spin and colour.
+using Spinor = Eigen::Matrix<Complex, 4, 3, Eigen::RowMajor>;                ///< A row per spin.
 
 constexpr Complex i{0, 1};
 
@@ -63,19 +64,21 @@ Link clover_leaves(const HostField& u, const Coordinate& x, int d, int e) {
 /// The entries of M, shared by all precisions.
 class Matrix {
  public:
-  explicit Matrix(const Config& config)
+  Matrix(const Config& config, int flavours)
       : gauge_(config.node<GaugeField>("gauge")),
         kappa_(config.get<double>("kappa")),
-        mu_(config.get<double>("mu")),
+        mu_(config.get<double>(flavours == 1 ? "mu" : "mubar")),
+        epsilon_(flavours == 1 ? 0 : config.get<double>("epsbar")),
         csw_(config.get<double>("csw")),
-        blocks_(space().backend, 2 * sizeof(SiteMatrix) * volume(lattice().local())) {
+        size_(12 * flavours),
+        blocks_(space().backend, 2 * sizeof(Complex) * size_ * size_ * volume(lattice().local())) {
     for (int d = 0; d < dimensions; ++d) {
       const Json& boundary = config.json()["boundary"][d];
       theta_[d] = boundary.is_number() ? boundary.get<double>() : boundary == "antiperiodic" ? 1 : 0;
     }
   }
 
-  Space space() const { return {gauge_->links().space().backend, gauge_->links().space().lattice, 12}; }
+  Space space() const { return {gauge_->links().space().backend, gauge_->links().space().lattice, size_}; }
   const Lattice& lattice() const { return gauge_->links().lattice(); }
 
   void follow_links() {
@@ -84,24 +87,26 @@ class Matrix {
     version_ = gauge_->version();
     for (std::int64_t n = 0; n < volume(lattice().local()); ++n) {
       const Coordinate x = coordinate_at(n, lattice().local());
-      block(x, false) = site_term(x);
-      block(x, true) = block(x, false).inverse();
+      const LocalMatrix term = site_term(x);
+      block(x, false) = term;
+      block(x, true) = term.inverse();
     }
   }
 
   /// The site-local part of M, or its inverse.
-  SiteMatrix& block(const Coordinate& x, bool inverse) const {
-    return blocks_.as<SiteMatrix>()[2 * lexicographic(x, lattice().local()) + (inverse ? 1 : 0)];
+  Eigen::Map<LocalMatrix> block(const Coordinate& x, bool inverse) const {
+    const std::int64_t n = 2 * lexicographic(x, lattice().local()) + (inverse ? 1 : 0);
+    return {blocks_.as<Complex>() + n * size_ * size_, size_, size_};
   }
 
-  /// -kappa H psi at x. The adjoint of H has the other projectors.
-  Spinor hop(const HostField& psi, const Coordinate& x, Adjoint adjoint) const {
+  /// -kappa H psi at x, for the flavour whose components begin at `first`. The adjoint of H has the other projectors.
+  Spinor hop(const HostField& psi, const Coordinate& x, int first, Adjoint adjoint) const {
     const double sign = adjoint == Adjoint::no ? 1 : -1;
     Spinor sum = Spinor::Zero();
     for (int d = 0; d < dimensions; ++d) {
       const Coordinate behind = shifted(x, d, -1);
-      const Spinor forward = Spinor(psi.at(shifted(x, d, 1))) * phased_link(x, d).transpose();
-      const Spinor backward = Spinor(psi.at(behind)) * phased_link(behind, d).conjugate();
+      const Spinor forward = Spinor(psi.at(shifted(x, d, 1)) + first) * phased_link(x, d).transpose();
+      const Spinor backward = Spinor(psi.at(behind) + first) * phased_link(behind, d).conjugate();
       sum += forward + backward + sign * gamma_[d] * (backward - forward);
     }
     return -kappa_ * sum;
@@ -114,9 +119,18 @@ class Matrix {
     return (last ? std::exp(i * std::numbers::pi * theta_[d]) : 1.0) * links_->link(x, d);
   }
 
-  SiteMatrix site_term(const Coordinate& x) const {
+  LocalMatrix site_term(const Coordinate& x) const {
+    LocalMatrix term = LocalMatrix::Zero(size_, size_);
+    term.topLeftCorner<12, 12>() = one_flavour(x, mu_);
+    if (size_ == 12) return term;
+    term.bottomRightCorner<12, 12>() = one_flavour(x, -mu_);
+    for (int n = 0; n < 12; ++n) term(n, n + 12) = term(n + 12, n) = -2 * kappa_ * epsilon_;
+    return term;
+  }
+
+  SiteMatrix one_flavour(const Coordinate& x, double mu) const {
     const SpinMatrix gamma5 = gamma_[3] * gamma_[0] * gamma_[1] * gamma_[2];
-    SiteMatrix term = kronecker(SpinMatrix::Identity() + 2.0 * i * kappa_ * mu_ * gamma5, Link::Identity());
+    SiteMatrix term = kronecker(SpinMatrix::Identity() + 2.0 * i * kappa_ * mu * gamma5, Link::Identity());
     for (int d = 0; d < dimensions; ++d) {
       for (int e = 0; e < dimensions; ++e) {
         if (d == e) continue;
@@ -129,7 +143,8 @@ class Matrix {
   }
 
   std::shared_ptr<const GaugeField> gauge_;
-  double kappa_, mu_, csw_;
+  double kappa_, mu_, epsilon_, csw_;
+  int size_;
   std::array<double, 4> theta_{};
   std::array<SpinMatrix, 4> gamma_ = gamma_matrices();
   Buffer blocks_;
@@ -137,9 +152,10 @@ class Matrix {
   std::uint64_t version_ = 0;
 };
 
-class TextbookTwistedClover final : public Operator, public PrecisionCopies, public EvenOddBlocks {
+class TextbookTwistedClover : public Operator, public PrecisionCopies, public EvenOddBlocks {
  public:
-  explicit TextbookTwistedClover(const Config& config) : matrix_(std::make_shared<Matrix>(config)) {}
+  explicit TextbookTwistedClover(const Config& config, int flavours = 1)
+      : matrix_(std::make_shared<Matrix>(config, flavours)) {}
   TextbookTwistedClover(std::shared_ptr<Matrix> matrix, Precision precision)
       : matrix_(std::move(matrix)), precision_(precision) {}
 
@@ -178,22 +194,32 @@ class TextbookTwistedClover final : public Operator, public PrecisionCopies, pub
   void multiply(Fields out, Fields in, Terms terms, Adjoint adjoint) const {
     matrix_->follow_links();
     const Lattice& lattice = matrix_->lattice();
+    const int size = space().components;
     for (std::size_t source = 0; source < in.size(); ++source) {
       const HostField psi = on_all_sites(in[source]);
       std::vector<Complex> result;
       for (std::int64_t n = 0; n < volume(lattice.local()); ++n) {
         const Coordinate x = coordinate_at(n, lattice.local());
         if (out.space().sites != Sites::all && lattice.part_of(x) != out.space().first_part()) continue;
-        SiteVector value = SiteVector::Zero();
-        if (terms == Terms::all || terms == Terms::hop) value = SiteVector(matrix_->hop(psi, x, adjoint).data());
-        if (terms != Terms::hop) {
-          const SiteMatrix& local = matrix_->block(x, terms == Terms::inverse);
-          const SiteVector here(psi.at(x));
-          value += adjoint == Adjoint::no ? SiteVector(local * here) : SiteVector(local.adjoint() * here);
-        }
-        result.insert(result.end(), value.begin(), value.end());
+        result.resize(result.size() + size);
+        multiply_at(x, std::span(result).last(size), psi, terms, adjoint);
       }
       upload(out[source], result);
+    }
+  }
+
+  void multiply_at(const Coordinate& x, std::span<Complex> result, const HostField& psi, Terms terms,
+                   Adjoint adjoint) const {
+    const int size = static_cast<int>(result.size());
+    for (int first = 0; first < size && (terms == Terms::all || terms == Terms::hop); first += 12) {
+      std::copy_n(matrix_->hop(psi, x, first, adjoint).data(), 12, &result[first]);
+    }
+    if (terms == Terms::hop) return;
+    const auto local = matrix_->block(x, terms == Terms::inverse);
+    const Complex* here = psi.at(x);
+    for (int row = 0; row < size; ++row) {
+      for (int n = 0; n < size; ++n)
+        result[row] += (adjoint == Adjoint::no ? local(row, n) : conj(local(n, row))) * here[n];
     }
   }
 
@@ -201,7 +227,13 @@ class TextbookTwistedClover final : public Operator, public PrecisionCopies, pub
   Precision precision_ = Precision::double_;
 };
 
+class TextbookDoublet final : public TextbookTwistedClover {
+ public:
+  explicit TextbookDoublet(const Config& config) : TextbookTwistedClover(config, 2) {}
+};
+
 TREFOIL_NODE("twisted_clover", TextbookTwistedClover);
+TREFOIL_NODE("twisted_clover_doublet", TextbookDoublet);
 
 }  // namespace
 }  // namespace trefoil::reference

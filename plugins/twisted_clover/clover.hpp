@@ -1,4 +1,4 @@
-// The site-local term A = 1 + C + i twist gamma_5.
+// The clover term C.
 //
 // On each chirality, C = sum_l sigma_l K_l with Hermitian colour matrices K_l = -i kappa csw (B_l +- E_l), where
 // B = (F_yz, F_zx, F_xy) and E_l = F_lt. So a block is
@@ -24,60 +24,73 @@ inline constexpr int block_size = 14;
 template <class R>
 using Block = sdk::Vec<R, block_size>;
 
+/// An entry of a block is a stored number, or its conjugate, or the negative of either.
+template <class R>
+struct Entry {
+  Cx<R> stored;
+  bool conjugated, negated;
+
+  TREFOIL_INLINE Cx<R> value() const { return times_i(conjugated ? conj(stored) : stored, negated ? 2 : 0); }
+
+  /// sum + value() x, with the signs folded into the products.
+  TREFOIL_INLINE Cx<R> add_times(const Cx<R>& sum, const Cx<R>& x) const {
+    if (!conjugated) return negated ? subtract_product(sum, stored, x) : add_product(sum, stored, x);
+    return negated ? subtract_conj_product(sum, stored, x) : add_conj_product(sum, stored, x);
+  }
+};
+
 /// An entry of the block plus `shift` times the unit matrix.
 template <class R>
-TREFOIL_INLINE Cx<R> entry(const Block<R>& block, const Cx<R>& shift, int row, int column) {
+TREFOIL_INLINE Entry<R> entry(const Block<R>& block, const Cx<R>& shift, int row, int column) {
   const int i = row % 3;
   const int j = column % 3;
-  if (row < 3 && column >= 3) return block[3 * i + j];
-  if (row >= 3 && column < 3) return conj(block[3 * j + i]);
-  if (i == j) {
-    const R diagonal = i == 0 ? block[12].re : i == 1 ? block[12].im : block[13].re;
-    return {row < 3 ? shift.re + diagonal : shift.re - diagonal, shift.im};
-  }
-  const Cx<R> k3 = i < j ? block[8 + i + j] : conj(block[8 + i + j]);
-  return row < 3 ? k3 : -k3;
+  if (row / 3 != column / 3) return {block[row < 3 ? 3 * i + j : 3 * j + i], row >= 3, false};
+  if (i != j) return {block[8 + i + j], i > j, row >= 3};
+  const R diagonal = i == 0 ? block[12].re : i == 1 ? block[12].im : block[13].re;
+  return {{row < 3 ? shift.re + diagonal : shift.re - diagonal, shift.im}, false, false};
 }
 
-/// sum + (shift + block) x
+/// sum += (shift + block) x
 template <class R>
-TREFOIL_INLINE HalfSpinor<R> add_block_product(HalfSpinor<R> sum, const Block<R>& block, const Cx<R>& shift,
-                                               const HalfSpinor<R>& x) {
+TREFOIL_INLINE void add_block_product(Cx<R>* sum, const Block<R>& block, const Cx<R>& shift, const HalfSpinor<R> x) {
   TREFOIL_UNROLL
-  for (int column = 0; column < 6; ++column) {
+  for (int row = 0; row < 6; ++row) {
+    Cx<R> total = sum[row];
     TREFOIL_UNROLL
-    for (int row = 0; row < 6; ++row) sum[row] = add_product(sum[row], entry(block, shift, row, column), x[column]);
+    for (int column = 0; column < 6; ++column) total = entry(block, shift, row, column).add_times(total, x[column]);
+    sum[row] = total;
+    sdk::keep_in_memory(block);
   }
-  return sum;
 }
 
-/// (shift + block)^-1 y, by Gaussian elimination one row at a time. It does not pivot, which is stable while 1 + C is
-/// positive definite.
+/// y = (shift + block)^-1 y, by Gaussian elimination one row at a time. It does not pivot, which is stable while 1 + C
+/// is positive definite.
 template <class R>
-TREFOIL_INLINE HalfSpinor<R> solve_block(const Block<R>& block, const Cx<R>& shift, HalfSpinor<R> y) {
+TREFOIL_INLINE void solve_block(const Block<R>& block, const Cx<R>& shift, Cx<R>* y) {
   Cx<R> upper[6][6];
   TREFOIL_UNROLL
   for (int i = 0; i < 6; ++i) {
-    Cx<R> row[6];
+    Cx<R> row[7];
     TREFOIL_UNROLL
-    for (int j = 0; j < 6; ++j) row[j] = entry(block, shift, i, j);
+    for (int j = 0; j < 6; ++j) row[j] = entry(block, shift, i, j).value();
+    row[6] = y[i];
     TREFOIL_UNROLL
     for (int k = 0; k < i; ++k) {
       TREFOIL_UNROLL
-      for (int j = k + 1; j < 6; ++j) row[j] = subtract_product(row[j], row[k], upper[k][j]);
-      y[i] = subtract_product(y[i], row[k], y[k]);
+      for (int j = k + 1; j < 7; ++j) row[j] = subtract_product(row[j], row[k], j < 6 ? upper[k][j] : y[k]);
     }
     const Cx<R> pivot = inverse(row[i]);
     TREFOIL_UNROLL
-    for (int j = i + 1; j < 6; ++j) upper[i][j] = pivot * row[j];
-    y[i] = pivot * y[i];
+    for (int j = i + 1; j < 7; ++j) (j < 6 ? upper[i][j] : y[i]) = pivot * row[j];
+    sdk::keep_in_memory(upper);
   }
   TREFOIL_UNROLL
-  for (int j = 5; j > 0; --j) {
+  for (int i = 4; i >= 0; --i) {
+    Cx<R> total = y[i];
     TREFOIL_UNROLL
-    for (int i = 0; i < j; ++i) y[i] = subtract_product(y[i], upper[i][j], y[j]);
+    for (int j = 5; j > i; --j) total = subtract_product(total, upper[i][j], y[j]);
+    y[i] = total;
   }
-  return y;
 }
 
 /// Fills group 0 with the block of gamma_5 = +1, and group 1 with the other.

@@ -1,6 +1,7 @@
 // What the twisted-clover operator asks of a backend.
 //
-//   M = A - kappa H,   A = 1 + C + i twist gamma_5,   twist = 2 kappa mu
+//   M = A - kappa H,   A = 1 + C + 2 i kappa mu gamma_5,   or for the doublet
+//                      A = 1 + C + 2 i kappa mu gamma_5 tau_3 - 2 kappa epsilon tau_1
 //   H psi(x) = sum_d (1 - gamma_d) U_d(x) psi(x + d) + (1 + gamma_d) U_d(x - d)^dagger psi(x - d)
 //   C = -kappa csw sum_{d<e} gamma_d gamma_e F_de
 #pragma once
@@ -15,11 +16,13 @@
 namespace trefoil::twisted_clover {
 
 struct Parameters {
+  int flavours;
   double kappa;
   double mu;
+  double epsilon;
   double csw;
   std::array<Complex, 4> boundary_phases;  ///< psi(x + L_d) = phase_d psi(x)
-  bool compress_links;                     ///< Whether two rows of each link are stored, or all three.
+  bool compress_links;                     ///< Whether two rows of each link are stored, or for one flavour all three.
 };
 
 /// One pass over the sites of a parity, from which every form of the operator is made:

@@ -5,56 +5,46 @@
 
 namespace trefoil::twisted_clover {
 
-/// Copies the first rows of each link into an array of its direction, which the hop then reads as one stream.
-template <class Format, int LinkSize>
-struct StoreLinks {
-  static constexpr int lanes = sdk::lanes_for<sdk::Double>;
-
-  sdk::View<sdk::Double, 9> from;
-  sdk::View<Format, LinkSize> to[4];
-
-  TREFOIL_INLINE void operator()(sdk::Site<lanes> site, int direction) const {
-    to[direction].store(site, sdk::convert<typename Format::Real>(sdk::slice<LinkSize>(from.load(site, direction), 0)));
-  }
-};
-
-template <class Format, int LinkSize>
+template <class Format, int LinkSize, int Flavours>
 class SdkKernels final : public Kernels {
  public:
   SdkKernels(const Space& space, const Parameters& parameters)
-      : space_(space), parameters_(parameters), plan_(space.backend, space.lattice, sdk::packet_sites<lanes>) {
+      : space_(space), parameters_(parameters), plan_(space.backend, space.lattice, sdk::packet_sites<Kernel::lanes>) {
     for (int part = 0; part < 2; ++part) {
       const int sites = space.lattice->sites_in(part);
-      for (Buffer& links : links_[part]) links = Buffer(space.backend, Links::bytes(sites, 1));
-      if (parameters.csw != 0) clover_[part] = Buffer(space.backend, Clover::bytes(sites, 2));
+      links_[part] = Buffer(space.backend, Links::View::bytes(sites, Links::groups));
+      if (parameters.csw != 0) clover_[part] = Buffer(space.backend, sdk::View<Format, block_size>::bytes(sites, 2));
     }
   }
 
-  void prepare(const Field& links) override {
+  void prepare(const Field& gauge) override {
     for (int part = 0; part < 2; ++part) {
-      StoreLinks<LinkFormat<Format>, LinkSize> kernel{sdk::view<sdk::Double, 9>(links, part), {}};
-      view_links(kernel.to, part);
-      sdk::for_each(*space_.backend, {space_.lattice->sites_in(part)}, dimensions, kernel);
+      const StoreLinks<Format, LinkSize> kernel{sdk::Geometry(*space_.lattice), part,
+                                                sdk::view<sdk::Double, 9>(gauge, part),
+                                                sdk::view<sdk::Double, 9>(gauge, 1 - part), links(part)};
+      sdk::for_each(*space_.backend, {space_.lattice->sites_in(part)}, Links::groups, kernel);
     }
     if (parameters_.csw == 0) return;
-    const BorderedField bordered = with_border(links, 1);
+    const BorderedField bordered = with_border(gauge, 1);
     for (int part = 0; part < 2; ++part) {
-      const BuildClover<Format> kernel{{links, bordered}, clover(part), part, parameters_.kappa * parameters_.csw};
+      const BuildClover<Format> kernel{{gauge, bordered}, {clover(part), 2}, part, parameters_.kappa * parameters_.csw};
       sdk::for_each(*space_.backend, {space_.lattice->sites_in(part)}, 1, kernel);
     }
   }
 
   std::optional<Scalars> run(const Pass& pass) override {
     const int part = pass.out.space().first_part();
-    std::optional<sdk::Sum<lanes>> sum;
+    std::optional<sdk::Sum<Kernel::lanes>> sum;
     if (pass.wants_norm) sum.emplace(pass.out.space(), pass.out.size(), 1);
     sdk::for_each_chunk(pass.out.size(), [&](sdk::Chunk chunk) {
-      const Arguments arguments = arguments_of(pass, chunk);
+      Kernel kernel = kernel_of(pass, chunk);
       const auto compute = [&](sdk::Range range, const sdk::Ghosts<Format, 6>& ghosts) {
-        launch(arguments, ghosts, range, chunk.count, sum ? sum->partials(part, chunk.first) : sdk::Partials{});
+        set_faces(kernel, ghosts);
+        sdk::for_each(*space_.backend, range, chunk.count, kernel,
+                      sum ? sum->partials(part, chunk.first) : sdk::Partials{});
       };
-      if (arguments.hops) {
-        sdk::sweep<Format, 6>(plan_, part, 1 - part, chunk.count, arguments.carrier, compute);
+      if (kernel.hops) {
+        sdk::sweep<Format, 6>(plan_, part, 1 - part, Flavours * chunk.count, kernel.hop.carrier, compute);
       } else {
         compute({space_.lattice->sites_in(part)}, {});
       }
@@ -65,82 +55,70 @@ class SdkKernels final : public Kernels {
  private:
   using Real = typename Format::Real;
   using Word = typename Format::Word;
-  using Links = sdk::View<LinkFormat<Format>, LinkSize>;
-  using Clover = sdk::View<Format, block_size>;
-  using Arguments = PassArguments<Format, LinkSize>;
-  static constexpr int lanes = sdk::lanes_for<Format>;
+  using Links = StoredLinks<Format, LinkSize>;
+  using Kernel = PassKernel<Format, LinkSize, Flavours>;
 
-  Clover clover(int part) const { return {clover_[part].template as<Word>(), 2}; }
+  Links links(int part) const { return {links_[part].template as<Word>()}; }
+  Word* clover(int part) const { return clover_[part].template as<Word>(); }
 
-  void view_links(Links* views, int part) const {
-    for (int d = 0; d < dimensions; ++d) views[d] = {links_[part][d].template as<Word>(), 1};
-  }
-
-  /// The boundary phase where this rank's face is the lattice's, and 1 elsewhere.
-  Cx<Real> phase(int direction, int step) const {
-    const Lattice& lattice = *space_.lattice;
-    const int edge = step > 0 ? lattice.global()[direction] - lattice.local()[direction] : 0;
-    const Complex value = lattice.origin()[direction] == edge ? parameters_.boundary_phases[direction] : 1.0;
-    return {static_cast<Real>(value.real()), static_cast<Real>(step * value.imag())};
-  }
-
-  Arguments arguments_of(const Pass& pass, sdk::Chunk chunk) const {
+  Kernel kernel_of(const Pass& pass, sdk::Chunk chunk) const {
     const int part = pass.out.space().first_part();
-    const Real sign = pass.adjoint == Adjoint::no ? 1 : -1;
-    Arguments k{};
-    k.geometry = sdk::Geometry(*space_.lattice);
-    k.part = part;
+    const double sign = pass.adjoint == Adjoint::no ? 1 : -1;
+    const double twist = sign * 2 * parameters_.kappa * parameters_.mu;
+    const double splitting = 2 * parameters_.kappa * parameters_.epsilon;
+    Kernel k{};
     k.has_in = pass.in.has_value();
     k.hops = k.has_in && pass.in->space().first_part() != part;
-    if (k.has_in) k.carrier.in = {*pass.in, chunk, k.hops ? 1 - part : part};
-    k.carrier.sign = sign;
-    view_links(k.carrier.links, 1 - part);
-    view_links(k.links, part);
-    for (int d = 0; d < dimensions; ++d) {
-      for (const int step : {+1, -1}) k.phases[face_of(d, step)] = phase(d, step);
-    }
-    k.clover = clover(part);
-    k.out = {pass.out, chunk, part};
+    k.hop.geometry = sdk::Geometry(*space_.lattice);
+    k.hop.part = part;
+    k.hop.carrier = {{}, links(1 - part), static_cast<Real>(sign)};
+    if (k.has_in) k.hop.carrier.in = {*pass.in, chunk, pass.in->space().first_part()};
+    k.hop.links = links(part);
+    k.hop.factor = static_cast<Real>(pass.factor);
+    k.local_term = {clover(part), static_cast<Real>(twist), static_cast<Real>(splitting), {twist, splitting}};
+    k.local = pass.local;
     k.has_x = pass.x.has_value();
     if (k.has_x) k.x = {*pass.x, chunk, part};
+    k.out = {pass.out, chunk, part};
     k.a = {pass.a, chunk};
     k.b = {pass.b, chunk};
-    k.factor = static_cast<Real>(pass.factor);
-    k.twist = sign * static_cast<Real>(2 * parameters_.kappa * parameters_.mu);
-    k.local = pass.local;
     k.scales = !pass.a.is(1);
     k.reads_out = !pass.b.is(0);
     k.wants_norm = pass.wants_norm;
     return k;
   }
 
-  /// Launches without edges get a kernel of their own where that pays: on a GPU, with the default links.
-  void launch(Arguments k, const sdk::Ghosts<Format, 6>& ghosts, sdk::Range range, int sources,
-              sdk::Partials partials) const {
-    k.ghosts = ghosts;
-    for (int face = 0; face < face_count; ++face) {
-      const bool edge = ghosts.has(face / 2) || k.phases[face].im != 0;
-      k.inner_weights[face] = edge ? 0 : k.factor * k.phases[face].re;
-      k.has_edges = k.has_edges || edge;
+  /// A face has the boundary phase if it is also a face of the whole lattice.
+  void set_faces(Kernel& kernel, const sdk::Ghosts<Format, 6>& ghosts) const {
+    const Lattice& lattice = *space_.lattice;
+    auto& hop = kernel.hop;
+    hop.ghosts = ghosts;
+    hop.has_edges = false;
+    for (int d = 0; d < dimensions; ++d) {
+      for (const int step : {+1, -1}) {
+        const bool outermost = lattice.origin()[d] == (step > 0 ? lattice.global()[d] - lattice.local()[d] : 0);
+        const Complex phase = outermost ? parameters_.boundary_phases[d] : 1.0;
+        const int face = face_of(d, step);
+        hop.phases[face] = {static_cast<Real>(phase.real()), static_cast<Real>(step * phase.imag())};
+        const bool edge = ghosts.has(d) || hop.phases[face].im != 0;
+        hop.inner_weights[face] = edge ? 0 : hop.factor * hop.phases[face].re;
+        hop.has_edges = hop.has_edges || edge;
+      }
     }
-    if constexpr (sdk::on_gpu && LinkSize == 6) {
-      if (!k.has_edges)
-        return sdk::for_each(*space_.backend, range, sources, PassKernel<Format, 6, false>{k}, partials);
-    }
-    sdk::for_each(*space_.backend, range, sources, PassKernel<Format, LinkSize, true>{k}, partials);
   }
 
   Space space_;
   Parameters parameters_;
   StencilPlan plan_;
-  std::array<std::array<Buffer, 4>, 2> links_;
+  std::array<Buffer, 2> links_;
   std::array<Buffer, 2> clover_;
 };
 
 template <class Format>
 std::unique_ptr<Kernels> make_kernels(const Space& space, const Parameters& parameters) {
-  if (parameters.compress_links) return std::make_unique<SdkKernels<Format, 6>>(space, parameters);
-  return std::make_unique<SdkKernels<Format, 9>>(space, parameters);
+  if (parameters.flavours == 2) return std::make_unique<SdkKernels<Format, 6, 2>>(space, parameters);
+  if (parameters.compress_links) return std::make_unique<SdkKernels<Format, 6, 1>>(space, parameters);
+  return std::make_unique<SdkKernels<Format, 9, 1>>(space, parameters);
 }
 
 }  // namespace trefoil::twisted_clover

@@ -1,4 +1,4 @@
-// The twisted-clover operator and its even-odd forms, each spelled as passes of one kernel.
+// The twisted-clover operator, its doublet, and their even-odd forms, each spelled as passes of one kernel.
 #include <nlohmann/json.hpp>
 #include <numbers>
 
@@ -22,13 +22,13 @@ Complex boundary_phase(const Json& boundary) {
 /// What all precisions and forms of one operator share.
 class Stored {
  public:
-  explicit Stored(const Config& config)
-      : gauge_(config.node<GaugeField>("gauge")),
-        parameters_{config.get<double>("kappa"),
-                    config.get<double>("mu"),
-                    config.get<double>("csw"),
-                    {},
-                    config.get<int>("link_reals") == 12} {
+  Stored(const Config& config, int flavours) : gauge_(config.node<GaugeField>("gauge")) {
+    parameters_.flavours = flavours;
+    parameters_.kappa = config.get<double>("kappa");
+    parameters_.mu = config.get<double>(flavours == 1 ? "mu" : "mubar");
+    parameters_.epsilon = flavours == 1 ? 0 : config.get<double>("epsbar");
+    parameters_.csw = config.get<double>("csw");
+    parameters_.compress_links = config.find<int>("link_reals") != 18;
     for (int d = 0; d < dimensions; ++d) parameters_.boundary_phases[d] = boundary_phase(config.json()["boundary"][d]);
   }
 
@@ -37,7 +37,7 @@ class Stored {
   /// The space of the spinors. From now on, the data of this precision counts towards the job's memory.
   Space provide(Precision precision) {
     const Space& links = gauge_->links().space();
-    Space space{links.backend, links.lattice, 12, precision};
+    Space space{links.backend, links.lattice, 12 * parameters_.flavours, precision};
     constexpr std::array makers{make_half_kernels, make_single_kernels, make_double_kernels};
     Copy& copy = copies_[static_cast<int>(precision)];
     if (!copy.kernels) copy.kernels = makers[static_cast<int>(precision)](space, parameters_);
@@ -62,7 +62,7 @@ class Stored {
   };
 
   std::shared_ptr<const GaugeField> gauge_;
-  Parameters parameters_;
+  Parameters parameters_{};
   std::array<Copy, 3> copies_;
 };
 
@@ -108,9 +108,10 @@ class Schur final : public Operator, public PrecisionCopies, public FusedUpdate 
   SchurForm form_;
 };
 
-class TwistedClover final : public Operator, public PrecisionCopies, public EvenOddBlocks, public FusedSchur {
+class TwistedClover : public Operator, public PrecisionCopies, public EvenOddBlocks, public FusedSchur {
  public:
-  explicit TwistedClover(const Config& config) : TwistedClover(std::make_shared<Stored>(config), Precision::double_) {}
+  explicit TwistedClover(const Config& config, int flavours = 1)
+      : TwistedClover(std::make_shared<Stored>(config, flavours), Precision::double_) {}
   TwistedClover(std::shared_ptr<Stored> stored, Precision precision)
       : stored_(std::move(stored)), space_(stored_->provide(precision)) {}
 
@@ -154,7 +155,13 @@ class TwistedClover final : public Operator, public PrecisionCopies, public Even
   Space space_;
 };
 
+class Doublet final : public TwistedClover {
+ public:
+  explicit Doublet(const Config& config) : TwistedClover(config, 2) {}
+};
+
 TREFOIL_NODE("twisted_clover", TwistedClover);
+TREFOIL_NODE("twisted_clover_doublet", Doublet);
 
 }  // namespace
 }  // namespace trefoil::twisted_clover

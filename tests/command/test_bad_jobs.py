@@ -29,7 +29,7 @@ class BadJobs(CommandTest):
             "/nodes/solver/solver/max_iterations: expected an integer from 1",
             '/tasks/0/gauge: unknown name "u"; did you mean "U"?',
             '/tasks/2/type: unknown type "plaquete"; did you mean "plaquette"?',
-            "/nodes/V/path: ",
+            "/nodes/V",
         )
         self.assertEqual(len(outcome.err.splitlines()), 11)
         self.assertEqual(outcome.out, "")

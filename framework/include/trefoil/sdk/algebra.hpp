@@ -55,6 +55,12 @@ TREFOIL_INLINE Cx<R> add_conj_product(const Cx<R>& sum, const Cx<R>& a, const Cx
   return {sum.re + a.re * b.re + a.im * b.im, sum.im + a.re * b.im - a.im * b.re};
 }
 
+/// sum - a^* b
+template <class R>
+TREFOIL_INLINE Cx<R> subtract_conj_product(const Cx<R>& sum, const Cx<R>& a, const Cx<R>& b) {
+  return {sum.re - a.re * b.re - a.im * b.im, sum.im - a.re * b.im + a.im * b.re};
+}
+
 /// a^* b
 template <class R>
 TREFOIL_INLINE Cx<R> conj_product(const Cx<R>& a, const Cx<R>& b) {
@@ -147,13 +153,6 @@ template <int M, class R, int N>
 TREFOIL_INLINE Vec<R, M> slice(const Vec<R, N>& x, int first) {
   using Result = Vec<R, M>;
   TREFOIL_EACH(Result, M, x[first + i]);
-}
-
-/// The reverse of `slice`.
-template <class R, int N, int M>
-TREFOIL_INLINE void place(Vec<R, N>& x, int first, const Vec<R, M>& values) {
-  TREFOIL_UNROLL
-  for (int i = 0; i < M; ++i) x[first + i] = values[i];
 }
 
 template <class R, int M, int N>

@@ -42,6 +42,15 @@ template <class T>
 inline constexpr int tile_sites = lanes<T>;
 #endif
 
+/// Makes a CPU read an array again where it is next used. Left alone, a compiler loads each element once, runs out of
+/// registers, and copies the array to the stack and back.
+template <class T>
+TREFOIL_INLINE void keep_in_memory([[maybe_unused]] const T& array) {
+#if !TREFOIL_GPU
+  asm volatile("" : : "r"(&array) : "memory");
+#endif
+}
+
 template <class To, class From>
 TREFOIL_INLINE To bit_cast(const From& from) {
   static_assert(sizeof(To) == sizeof(From));

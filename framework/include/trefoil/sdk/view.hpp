@@ -33,6 +33,21 @@ struct View {
     return Format::template decode<N>(stored);
   }
 
+  /// As `load`, but without a copy where the tile already has the form of a Vec. Bind the result to `const auto&`.
+  template <Reuse Hint, int L>
+  TREFOIL_INLINE decltype(auto) borrow(Site<L> site, int group = 0) const {
+#if !TREFOIL_GPU
+    if constexpr (std::is_same_v<Word, Real> && L == tile_sites<Word>) {
+      const Word* tile = tiles(group).tile_of(site.index);
+      tiles(group).template prefetch_after<Hint>(tile);
+      return *reinterpret_cast<const Vec<Simd<Real, L>, N>*>(tile);
+    } else
+#endif
+    {
+      return load<Hint>(site, group);
+    }
+  }
+
   template <int L>
   TREFOIL_INLINE void store(Site<L> site, const Vec<Simd<Real, L>, N>& x, int group = 0) const {
     Simd<Word, L> stored[words];
@@ -42,9 +57,9 @@ struct View {
 
   /// Asks a CPU for the sites after these, ahead of a store.
   template <int L>
-  TREFOIL_INLINE void prefetch([[maybe_unused]] Site<L> site) const {
+  TREFOIL_INLINE void prefetch([[maybe_unused]] Site<L> site, [[maybe_unused]] int group) const {
 #if !TREFOIL_GPU
-    tiles(0).template prefetch_after<Reuse::later>(tiles(0).tile_of(site.index));
+    tiles(group).template prefetch_after<Reuse::later>(tiles(group).tile_of(site.index));
 #endif
   }
 

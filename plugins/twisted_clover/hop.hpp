@@ -1,0 +1,175 @@
+// The hopping term H, and the links as it stores them.
+#pragma once
+
+#include "trefoil/sdk/spinor.hpp"
+#include "trefoil/sdk/stencil.hpp"
+#include "trefoil/sdk/su3.hpp"
+
+namespace trefoil::twisted_clover {
+
+using sdk::Cx;
+using sdk::HalfSpinor;
+using sdk::Reuse;
+
+/// The first `LinkSize` complex numbers, 6 or 9, of the links at the sites of one part. A GPU stores each link once. A
+/// CPU also keeps a site's backward links beside its forward ones, so that a hop reads them all as one stream.
+template <class Format, int LinkSize>
+struct StoredLinks {
+  /// Links need no scale of their own.
+  using View = sdk::View<std::conditional_t<std::is_same_v<Format, sdk::Half>, sdk::UnitHalf, Format>, LinkSize>;
+  using R = sdk::Simd<typename Format::Real, sdk::lanes_for<Format>>;
+  static constexpr bool has_backward = !sdk::on_gpu;
+  static constexpr int groups = has_backward ? face_count : dimensions;
+
+  static constexpr int group(int direction, int step) { return has_backward ? face_of(direction, step) : direction; }
+
+  typename Format::Word* data;
+
+  TREFOIL_INLINE View view() const { return {data, groups}; }
+
+  /// U h, or U^dagger h
+  template <Adjoint Dagger, class Place>
+  TREFOIL_STAGE HalfSpinor<R> rotated(Place site, int link, const HalfSpinor<R>& h) const {
+    return sdk::rotate<Dagger>(complete(view().template load<Reuse::once>(site, link)), h);
+  }
+};
+
+/// Its items are the groups of StoredLinks.
+template <class Format, int LinkSize>
+struct StoreLinks {
+  using Links = StoredLinks<Format, LinkSize>;
+  static constexpr int lanes = sdk::lanes_for<sdk::Double>;
+  static constexpr bool items_share_data = true;
+
+  sdk::Geometry geometry;
+  int part;
+  sdk::View<sdk::Double, 9> here, there;
+  Links to;
+
+  TREFOIL_INLINE void operator()(sdk::Site<lanes> site, int group) const {
+    const int d = Links::has_backward ? group / 2 : group;
+    const auto link = group == Links::group(d, +1)
+                          ? here.load(site, d)
+                          : there.load(geometry.place(geometry.neighbour(geometry.point(site, part), d, -1)), d);
+    to.view().store(site, sdk::convert<typename Format::Real>(sdk::slice<LinkSize>(link, 0)), group);
+  }
+};
+
+/// What a site sends along a link: its projected spinor, rotated first if the link is its own.
+/// An item is one flavour of one source.
+template <class Format, int LinkSize, int Flavours>
+struct WilsonCarrier {
+  using Links = StoredLinks<Format, LinkSize>;
+  using Real = typename Format::Real;
+  using R = typename Links::R;
+
+  sdk::BatchView<Format, 12> in;
+  Links links;  ///< On the sites of `in`.
+  Real sign;    ///< +1 for H and -1 for its adjoint.
+
+  template <int Direction, int Step, class Place>
+  TREFOIL_INLINE HalfSpinor<R> carry(Place site, int item) const {
+    if constexpr (Step < 0) {
+      return projected<Direction>(site, item, -sign);
+    } else {
+      const int link = Links::group(Direction, +1);
+      return links.template rotated<Adjoint::yes>(site, link, projected<Direction>(site, item, sign));
+    }
+  }
+
+  template <int Direction, class Place>
+  TREFOIL_STAGE HalfSpinor<R> projected(Place site, unsigned item, Real s) const {
+    constexpr Reuse reuse = Direction < 2 ? Reuse::often : Reuse::later;
+    const sdk::View<Format, 12> psi{in.data[item / Flavours], Flavours};
+    return sdk::project<Direction>(psi.template load<reuse>(site, item % Flavours), sdk::broadcast<R>(s));
+  }
+};
+
+/// The hop comes in two parts. The inner one has no branch to hold up a GPU's loads: it takes all neighbours from this
+/// rank, and gives a hop through a face that face's `inner_weights`. The edges are the faces with a halo or a complex
+/// phase; their inner weight is zero, and they are added on their own.
+template <class Format, int LinkSize, int Flavours>
+struct Hop {
+  using Links = StoredLinks<Format, LinkSize>;
+  using Real = typename Format::Real;
+  using R = typename Links::R;
+  using Spinor = sdk::Spinor<R>;
+  using Site = sdk::Site<sdk::lanes_for<Format>>;
+  using Point = sdk::Point<sdk::lanes_for<Format>>;
+
+  sdk::Geometry geometry;
+  int part;
+  WilsonCarrier<Format, LinkSize, Flavours> carrier;
+  sdk::Ghosts<Format, 6> ghosts;
+  Links links;  ///< On the sites of `part`.
+  Real factor;
+  Cx<Real> phases[face_count];  ///< For a hop that leaves this rank's sites through each face.
+  Real inner_weights[face_count];
+  bool has_edges;
+
+  /// sums[flavour] += factor H in
+  template <int... D>
+  TREFOIL_INLINE void add(Spinor* sums, Site site, int source, std::integer_sequence<int, D...> /*directions*/) const {
+    const Point point = geometry.point(site, part);
+    // Edges come first: after the inner hops, a compiler would hold those hops' loads in registers for them.
+    if (has_edges) ((add_edge<D, +1>(sums, site, point, source), add_edge<D, -1>(sums, site, point, source)), ...);
+    ((add_inner<D, +1>(sums, site, point, source), add_inner<D, -1>(sums, site, point, source)), ...);
+  }
+
+  template <int Direction, int Step>
+  TREFOIL_INLINE void add_inner(Spinor* sums, Site site, const Point& point, int source) const {
+    const Real face_weight = inner_weights[face_of(Direction, Step)];
+    const auto leaves = geometry.leaves(point, Direction, Step);
+    if (!sdk::on_gpu && face_weight == 0 && sdk::all(leaves)) return;
+    const R weight = sdk::select(leaves, sdk::broadcast<R>(face_weight), sdk::broadcast<R>(factor));
+    TREFOIL_UNROLL
+    for (int f = 0; f < Flavours; ++f) {
+      add_arrival<Direction, Step>(sums[f], site, weight,
+                                   from_neighbour<Direction, Step>(site, point, Flavours * source + f));
+    }
+  }
+
+  template <int Direction, int Step>
+  TREFOIL_INLINE void add_edge(Spinor* sums, Site site, const Point& point, int source) const {
+    const auto leaves = geometry.leaves(point, Direction, Step);
+    if (inner_weights[face_of(Direction, Step)] != 0 || !sdk::any(leaves)) return;
+    const Cx<Real> phase = phases[face_of(Direction, Step)];
+    const R weight = sdk::select(leaves, sdk::broadcast<R>(factor * (phase.im == 0 ? phase.re : 1)), R{});
+    TREFOIL_UNROLL
+    for (int f = 0; f < Flavours; ++f) {
+      const int item = Flavours * source + f;
+      HalfSpinor<R> h = ghosts.has(Direction) ? ghosts.template load<Direction, Step>(geometry, point, item)
+                                              : from_neighbour<Direction, Step>(site, point, item);
+      if (phase.im != 0) turn(h, phase);
+      add_arrival<Direction, Step>(sums[f], site, weight, h);
+    }
+  }
+
+  /// What the carrier brings from a neighbour on this rank.
+  template <int Direction, int Step>
+  TREFOIL_INLINE HalfSpinor<R> from_neighbour(Site site, const Point& point, int item) const {
+    const auto neighbour = geometry.place(geometry.neighbour(point, Direction, Step));
+    if constexpr (Step < 0 && Links::has_backward) {
+      return links.template rotated<Adjoint::yes>(site, Links::group(Direction, -1),
+                                                  carrier.template projected<Direction>(neighbour, item, carrier.sign));
+    } else {
+      return carrier.template carry<Direction, -Step>(neighbour, item);
+    }
+  }
+
+  /// sum += weight (1 -+ gamma) U h, where a backward hop has had its link applied already.
+  template <int Direction, int Step>
+  TREFOIL_INLINE void add_arrival(Spinor& sum, Site site, R weight, const HalfSpinor<R>& h) const {
+    const R s = sdk::broadcast<R>(-Step * carrier.sign);
+    if constexpr (Step > 0) {
+      const int link = Links::group(Direction, +1);
+      sdk::add_expanded<Direction>(sum, weight, links.template rotated<Adjoint::no>(site, link, h), s);
+    } else {
+      sdk::add_expanded<Direction>(sum, weight, h, s);
+    }
+  }
+
+  TREFOIL_STAGE static void turn(HalfSpinor<R>& h, Cx<Real> phase) { h = sdk::broadcast<R>(phase) * h; }
+};
+
+}  // namespace trefoil::twisted_clover

@@ -1,0 +1,123 @@
+// The site-local term A = 1 + C + T, and its inverse. On the chirality gamma_5 = +1,
+//
+//   T = i twist                          for one flavour,
+//   T = i twist tau_3 - splitting tau_1  for the doublet;
+//
+// the other chirality has the opposite twist, which for the doublet is the same as swapped flavours.
+#pragma once
+
+#include "clover.hpp"
+
+namespace trefoil::twisted_clover {
+
+/// The doublet's T = Q [lambda coupling; 0 -lambda] Q^dagger, with Q = [q0 -q1; q1 q0^*] unitary. In this basis, A^-1
+/// takes one 6 x 6 solve per flavour. Eigenvectors would not do: they coincide when |twist| = |splitting|.
+template <class Real>
+struct TriangularFlavours {
+  TriangularFlavours() = default;
+  TriangularFlavours(double twist, double splitting) {
+    const Complex i_twist(0, twist);
+    const Complex root = std::sqrt(Complex((splitting - twist) * (splitting + twist)));
+    const Complex eigenvalue = root.imag() * twist < 0 ? -root : root;  // so that the sum below does not cancel
+    const double length = std::hypot(std::abs(eigenvalue + i_twist), splitting);
+    const Complex v0 = length == 0 ? 1 : (eigenvalue + i_twist) / length;
+    const double v1 = length == 0 ? 0 : -splitting / length;
+    const auto narrow = [](Complex z) { return Cx<Real>{static_cast<Real>(z.real()), static_cast<Real>(z.imag())}; };
+    q0 = narrow(v0);
+    q1 = static_cast<Real>(v1);
+    lambda = narrow(eigenvalue);
+    coupling = narrow(-2.0 * i_twist * v1 * conj(v0) - splitting * (conj(v0) * conj(v0) - v1 * v1));
+  }
+
+  Cx<Real> q0, lambda, coupling;
+  Real q1;
+};
+
+/// The functions are templates on whether there is a clover term, so that a GPU meets no branch between its loads.
+template <class Format, int Flavours>
+struct LocalTerm {
+  using Real = typename Format::Real;
+  using R = sdk::Simd<Real, sdk::lanes_for<Format>>;
+  using Spinor = sdk::Spinor<R>;
+  using Site = sdk::Site<sdk::lanes_for<Format>>;
+
+  typename Format::Word* clover;  ///< Null if csw is zero.
+  Real twist, splitting;
+  TriangularFlavours<Real> triangular;
+
+  /// y = A^-1 y
+  template <bool Clover>
+  TREFOIL_INLINE void divide(Spinor* y, Site site) const {
+    TREFOIL_UNROLL
+    for (int chirality = 0; chirality < 2; ++chirality) {
+      if constexpr (Flavours == 1) {
+        solve<Clover>(&y[0][6 * chirality], site, chirality, shift(chirality));
+      } else {
+        divide_pair<Clover>(&y[chirality][6 * chirality], &y[1 - chirality][6 * chirality], site, chirality);
+      }
+    }
+  }
+
+  /// sums += A x, for an x that has this one flavour only.
+  template <bool Clover>
+  TREFOIL_INLINE void add_product(Spinor* sums, Site site, const Spinor& x, int flavour) const {
+    TREFOIL_UNROLL
+    for (int chirality = 0; chirality < 2; ++chirality) {
+      multiply<Clover>(&sums[flavour][6 * chirality], site, chirality, shift(chirality ^ flavour), x);
+    }
+    if constexpr (Flavours == 2) sums[1 - flavour] = sums[1 - flavour] - sdk::broadcast<R>(splitting) * x;
+  }
+
+  TREFOIL_INLINE Cx<Real> shift(int flips) const { return {1, flips == 0 ? twist : -twist}; }
+
+  TREFOIL_INLINE decltype(auto) block(Site site, int chirality) const {
+    return sdk::View<Format, block_size>{clover, 2}.template borrow<sdk::Reuse::once>(site, chirality);
+  }
+
+  /// y = (diagonal + C)^-1 y on one chirality.
+  template <bool Clover>
+  TREFOIL_STAGE void solve(Cx<R>* y, Site site, int chirality, Cx<Real> diagonal) const {
+    if constexpr (Clover) {
+      solve_block(block(site, chirality), sdk::broadcast<R>(diagonal), y);
+    } else {
+      TREFOIL_UNROLL
+      for (int i = 0; i < 6; ++i) y[i] = sdk::broadcast<R>(inverse(diagonal)) * y[i];
+    }
+  }
+
+  /// sum += (diagonal + C) x on one chirality.
+  template <bool Clover>
+  TREFOIL_STAGE void multiply(Cx<R>* sum, Site site, int chirality, Cx<Real> diagonal, const Spinor& x) const {
+    const HalfSpinor<R> half = sdk::slice<6>(x, 6 * chirality);
+    if constexpr (Clover) {
+      add_block_product(sum, block(site, chirality), sdk::broadcast<R>(diagonal), half);
+    } else {
+      TREFOIL_UNROLL
+      for (int i = 0; i < 6; ++i) sum[i] = sdk::add_product(sum[i], sdk::broadcast<R>(diagonal), half[i]);
+    }
+  }
+
+  template <bool Clover>
+  TREFOIL_STAGE void divide_pair(Cx<R>* first, Cx<R>* second, Site site, int chirality) const {
+    const Cx<Real> one{1, 0};
+    mix(first, second, conj(triangular.q0), -triangular.q1);
+    solve<Clover>(second, site, chirality, one - triangular.lambda);
+    TREFOIL_UNROLL
+    for (int i = 0; i < 6; ++i)
+      first[i] = subtract_product(first[i], sdk::broadcast<R>(triangular.coupling), second[i]);
+    solve<Clover>(first, site, chirality, one + triangular.lambda);
+    mix(first, second, triangular.q0, triangular.q1);
+  }
+
+  /// Multiplies the flavours by [a -b; b a^*].
+  TREFOIL_STAGE static void mix(Cx<R>* first, Cx<R>* second, Cx<Real> a, Real b) {
+    TREFOIL_UNROLL
+    for (int i = 0; i < 6; ++i) {
+      const Cx<R> old = first[i];
+      first[i] = sdk::add_product(sdk::broadcast<R>(-b) * second[i], sdk::broadcast<R>(a), old);
+      second[i] = add_conj_product(sdk::broadcast<R>(b) * old, sdk::broadcast<R>(a), second[i]);
+    }
+  }
+};
+
+}  // namespace trefoil::twisted_clover
