@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "trefoil/graph.hpp"
-#include "validation.hpp"
+#include "trefoil/validation.hpp"
 
 namespace trefoil {
 

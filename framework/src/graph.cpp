@@ -4,7 +4,7 @@
 
 #include "trefoil/config.hpp"
 #include "trefoil/format.hpp"
-#include "validation.hpp"
+#include "trefoil/validation.hpp"
 
 namespace trefoil {
 namespace {

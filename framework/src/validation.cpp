@@ -1,6 +1,6 @@
 // The walk through objects and lists is ours, because it fills in defaults, follows node references and words each
 // fault. Whether a value passes is the schema validator's decision.
-#include "validation.hpp"
+#include "trefoil/validation.hpp"
 
 #include <algorithm>
 #include <cmath>
