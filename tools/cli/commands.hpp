@@ -23,6 +23,7 @@ struct Options {
   std::string output_format;
   int sources = 1;
   bool quiet = false;
+  bool dot = false;
   std::vector<std::string> assignments;
   std::vector<std::string> plugin_folders;
 };
@@ -34,6 +35,8 @@ void check_command(const Options& options, const Processes& processes);
 void bench_command(const Options& options, const Processes& processes);
 void info_command(const Options& options, const Processes& processes);
 void convert_command(const Options& options, const Processes& processes);
+void plot_command(const Options& options, const Processes& processes);
+void graph_command(const Options& options, const Processes& processes);
 void plugins_command(const Options& options, const Processes& processes);
 void describe_command(const Options& options, const Processes& processes);
 

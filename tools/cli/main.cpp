@@ -51,6 +51,13 @@ class Arguments {
     convert.add_option("--precision", options_.precision, "Default: double")
         ->check(CLI::IsMember({"double", "single"}));
     add_file_options(convert);
+
+    add("plot", "Draw a report: convergence, spectra, correlators and times", plot_command, "REPORT", "A run's report")
+        .add_option("-o,--output", options_.output, "An .html or .svg file. Default: REPORT with the suffix .html")
+        ->type_name("FILE");
+    CLI::App& graph = add("graph", "Print a job's stack of nodes as a tree", graph_command, "JOB", "The job file");
+    graph.add_flag("--dot", options_.dot, "Print it for Graphviz");
+    add_assignments(graph);
   }
 
   /// Null if the arguments asked only for help or the version.
@@ -64,7 +71,8 @@ class Arguments {
       throw InputError(std::string(error.what()) + "; see trefoil --help");
     }
     if (command_ == nullptr)
-      throw InputError("name a command: run, check, plugins, describe, bench, info or convert; see trefoil --help");
+      throw InputError(
+          "name a command: run, check, plugins, describe, bench, info, convert, plot or graph; see trefoil --help");
     return command_;
   }
 
@@ -105,6 +113,10 @@ class Arguments {
     add_machine_options(command);
     command.add_option("--force-halos", options_.forced_halos, "Exchange halos in these directions even with one rank")
         ->type_name("xyzt");
+    add_assignments(command);
+  }
+
+  void add_assignments(CLI::App& command) {
     command.add_option("--set", options_.assignments, "Change a value of the job; may be repeated")
         ->type_name("/POINTER=VALUE")
         ->allow_extra_args(false);

@@ -1,0 +1,148 @@
+#include "report_panels.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "trefoil/error.hpp"
+#include "trefoil/format.hpp"
+
+namespace trefoil::cli {
+namespace {
+
+using Points = std::vector<Chart::Point>;
+
+std::string with_type(const std::string& path, const std::string& type) {
+  return type.empty() ? path : text("{} ({})", path, type);
+}
+
+std::string task_label(const ReportValue& task) { return with_type(task.path(), task["type"].words()); }
+
+/// A node's type is in the job, at the path that the node reports under.
+std::string node_label(const ReportValue& report, const std::string& path) {
+  try {
+    return with_type(path, report["job"].json().at(Json::json_pointer(path)).at("type"));
+  } catch (const Json::exception&) {
+    return path;
+  }
+}
+
+Points numbered(const ReportValue& values) {
+  Points points;
+  for (const ReportValue& value : values.list()) points.push_back({static_cast<double>(points.size()), value.number()});
+  return points;
+}
+
+/// Logarithmic for positive values whose largest is more than `ratio` times their smallest.
+Scale scale_for(const Points& points, double ratio) {
+  double low = INFINITY;
+  double high = 0;
+  for (const Chart::Point& point : points) {
+    low = std::fmin(low, point.y);
+    high = std::fmax(high, point.y);
+  }
+  return low > 0 && high > ratio * low ? Scale::logarithmic : Scale::linear;
+}
+
+Panel summary_panel(const std::string& title, const ReportValue& report) {
+  std::string machine = "Backend " + with_type(report["backend"].words(), report["device"].words());
+  if (const double ranks = report["ranks"].number(); ranks > 0) {
+    machine += text(", {} rank{}", ranks, ranks == 1 ? "" : "s");
+  }
+  std::vector<std::string> paragraphs{machine};
+  for (const ReportValue& task : report["tasks"].list()) {
+    const std::string failure = task["failure"].words();
+    if (!failure.empty()) paragraphs.push_back(text("{} failed: {}", task_label(task), failure));
+  }
+  return draw_notes(title, paragraphs);
+}
+
+void add_convergence(std::vector<Panel>& panels, const ReportValue& report) {
+  Chart chart{"Convergence", {"iteration", Scale::integer}, {"relative residual", Scale::logarithmic}, {}, true};
+  for (const std::string& path : report["nodes"].keys()) {
+    Points history;
+    for (const ReportValue& entry : report["nodes"][path]["residual_history"].list()) {
+      const auto [iteration, residual] = entry.pair("[iteration, residual]");
+      history.push_back({iteration, residual});
+    }
+    if (!history.empty()) chart.series.push_back({node_label(report, path), history});
+    if (chart.series.size() == chart_colours.size()) {
+      panels.push_back(draw_chart(chart));
+      chart.series.clear();
+    }
+  }
+  if (!chart.series.empty()) panels.push_back(draw_chart(chart));
+}
+
+void add_spectrum(std::vector<Panel>& panels, const ReportValue& task) {
+  const std::string title = "Spectrum of " + task_label(task);
+  const std::vector<ReportValue> values = task["eigenvalues"].list();
+  if (std::ranges::any_of(values, [](const ReportValue& value) { return value.json().is_array(); })) {
+    Points plane;
+    for (const ReportValue& value : values) {
+      const auto [re, im] = value.json().is_array() ? value.pair("[re, im]") : std::pair{value.number(), 0.0};
+      plane.push_back({re, im});
+    }
+    panels.push_back(draw_chart({title, {"Re λ", Scale::linear}, {"Im λ", Scale::linear}, {{"", plane}}}));
+  } else if (!values.empty()) {
+    const Points real = numbered(task["eigenvalues"]);
+    panels.push_back(draw_chart({title, {"index", Scale::integer}, {"λ", scale_for(real, 100)}, {{"", real}}}));
+  }
+  if (const Points residuals = numbered(task["residuals"]); !values.empty() && !residuals.empty()) {
+    panels.push_back(draw_chart({"Residuals of " + task_label(task),
+                                 {"index", Scale::integer},
+                                 {"residual", Scale::logarithmic},
+                                 {{"", residuals}}}));
+  }
+}
+
+void add_correlator(std::vector<Panel>& panels, const ReportValue& task) {
+  const Points points = numbered(task["correlator"]);
+  if (points.empty()) return;
+  panels.push_back(draw_chart({"Correlator of " + task_label(task),
+                               {"t", Scale::integer},
+                               {"C(t)", scale_for(points, 10)},
+                               {{"", points}},
+                               true}));
+}
+
+void add_times(std::vector<Panel>& panels, const ReportValue& report) {
+  enum Group : std::size_t { of_run, of_node };
+  std::vector<Bar> bars;
+  const auto add = [&](const std::string& label, const ReportValue& time, const std::string& counts, Group group) {
+    const double seconds = time.number();
+    if (seconds < 0) throw InputError(time.path(), text("expected a time of at least 0, got {}", seconds));
+    if (drawable(seconds, Scale::linear)) bars.push_back({label, text("{:.4g} s{}", seconds, counts), seconds, group});
+  };
+  add("loading", report["load_seconds"], "", of_run);
+  for (const ReportValue& task : report["tasks"].list()) add(task_label(task), task["seconds"], "", of_run);
+  for (const std::string& path : report["nodes"].keys()) {
+    const ReportValue node = report["nodes"][path];
+    std::string counts;
+    for (const auto& [key, noun] : {std::pair{"solves", "solve"},
+                                    {"iterations", "iteration"},
+                                    {"operator_applications", "operator application"}}) {
+      const double count = node[key].number();
+      if (!std::isnan(count)) counts += text(", {:.15g} {}{}", count, noun, count == 1 ? "" : "s");
+    }
+    add(node_label(report, path), node["seconds"], counts, of_node);
+  }
+  std::ranges::stable_sort(
+      bars, [](const Bar& a, const Bar& b) { return a.group != b.group ? a.group < b.group : a.value > b.value; });
+  if (bars.empty()) return;
+  panels.push_back(draw_bars("Time", "seconds", bars, {"loading and tasks", "nodes, each with those nested in it"}));
+}
+
+}  // namespace
+
+std::vector<Panel> draw_report(const std::string& title, const ReportValue& report) {
+  std::vector<Panel> panels{summary_panel(title, report)};
+  add_convergence(panels, report);
+  for (const ReportValue& task : report["tasks"].list()) {
+    add_spectrum(panels, task);
+    add_correlator(panels, task);
+  }
+  add_times(panels, report);
+  return panels;
+}
+
+}  // namespace trefoil::cli

@@ -1,0 +1,16 @@
+// What is drawn of a report.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "chart.hpp"
+#include "report_value.hpp"
+
+namespace trefoil::cli {
+
+/// A summary, convergence, the spectra and correlators in the order of their tasks, and the times. Keys decide and
+/// types do not, so a third party's node or task is drawn if it reports the same keys.
+std::vector<Panel> draw_report(const std::string& title, const ReportValue& report);
+
+}  // namespace trefoil::cli
