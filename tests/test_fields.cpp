@@ -118,6 +118,68 @@ TEST_CASE("each field of a long batch meets its own coefficient from the device"
   }
 }
 
+TEST_CASE("sums and combinations over long bases match host arithmetic, for each field of a batch") {
+  const auto context = tested_context();
+  constexpr int length = 19;
+  const Complex b(-0.7, 0.2);
+  for (const int components : {24, 3}) {
+    for (const Precision precision : all_precisions) {
+      INFO(components, " in ", name_of(precision));
+      const Space space = small_space(*context, components, precision);
+      std::vector<Field> bases;
+      while (bases.size() < std::size_t{2} * length) bases.push_back(noise(space, static_cast<int>(bases.size())));
+      const std::vector y{noise(space, 100), noise(space, 101)};
+      const auto fresh = make_fields(space.with(Precision::double_), 2);
+      const std::array before{download(y[0]), download(y[1])};
+      const Scalars overlaps = dots(bases, y);
+      const std::vector<Complex> a = overlaps.read();
+      combine(a, bases, 0.0, fresh);
+      const std::vector<Complex> norms = combine(overlaps, bases, b, y).read();
+      for (int i = 0; i < 2; ++i) {
+        std::vector<Complex> sum(before[i].size());
+        for (int j = i * length; j < (i + 1) * length; ++j) {
+          CHECK(std::abs(a[j] - host_dot(download(bases[j]), before[i])) < 1e-11);
+          sum = host_axpby(a[j], download(bases[j]), 1, sum);
+        }
+        CHECK(host_distance(fresh[i], sum) < 1e-14);
+        sum = host_axpby(b, before[i], 1, sum);
+        CHECK(host_distance(y[i], sum) < 4 * epsilon(precision));
+        CHECK(std::abs(norms[i] / host_dot(sum, sum) - 1.0) < std::max(4 * epsilon(precision), 1e-14));
+      }
+    }
+  }
+}
+
+TEST_CASE("the heavy-quark residual and the mask of blocks match host arithmetic") {
+  const auto context = tested_context();
+  const Coordinate block{3, 2, 1, 5};
+  for (const int components : {24, 3}) {
+    for (const Precision precision : all_precisions) {
+      INFO(components, " in ", name_of(precision));
+      const Field r = noise(small_space(*context, components, precision), 1);
+      const Field x = noise(r.space(), 2);
+      const auto host_r = download(r);
+      auto host_x = download(x);
+      double mean = 0;
+      for (int n = 0; n < 240; ++n) {
+        const Coordinate site = coordinate_at(n, x.lattice().local());
+        const bool kept = (site[0] / 3 + site[2] + site[3] / 5) % 2 == 1;
+        double rr = 0;
+        double xx = 0;
+        for (int c = n * components; c < (n + 1) * components; ++c) {
+          if (!kept) host_x[c] = 0;
+          rr += std::norm(host_r[c]);
+          xx += std::norm(host_x[c]);
+        }
+        mean += (kept ? rr / xx : 1) / 240;
+      }
+      keep_blocks(x, block, Parity::odd);
+      CHECK(host_distance(x, host_x) <= epsilon(precision));
+      CHECK(std::abs(heavy_quark_residual(r, x) - std::sqrt(mean)) < 10 * epsilon(precision));
+    }
+  }
+}
+
 TEST_CASE("norms survive values whose squares are not floats, and half precision carries NaN on") {
   const auto context = tested_context();
   for (const Precision precision : {Precision::single, Precision::half}) {

@@ -73,6 +73,74 @@ struct Dot {
   }
 };
 
+/// The fields of y repeat, so all but the first read of a site come from the cache.
+template <class F, int N>
+struct BasisDot : Dot<F, N> {
+  static constexpr bool items_share_data = true;
+};
+
+/// Takes one y and one chunk of its basis. An item is a group.
+template <class X, class Y, int N>
+struct Combine {
+  static constexpr int lanes = sdk::lanes_for<X, Y>;
+  using R = Simd<typename Y::Real, lanes>;
+
+  Coefficients a, b;
+  BatchView<X, N> basis;
+  sdk::View<Y, N> y;
+  int count;
+  bool reads_y;
+
+  TREFOIL_INLINE Term<lanes> operator()(Site<lanes> site, int group) const {
+    auto sum = sdk::zero<R, N>();
+    if (reads_y) sum = b.get<R>(0) * y.load(site, group);
+    for (int i = 0; i < count; ++i) {
+      sum = add_product(sum, a.get<R>(i), sdk::convert<typename Y::Real>(basis[i].load(site, group)));
+    }
+    y.store(site, sum, group);
+    return norm2(sum);
+  }
+};
+
+template <class F, int N>
+struct SiteRatio {
+  static constexpr int lanes = sdk::lanes_for<F>;
+  using D = Simd<double, lanes>;
+
+  sdk::View<F, N> r, x;
+
+  TREFOIL_INLINE Term<lanes> operator()(Site<lanes> site, int /*item*/) const {
+    D rr{};
+    D xx{};
+    for (int group = 0; group < x.groups; ++group) {
+      rr += norm2(r.load(site, group)).re;
+      xx += norm2(x.load(site, group)).re;
+    }
+    return {xx == 0 ? sdk::broadcast<D>(1) : rr / xx, D{}};
+  }
+};
+
+template <class F, int N>
+struct KeepBlocks {
+  static constexpr int lanes = sdk::lanes_for<F>;
+  using R = Simd<typename F::Real, lanes>;
+
+  sdk::Geometry geometry;
+  sdk::Divisor by_block[4];
+  BatchView<F, N> x;
+  int part, colour;
+
+  TREFOIL_INLINE void operator()(Site<lanes> site, int item) const {
+    const auto point = geometry.point(site, part);
+    sdk::Int<lanes> blocks{};
+    TREFOIL_UNROLL
+    for (int d = 0; d < 4; ++d) blocks += by_block[d].quotient(point.x[d] + geometry.origin[d]);
+    const auto field = x[item / x.groups];
+    const R weight = sdk::convert<typename F::Real>((blocks + colour + 1) & 1);
+    field.store(site, weight * field.load(site, item % x.groups), item % x.groups);
+  }
+};
+
 /// Its sites are the positions within a time slice, and its items the times.
 template <class F, int N>
 struct DotByTime {
@@ -125,6 +193,31 @@ Scalars run_dot(Fields x, Fields y, bool is_norm) {
   });
 }
 
+/// A basis that is longer than a chunk is added in several passes, and the last one sums |y|^2.
+template <class X, class Y, int N>
+Scalars run_combine(const Coefficient& a, Fields basis, const Coefficient& b, Fields y) {
+  using Kernel = Combine<X, Y, N>;
+  const Space& space = y.space();
+  const int groups = sdk::group_count(space.components);
+  const auto length = static_cast<int>(basis.size() / y.size());
+  const sdk::Sum<Kernel::lanes> sum(space, y.size(), groups);
+  for (int field = 0; field < static_cast<int>(y.size()); ++field) {
+    sdk::for_each_chunk(length, [&](Chunk within) {
+      const Chunk chunk{field * length + within.first, within.count};
+      const bool first = within.first == 0;
+      const bool last = within.first + within.count == length;
+      const Coefficients scale(first ? b : Coefficient(1.0), {field, 1});
+      for (int part = space.first_part(); part < space.end_part(); ++part) {
+        const Kernel kernel{
+            {a, chunk}, scale, {basis, chunk, part}, sdk::view<Y, N>(y[field], part), chunk.count, !first || !b.is(0)};
+        sdk::for_each(*space.backend, {space.lattice->sites_in(part)}, groups, kernel,
+                      last ? sum.partials(part, field) : sdk::Partials{});
+      }
+    });
+  }
+  return sum.finish();
+}
+
 class SdkBlas final : public BlasKernels {
  public:
   void axpby(const Coefficient& a, Fields x, const Coefficient& b, Fields y) const override {
@@ -149,6 +242,50 @@ class SdkBlas final : public BlasKernels {
 
   Scalars norm2(Fields x) const override { return run_dot(x, x, true); }
   Scalars dot(Fields x, Fields y) const override { return run_dot(x, y, false); }
+
+  Scalars dots(Fields basis, Fields y) const override {
+    return *sdk::with_layout(y.space(), [&]<class F, int N>(sdk::View<F, N>) {
+      return run(y, true, [&](Chunk chunk, int part) {
+        return BasisDot<F, N>{{{basis, chunk, part}, {y, chunk, part}, false}};
+      });
+    });
+  }
+
+  Scalars combine(const Coefficient& a, Fields basis, const Coefficient& b, Fields y) const override {
+    std::optional<Scalars> norms;
+    sdk::with_layout(basis.space(), [&]<class X, int N>(sdk::View<X, N>) {
+      sdk::with_format(y.space().precision, [&]<class Y>(Y) {
+        if constexpr (Y::precision >= X::precision) norms = run_combine<X, Y, N>(a, basis, b, y);
+      });
+    });
+    return norms.value();
+  }
+
+  Scalars site_ratios(const Field& r, const Field& x) const override {
+    const Space& space = x.space();
+    return sdk::with_layout(space, [&]<class F, int N>(sdk::View<F, N>) {
+      const sdk::Sum<SiteRatio<F, N>::lanes> sum(space, 1, 1);
+      for (int part = space.first_part(); part < space.end_part(); ++part) {
+        const SiteRatio<F, N> kernel{sdk::view<F, N>(r, part), sdk::view<F, N>(x, part)};
+        sdk::for_each(*space.backend, {space.lattice->sites_in(part)}, 1, kernel, sum.partials(part));
+      }
+      return sum.finish();
+    });
+  }
+
+  void keep_blocks(Fields x, const Coordinate& block, Parity colour) const override {
+    const sdk::Geometry geometry(*x.space().lattice);
+    sdk::with_layout(x.space(), [&]<class F, int N>(sdk::View<F, N>) {
+      run(x, false, [&](Chunk chunk, int part) {
+        return KeepBlocks<F, N>{
+            geometry,
+            {sdk::Divisor(block[0]), sdk::Divisor(block[1]), sdk::Divisor(block[2]), sdk::Divisor(block[3])},
+            {x, chunk, part},
+            part,
+            static_cast<int>(colour)};
+      });
+    });
+  }
 
   Scalars dot_by_time(const Field& x, const Field& y) const override {
     const sdk::Geometry geometry(x.lattice());

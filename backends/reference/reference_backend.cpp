@@ -94,6 +94,49 @@ class ReferenceBlas final : public BlasKernels {
 
   Scalars dot_by_time(const Field& x, const Field& y) const override { return {x.space().backend, slices(x, y)}; }
 
+  Scalars dots(Fields basis, Fields y) const override { return dot(basis, y); }
+
+  Scalars combine(const Coefficient& a, Fields basis, const Coefficient& b, Fields y) const override {
+    const std::size_t length = basis.size() / y.size();
+    for (std::size_t i = 0; i < y.size(); ++i) {
+      for (std::int64_t n = 0; n < y.space().local_sites(); ++n) {
+        const Coordinate site = host_site(y.space(), n);
+        const Values ys = site_values(y[i], site);
+        for (Complex& value : ys) value = b.is(0) ? 0.0 : value_of(b, i) * value;
+        for (std::size_t j = i * length; j < (i + 1) * length; ++j) {
+          const Complex aj = value_of(a, j);
+          const Values xs = site_values(basis[j], site);
+          for (std::size_t c = 0; c < ys.size(); ++c) ys[c] += aj * xs[c];
+        }
+        round_to(y.space().precision, ys);
+      }
+    }
+    return norm2(y);
+  }
+
+  Scalars site_ratios(const Field& r, const Field& x) const override {
+    double sum = 0;
+    for (std::int64_t n = 0; n < x.space().local_sites(); ++n) {
+      const Coordinate site = host_site(x.space(), n);
+      double rr = 0;
+      double xx = 0;
+      for (const Complex value : site_values(r, site)) rr += std::norm(value);
+      for (const Complex value : site_values(x, site)) xx += std::norm(value);
+      sum += xx == 0 ? 1 : rr / xx;
+    }
+    return {x.space().backend, std::vector<Complex>{sum}};
+  }
+
+  void keep_blocks(Fields x, const Coordinate& block, Parity colour) const override {
+    for (std::int64_t n = 0; n < x.space().local_sites(); ++n) {
+      const Coordinate site = host_site(x.space(), n);
+      int blocks = 0;
+      for (int d = 0; d < dimensions; ++d) blocks += (x.space().lattice->origin()[d] + site[d]) / block[d];
+      if (blocks % 2 == static_cast<int>(colour)) continue;
+      for (const Field& field : x) assign(field, site, [](std::size_t) { return 0.0; });
+    }
+  }
+
  private:
   static std::vector<Complex> slices(const Field& x, const Field& y) {
     std::vector<Complex> sums(x.lattice().local()[time_direction]);

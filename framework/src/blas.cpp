@@ -1,5 +1,6 @@
 #include "trefoil/blas.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "trefoil/backend.hpp"
@@ -19,6 +20,11 @@ const BlasKernels& checked_kernels(const Coefficient& a, Fields x, const Coeffic
   a.require_size(x.size());
   b.require_size(x.size());
   return x.space().backend->blas();
+}
+
+std::size_t basis_length(Fields basis, Fields y) {
+  if (basis.size() % y.size() != 0) throw std::invalid_argument("the bases of a batch differ in length");
+  return basis.size() / y.size();
 }
 
 Scalars over_ranks(Scalars local, Fields fields) {
@@ -56,6 +62,34 @@ Scalars norm2(Fields x) { return over_ranks(space_of(x).backend->blas().norm2(x)
 Scalars dot(Fields x, Fields y) {
   require_space(y, space_of(x), x.size());
   return over_ranks(x.space().backend->blas().dot(x, y), x);
+}
+
+Scalars dots(Fields basis, Fields y) {
+  require_space(basis, space_of(y), std::max(basis.size(), y.size()));
+  std::vector<Field> repeated;
+  for (const Field& field : y) repeated.insert(repeated.end(), basis_length(basis, y), field);
+  return over_ranks(y.space().backend->blas().dots(basis, repeated), y);
+}
+
+Scalars combine(const Coefficient& a, Fields basis, const Coefficient& b, Fields y) {
+  const Space& space = space_of(y);
+  require_space(basis, space.with(space_of(basis).precision), basis_length(basis, y) * y.size());
+  if (space.precision < basis.space().precision) throw std::invalid_argument("combine: y is coarser than the basis");
+  a.require_size(basis.size());
+  b.require_size(y.size());
+  return over_ranks(space.backend->blas().combine(a, basis, b, y), y);
+}
+
+double heavy_quark_residual(const Field& r, const Field& x) {
+  require_space(r, x.space(), 1);
+  const double sum = over_ranks(x.backend().blas().site_ratios(r, x), x).read_real().front();
+  const std::int64_t sites = volume(x.lattice().global()) / (x.space().sites == Sites::all ? 1 : 2);
+  return std::sqrt(sum / static_cast<double>(sites));
+}
+
+void keep_blocks(Fields x, const Coordinate& block, Parity colour) {
+  if (*std::min_element(block.begin(), block.end()) < 1) throw std::invalid_argument("a block without sites");
+  space_of(x).backend->blas().keep_blocks(x, block, colour);
 }
 
 std::vector<Complex> dot_by_time(const Field& x, const Field& y) {

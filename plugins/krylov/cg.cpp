@@ -203,7 +203,7 @@ class Cg final : public Solver {
                   config.get<double>("reliable_delta")},
         log_(config.context().log()) {}
 
-  std::unique_ptr<BoundSolver> bind(OperatorPtr op) const override {
+  std::unique_ptr<BoundSolver> bind(OperatorPtr op, Role /*role*/) const override {
     return std::make_unique<BoundCg>(op, iteration_operator(op, precision_, path_), settings_, log_);
   }
 

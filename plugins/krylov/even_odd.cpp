@@ -132,7 +132,7 @@ class EvenOdd final : public Solver {
         tolerance_(config.find<double>("tolerance")),
         precision_(config.find<Precision>("precision")) {}
 
-  std::unique_ptr<BoundSolver> bind(OperatorPtr op) const override {
+  std::unique_ptr<BoundSolver> bind(OperatorPtr op, Role /*role*/) const override {
     const OperatorPtr inner = iteration_operator(op, precision_, path_);
     const OperatorPtr schur = schur_complement(inner, form_);
     if (!schur) {

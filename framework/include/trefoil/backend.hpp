@@ -21,6 +21,12 @@ class BlasKernels : public Component {
   virtual Scalars norm2(Fields x) const = 0;
   virtual Scalars dot(Fields x, Fields y) const = 0;
   virtual Scalars dot_by_time(const Field& x, const Field& y) const = 0;
+  /// As `dot`, for a `y` in which each field is repeated for its whole basis.
+  virtual Scalars dots(Fields basis, Fields y) const = 0;
+  virtual Scalars combine(const Coefficient& a, Fields basis, const Coefficient& b, Fields y) const = 0;
+  /// sum over sites of |r|^2 / |x|^2
+  virtual Scalars site_ratios(const Field& r, const Field& x) const = 0;
+  virtual void keep_blocks(Fields x, const Coordinate& block, Parity colour) const = 0;
 };
 
 /// The kernels that know the layout of a field; see field_access.hpp.

@@ -26,6 +26,21 @@ Scalars norm2(Fields x);
 /// x^dagger y
 Scalars dot(Fields x, Fields y);
 
+/// basis[i]^dagger y, in one sum over ranks; y comes from memory once for every 16 fields of the basis.
+/// For a batch of y, `basis` holds one basis after the other, all of one length, and so does the result.
+Scalars dots(Fields basis, Fields y);
+
+/// y = sum_i a[i] basis[i] + b y, returning |y|^2. Batches are as for `dots`: `a` has one value per field of `basis`,
+/// and `b` one per y. y is no part of the basis, and may have a finer precision. If b is the constant 0, y is not read.
+Scalars combine(const Coefficient& a, Fields basis, const Coefficient& b, Fields y);
+
+/// The root of the mean over sites of |r(site)|^2 / |x(site)|^2. A site where x is zero counts as 1. Waits.
+double heavy_quark_residual(const Field& r, const Field& x);
+
+/// Cuts the global lattice into blocks, colours them like a chessboard, and zeroes x on those of the other colour.
+/// The block at the origin is even.
+void keep_blocks(Fields x, const Coordinate& block, Parity colour);
+
 /// x^dagger y on each global time slice, for fields on all sites.
 std::vector<Complex> dot_by_time(const Field& x, const Field& y);
 

@@ -37,6 +37,7 @@ struct Coefficient {
   Coefficient(double factor) : factors{factor} {}
   Coefficient(Complex factor) : factors{factor} {}
   Coefficient(std::vector<Complex> one_per_field) : factors(std::move(one_per_field)) {}
+  Coefficient(Scalars one_per_field) : factors{1.0}, numerator(std::move(one_per_field)) {}
 
   Complex factor(std::size_t field) const { return factors[factors.size() == 1 ? 0 : field]; }
   /// Whether it is known to be `value` without asking the device.

@@ -7,14 +7,24 @@
 #include <vector>
 
 #include "trefoil/operator.hpp"
+#include "trefoil/solver_statistics.hpp"
 
 namespace trefoil {
 
 /// What a task asks of a solver that states no tolerance.
 inline constexpr double default_tolerance = 1e-10;
 
+/// What a solver is bound for.
+enum class Role {
+  /// A task, a force term or a host receives the answer: converged means that the true residual was recomputed.
+  verified,
+  /// A preconditioner, smoother, coarse solver or setup. It verifies nothing, and reaching its limit is no failure.
+  bounded
+};
+
 struct SolveRequest {
   /// The |b - A x| / |b| that the caller needs, one per source or one for all. A solver's own tolerance overrides it.
+  /// With 0, a bounded solver runs to its limit.
   std::vector<double> tolerances = {default_tolerance};
   /// Whether x holds a guess. Otherwise it is not read.
   bool guess = false;
@@ -25,9 +35,10 @@ struct SolveRequest {
 struct SolveResult {
   int iterations = 0;
   /// |b - A x| / |b|, recomputed in the operator's precision. With b = 0, relative to the initial residual.
+  /// From a bounded solver, this and `converged` are estimates.
   double true_residual = 0;
   bool converged = false;
-  /// If not converged: why, and what might help.
+  /// If not converged: why, and what might help. Empty if a bounded solver has reached its limit.
   std::string failure;
 };
 
@@ -38,13 +49,51 @@ class BoundSolver : public Component {
 
   /// The most temporary memory that a batch of this size needs.
   virtual std::size_t workspace(std::size_t sources) const = 0;
+
+  /// Asked for tolerance 0 and given no guess, a solver returns x = K b. These say whether K is the same for every b,
+  /// and whether it is Hermitian; a solver that takes this one as its preconditioner may need either.
+  virtual bool linear() const { return false; }
+  virtual bool hermitian() const { return false; }
+
+  /// Drops the earlier solutions from which it makes guesses, so that the next solve does not depend on them.
+  virtual void forget() {}
 };
 
 /// A node of kind "solver".
 class Solver : public Node {
  public:
-  /// Does no field work. Throws an InputError if the operator lacks an ability that the solver needs.
-  virtual std::unique_ptr<BoundSolver> bind(OperatorPtr op) const = 0;
+  /// Does no field work. Throws an InputError if the operator lacks an ability that the solver needs, or if the stack
+  /// is unsound.
+  virtual std::unique_ptr<BoundSolver> bind(OperatorPtr op, Role role = Role::verified) const = 0;
+
+  void describe(Json& report) const override { statistics_->describe(report); }
+
+ protected:
+  /// For everything that is bound from this node to add to.
+  const std::shared_ptr<SolverStatistics>& statistics() const { return statistics_; }
+
+ private:
+  std::shared_ptr<SolverStatistics> statistics_ = std::make_shared<SolverStatistics>();
+};
+
+class BoundMultiShift : public Component {
+ public:
+  /// Solves (A + shifts[j]) x[i * shifts.size() + j] = b[i], for shifts that are not negative, in any order. Results
+  /// and tolerances are ordered like x, and each result is verified. It takes no guess.
+  virtual std::vector<SolveResult> solve(Fields x, Fields b, const std::vector<double>& shifts,
+                                         const SolveRequest& request = {}) = 0;
+
+  virtual std::size_t workspace(std::size_t sources, std::size_t shifts) const = 0;
+};
+
+/// An ability of a Solver node: to solve for many shifts of a positive operator in one Krylov space.
+class MultiShift {
+ public:
+  /// Throws like Solver::bind.
+  virtual std::unique_ptr<BoundMultiShift> bind_shifts(OperatorPtr op) const = 0;
+
+ protected:
+  ~MultiShift() = default;
 };
 
 /// The operator that a solver at JSON path `path` iterates with, given its `precision` key. Throws an InputError if the
