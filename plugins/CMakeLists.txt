@@ -17,8 +17,15 @@ trefoil_add_plugin(textbook BACKENDS reference
 trefoil_add_plugin(gauge SOURCES gauge/gauge_start.cpp SCHEMAS ${nodes}/gauge_start.json)
 
 trefoil_add_plugin(krylov
-  SOURCES krylov/cg.cpp krylov/convergence.cpp krylov/even_odd.cpp krylov/normal.cpp krylov/schur.cpp
-  SCHEMAS ${nodes}/cg.json ${nodes}/even_odd.json ${nodes}/normal.json ${nodes}/schur.json)
+  SOURCES krylov/bicgstab.cpp krylov/binding.cpp krylov/ca_gcr.cpp krylov/cg.cpp krylov/chronological.cpp
+          krylov/convergence.cpp krylov/even_odd.cpp krylov/fgmres.cpp krylov/gcr.cpp krylov/iterative.cpp
+          krylov/mr.cpp krylov/multi_shift.cpp krylov/normal.cpp krylov/projection.cpp krylov/richardson.cpp
+          krylov/sap.cpp krylov/schur.cpp krylov/subspace.cpp
+  SCHEMAS ${nodes}/bicgstab.json ${nodes}/ca_gcr.json ${nodes}/cg.json ${nodes}/chronological.json
+          ${nodes}/even_odd.json ${nodes}/fgmres.json ${nodes}/gcr.json ${nodes}/mr.json ${nodes}/normal.json
+          ${nodes}/richardson.json ${nodes}/sap.json ${nodes}/schur.json
+  LIBRARIES Eigen3::Eigen)
+set_target_properties(plugin-krylov-host PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 trefoil_add_plugin(measure
   SOURCES measure/pion_correlator.cpp measure/plaquette.cpp

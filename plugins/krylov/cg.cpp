@@ -1,220 +1,119 @@
-// Conjugate gradients on N x = c, with reliable updates.
-//
-// For a positive operator, N = A and c = b. For any other, N = A^dagger A and c = A^dagger b; either way the tolerance
-// applies to |b - A x|. The recurrence runs in the node's precision, on vectors scaled to |r| = 1. Whenever r has
-// fallen tenfold, a reliable update adds the collected correction to x and recomputes r in the caller's precision. It
-// keeps the search direction, and with it the Krylov space.
+#include "cg.hpp"
+
 #include <algorithm>
 #include <cmath>
 
-#include "convergence.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/format.hpp"
+#include "multi_shift.hpp"
+#include "normal.hpp"
 
 namespace trefoil {
-namespace {
 
-struct Settings {
-  std::optional<double> tolerance;
-  int max_iterations;
-  double reliable_delta;
-};
-
-/// The state of one source.
-struct Source {
-  Convergence convergence;
-  Field r, p, dx;
-  double unit = 0;        ///< What r, p and dx have to be multiplied by.
-  double rr = 1;          ///< |r|^2
-  double largest_rr = 1;  ///< Since the last reliable update.
-  double estimate = 0;    ///< Of |b - A x|^2 / unit^2.
-  int last_update = 0;
-};
-
-std::vector<Field> gather(const std::vector<Source*>& sources, Field Source::*member) {
-  std::vector<Field> fields;
-  fields.reserve(sources.size());
-  for (const Source* source : sources) fields.push_back(source->*member);
-  return fields;
+Cg::Cg(const Binding& binding)
+    : Iterative(binding, {.kept = binding.nested ? 2 : 1, .temporary = binding.nested ? 2 : 1}),
+      positive_(binding.op->positive()),
+      normal_(positive_ ? binding.inner : normal_operator(binding.inner)) {
+  if (const auto* factored = ability<Factored>(*normal_)) factor_ = factored->factor();
+  bind_preconditioner(normal_, Need::hermitian);
 }
 
-class BoundCg final : public BoundSolver {
+void Cg::iterate(const Batch& batch) { binding().nested ? preconditioned_step(batch) : plain_steps(batch); }
+
+/// The textbook recurrence, until a source needs an update. With a factor, w = B p; otherwise w = N p.
+void Cg::plain_steps(const Batch& batch) const {
+  const auto r = gather(batch, &Source::r);
+  const auto dx = gather(batch, &Source::dx);
+  const auto p = kept(batch, 0);
+  const auto w = make_fields(space(), batch.size());
+  Scalars rr(space().backend, gather(batch, [](const Source* source) { return Complex(source->rr); }));
+  do {
+    if (!factor_) normal_->apply(w, p);
+    const Scalars pnp = factor_ ? apply_axpby_norm2(*factor_, 1.0, p, 0.0, w) : dot(p, w);
+    const Coefficient alpha = rr / pnp;
+    const Scalars next_rr =  // r -= alpha N p
+        factor_ ? apply_axpby_norm2(*factor_, -alpha, w, 1.0, r, Adjoint::yes) : axpby_norm2(-alpha, w, 1.0, r);
+    axpy_xpby(alpha, p, dx, r, next_rr / rr);  // dx += alpha p, and p = r + beta p
+    rr = next_rr;
+
+    const std::vector<double> curvatures = pnp.read_real();
+    const std::vector<double> squares = rr.read_real();
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      record_step(*batch[i], batch[i]->rr * batch[i]->rr, curvatures[i], squares[i]);
+    }
+  } while (std::none_of(batch.begin(), batch.end(), [](const Source* source) { return source->due; }));
+}
+
+/// The flexible form: K r is made N-orthogonal to the last direction explicitly, so K may vary from step to step.
+/// A source carries p^dagger N p, and w = N p.
+void Cg::preconditioned_step(const Batch& batch) const {
+  const auto r = gather(batch, &Source::r);
+  const auto p = kept(batch, 0);
+  const auto w = kept(batch, 1);
+  const auto z = precondition(r);
+  Coefficient beta(dot(w, z));
+  beta.factors = gather(batch, [](const Source* source) { return ratio(-1, source->carried); });
+  axpby(1.0, z, beta, p);
+  normal_->apply(w, p);
+  const Scalars pnp = dot(p, w);
+  const Scalars pr = dot(p, r);
+  axpby(pr / pnp, p, 1.0, gather(batch, &Source::dx));
+  const std::vector<double> rr = axpby_norm2(-(pr / pnp), w, 1.0, r).read_real();
+
+  const std::vector<double> curvatures = pnp.read_real();
+  const std::vector<Complex> overlaps = pr.read();
+  for (std::size_t i = 0; i < batch.size(); ++i) {
+    batch[i]->carried = curvatures[i];
+    record_step(*batch[i], std::norm(overlaps[i]), curvatures[i], rr[i]);
+  }
+}
+
+/// On the normal equations, a step lowers |b - A x|^2 by |p^dagger r|^2 / p^dagger N p.
+void Cg::record_step(Source& source, double pr_squared, double pnp, double rr) const {
+  count_applications(positive_ ? 1 : 2);
+  record(source, pnp > 0 ? rr : 0, positive_ ? rr : source.estimate - pr_squared / pnp);
+}
+
+/// Sets r to c - N x, and makes the old part of p orthogonal to it, as the plain recurrence assumes.
+void Cg::restart(Source& source, const Field& residual) {
+  const Field exact = positive_ ? residual : Field(residual.space());
+  if (!positive_) {
+    binding().op->apply(exact, residual, Adjoint::yes);
+    count_applications(1);
+  }
+  const double unit = positive_ ? source.convergence.residual() : norm(exact);
+  if (!(unit > 0) || !std::isfinite(unit)) {
+    return source.convergence.give_up(
+        "A^dagger (b - A x) is zero or not finite; the operator is singular, or overflows");
+  }
+  // If the recurrence has lost track of the residual, its direction is of no use.
+  constexpr double largest_jump = 10;
+  const double rescale = source.unit / unit;
+  const bool keep_direction = largest_jump * rescale * std::sqrt(source.rr) > 1;
+  const bool plain = !binding().nested;
+  const Field& p = source.kept[0];
+  if (plain && keep_direction) axpby(-rescale, source.r, rescale, p);
+  axpby(1 / unit, exact, 0.0, source.r);
+  source.unit = unit;
+  if (plain && keep_direction) {
+    axpby(1.0 - dot(source.r, p).read().front(), source.r, 1.0, p);
+  } else if (plain) {
+    copy(p, source.r);
+  } else if (!keep_direction) {
+    set_zero(source.kept);
+  }
+}
+
+namespace {
+
+class CgNode final : public SolverNode<Cg>, public MultiShift {
  public:
-  BoundCg(OperatorPtr op, OperatorPtr inner, const Settings& settings, Log& log)
-      : op_(std::move(op)), inner_(std::move(inner)), settings_(settings), log_(log) {
-    if (!op_->positive()) factor_ = inner_;
-    if (const auto* factored = ability<Factored>(*inner_)) factor_ = factored->factor();
-  }
+  using SolverNode::SolverNode;
 
-  std::size_t workspace(std::size_t sources) const override {
-    return sources * (3 * inner_->space().bytes() + correction_space().bytes() + inner_->workspace()) +
-           2 * op_->space().bytes() + op_->workspace();
+  std::unique_ptr<BoundMultiShift> bind_shifts(OperatorPtr op) const override {
+    return multi_shift_cg(Binding(settings_, std::move(op), Role::verified));
   }
-
-  std::vector<SolveResult> solve(Fields x, Fields b, const SolveRequest& request) override {
-    constexpr int patience = 8;
-    require_operands(x, op_->space(), b, op_->space());
-    std::vector<Source> sources;
-    for (std::size_t i = 0; i < x.size(); ++i) {
-      sources.push_back({{op_, x[i], b[i], settings_.tolerance.value_or(request.tolerance(i)), patience},
-                         Field(inner_->space()),
-                         Field(inner_->space()),
-                         Field(correction_space())});
-      const Field residual(op_->space());
-      sources.back().convergence.start(residual, request.guess);
-      replace_residual(sources.back(), residual);
-    }
-    while (true) {
-      std::vector<Source*> active;
-      for (Source& source : sources) {
-        if (needs_update(source)) reliable_update(source);
-        if (!source.convergence.finished()) active.push_back(&source);
-      }
-      if (active.empty()) break;
-      iterate(active);
-    }
-    std::vector<SolveResult> results;
-    results.reserve(sources.size());
-    for (Source& source : sources) results.push_back(source.convergence.result());
-    return results;
-  }
-
- private:
-  /// Sixteen bits are too few to add up hundreds of steps.
-  Space correction_space() const {
-    return inner_->space().with(std::max(inner_->space().precision, Precision::single));
-  }
-
-  /// The textbook recurrence, until a source needs a reliable update.
-  void iterate(const std::vector<Source*>& sources) const {
-    const auto r = gather(sources, &Source::r);
-    const auto p = gather(sources, &Source::p);
-    const auto dx = gather(sources, &Source::dx);
-    const auto w = make_fields(inner_->space(), sources.size());
-    std::vector<Complex> known_rr;
-    known_rr.reserve(sources.size());
-    for (const Source* source : sources) known_rr.emplace_back(source->rr);
-    Scalars rr(inner_->space().backend, known_rr);
-    do {
-      const Scalars pnp = curvature(p, w);
-      const Coefficient alpha = rr / pnp;
-      const Scalars next_rr = descend(alpha, w, r);
-      axpy_xpby(alpha, p, dx, r, next_rr / rr);  // dx += alpha p, and p = r + beta p
-      rr = next_rr;
-      record(sources, pnp.read_real(), rr.read_real());
-    } while (std::none_of(sources.begin(), sources.end(), [&](Source* source) { return needs_update(*source); }));
-  }
-
-  /// Returns p^dagger N p. If N = B^dagger B it leaves w = B p, and otherwise w = N p.
-  Scalars curvature(Fields p, Fields w) const {
-    if (factor_) return apply_axpby_norm2(*factor_, 1.0, p, 0.0, w);
-    inner_->apply(w, p);
-    return dot(p, w);
-  }
-
-  /// r -= alpha N p, returning |r|^2.
-  Scalars descend(const Coefficient& alpha, Fields w, Fields r) const {
-    return factor_ ? apply_axpby_norm2(*factor_, -alpha, w, 1.0, r, Adjoint::yes) : axpby_norm2(-alpha, w, 1.0, r);
-  }
-
-  void record(const std::vector<Source*>& sources, const std::vector<double>& pnp,
-              const std::vector<double>& rr) const {
-    for (std::size_t i = 0; i < sources.size(); ++i) {
-      Source& source = *sources[i];
-      // On the normal equations, each step lowers |b - A x|^2 by alpha |r|^2.
-      source.estimate = op_->positive() ? rr[i] : source.estimate - source.rr * source.rr / pnp[i];
-      source.rr = pnp[i] > 0 ? rr[i] : 0;
-      source.largest_rr = std::max(source.largest_rr, source.rr);
-      ++source.convergence.result().iterations;
-    }
-    if (log_.wants_progress()) {
-      Source& first = *sources.front();
-      const SolveResult& result = first.convergence.result();
-      const double fall = first.unit * std::sqrt(std::max(first.estimate, 0.0)) / first.convergence.residual();
-      log_.progress(text("cg: iteration {}, residual {:.1e}, {} running", result.iterations,
-                         result.true_residual * fall, sources.size()));
-    }
-  }
-
-  /// Written so that NaN asks for an update, which then reports it.
-  bool needs_update(Source& source) const {
-    constexpr int longest_unchecked = 1000;
-    const int iterations = source.convergence.result().iterations;
-    if (source.convergence.finished() || iterations == source.last_update) return false;
-    const double target = source.convergence.target() / source.unit;
-    return !(source.estimate > target * target) ||
-           !(source.rr > settings_.reliable_delta * settings_.reliable_delta * source.largest_rr) ||
-           iterations >= std::min(settings_.max_iterations, source.last_update + longest_unchecked);
-  }
-
-  void reliable_update(Source& source) const {
-    const Field residual(op_->space());
-    axpby(source.unit, source.dx, 1.0, source.convergence.x());
-    source.convergence.check(residual);
-    source.last_update = source.convergence.result().iterations;
-    if (source.last_update >= settings_.max_iterations) {
-      source.convergence.give_up(text("`max_iterations` is {}; raise it", settings_.max_iterations));
-    }
-    replace_residual(source, residual);
-  }
-
-  /// Sets r from the true b - A x, and makes the old part of p orthogonal to it, as CG assumes.
-  void replace_residual(Source& source, const Field& residual) const {
-    if (source.convergence.finished()) return;
-    const Field exact = op_->positive() ? residual : Field(op_->space());
-    if (!op_->positive()) op_->apply(exact, residual, Adjoint::yes);
-    const double unit = op_->positive() ? source.convergence.residual() : norm(exact);
-    if (!(unit > 0) || !std::isfinite(unit)) {
-      return source.convergence.give_up(
-          "A^dagger (b - A x) is zero or not finite; the operator is singular, or overflows");
-    }
-    // If the recurrence has lost track of the residual, its direction is of no use.
-    constexpr double largest_jump = 10;
-    const double rescale = source.unit / unit;
-    const bool keep_direction = largest_jump * rescale * std::sqrt(source.rr) > 1;
-    if (keep_direction) axpby(-rescale, source.r, rescale, source.p);
-    axpby(1 / unit, exact, 0.0, source.r);
-    if (keep_direction) {
-      axpby(1.0 - dot(source.r, source.p).read().front(), source.r, 1.0, source.p);
-    } else {
-      copy(source.p, source.r);
-    }
-    set_zero(source.dx);
-    source.unit = unit;
-    source.rr = source.largest_rr = 1;
-    source.estimate = std::pow(source.convergence.residual() / unit, 2);
-  }
-
-  OperatorPtr op_;
-  OperatorPtr inner_;   ///< In the precision of the recurrence.
-  OperatorPtr factor_;  ///< B in that precision, if N = B^dagger B.
-  Settings settings_;
-  Log& log_;
 };
 
-class Cg final : public Solver {
- public:
-  explicit Cg(const Config& config)
-      : path_(config.path()),
-        precision_(config.find<Precision>("precision")),
-        settings_{config.find<double>("tolerance"), config.get<int>("max_iterations"),
-                  config.get<double>("reliable_delta")},
-        log_(config.context().log()) {}
-
-  std::unique_ptr<BoundSolver> bind(OperatorPtr op, Role /*role*/) const override {
-    return std::make_unique<BoundCg>(op, iteration_operator(op, precision_, path_), settings_, log_);
-  }
-
- private:
-  std::string path_;
-  std::optional<Precision> precision_;
-  Settings settings_;
-  Log& log_;
-};
-
-TREFOIL_NODE("cg", Cg);
+TREFOIL_NODE("cg", CgNode);
 
 }  // namespace
 }  // namespace trefoil

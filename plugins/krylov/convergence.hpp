@@ -1,46 +1,68 @@
 // The one place where a solve is declared converged, or given up.
 #pragma once
 
+#include <limits>
 #include <string>
+#include <vector>
 
-#include "trefoil/solver.hpp"
+#include "binding.hpp"
 
 namespace trefoil {
 
-/// Follows the true residual of one source.
+/// Follows the residual of one source.
 class Convergence {
  public:
-  /// It gives up after `patience` checks in a row that bring no progress.
-  Convergence(OperatorPtr op, Field x, Field b, double tolerance, int patience);
+  /// `requested` is the caller's tolerance. It gives up after `patience` checks in a row that bring no progress.
+  /// The source that `leads` writes the residual history.
+  Convergence(const Binding& binding, Field x, Field b, double requested, int patience, bool leads);
 
-  /// The first check: zeroes x unless it holds a guess. Like `check`, it leaves b - A x in `residual`.
-  void start(const Field& residual, bool guess);
+  /// The first check: zeroes x unless it holds a guess. Returns b - A x, which may be b itself.
+  static std::vector<Field> start(const std::vector<Convergence*>& sources, bool guess);
 
-  /// Recomputes the residual in the operator's precision, and judges it.
-  void check(const Field& residual);
+  /// Recomputes b - A x in the operator's precision, judges it, and returns it.
+  static std::vector<Field> check(const std::vector<Convergence*>& sources);
+
+  /// Notes iterations, and the |b - A x| that the method believes in after them.
+  void count(int iterations, double estimate);
+
+  /// Ends a bounded solve on that belief, without a check.
+  void accept_estimate();
 
   void give_up(const std::string& reason);
 
-  bool finished() const { return result_.converged || !result_.failure.empty(); }
-  SolveResult& result() { return result_; }
+  bool finished() const { return result_.converged || stopped_; }
+  const SolveResult& result() const { return result_; }
   const Field& x() const { return x_; }
 
-  /// |b - A x| at the last check, and the value that it has to reach.
+  /// |b - A x| at the last check, and the value at which the next one is expected to pass.
   double residual() const { return residual_; }
-  double target() const { return tolerance_ * reference_; }
+  double target() const;
+
+  /// The last value of `count`, relative to |b|.
+  double relative_estimate() const { return relative(estimate_); }
 
  private:
-  void measure(const Field& residual);
-  void judge();
+  static constexpr double unlimited = std::numeric_limits<double>::infinity();
 
-  OperatorPtr op_;
+  double relative(double residual) const { return residual == 0 ? 0 : residual / reference_; }
+  double largest_residual() const;
+  void judge(const Field& residual, double size);
+  void conclude(double residual, bool other_criteria_met);
+  std::string why_stalled() const;
+
+  const Binding* binding_;
   Field x_;
   Field b_;
-  double tolerance_;
+  double requested_;
   int patience_;
+  bool leads_;
+  bool stopped_ = false;
   double reference_ = 0;
   double residual_ = 0;
-  double best_ = 0;
+  double estimate_ = 0;
+  double heavy_quark_ = 0;  ///< Stays zero unless it is asked for.
+  double best_ = unlimited;
+  double best_heavy_quark_ = unlimited;
   int checks_since_best_ = 0;
   SolveResult result_;
 };

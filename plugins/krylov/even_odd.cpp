@@ -3,47 +3,54 @@
 //   S x_p = [M_pp^-1] (b_p - M_pq M_qq^-1 b_q),   x_q = M_qq^-1 (b_q - M_qp x_p)
 //
 // The factor in brackets belongs to the symmetric form. The full residual is then checked, and solved for again if it
-// falls short; so the inner solver may be less accurate, or in a lower precision, than the answer.
+// falls short; so the inner solver may be less accurate, or in a lower precision, than the answer. A bounded
+// solve makes one pass, and no check.
 #include <algorithm>
 #include <cmath>
 
+#include "batch.hpp"
 #include "convergence.hpp"
 #include "schur_form.hpp"
 #include "trefoil/blas.hpp"
-#include "trefoil/plugin.hpp"
 
 namespace trefoil {
 namespace {
 
-class BoundEvenOdd final : public BoundSolver {
+class EvenOdd final : public BoundSolver {
  public:
-  BoundEvenOdd(OperatorPtr op, OperatorPtr inner, std::unique_ptr<BoundSolver> solver, SchurForm form,
-               std::optional<double> tolerance)
-      : op_(std::move(op)), inner_(std::move(inner)), solver_(std::move(solver)), form_(form), tolerance_(tolerance) {}
+  explicit EvenOdd(const Binding& binding) : binding_(binding), form_(schur_form(binding.config)) {
+    const OperatorPtr schur = schur_complement(binding.inner, form_);
+    if (!schur) {
+      throw InputError(binding.config.path(),
+                       "even_odd needs an operator with even-odd blocks, and the one that it is used on has none; "
+                       "use its inner solver directly");
+    }
+    solver_ = binding.nested->bind(schur, binding.bounded ? Role::bounded : Role::verified);
+  }
 
   std::size_t workspace(std::size_t sources) const override {
-    return 3 * sources * half_space(form_.parity).bytes() + op_->space().bytes() +
-           std::max(solver_->workspace(sources), 2 * op_->space().bytes() + op_->workspace());
+    const Operator& op = *binding_.op;
+    return 3 * sources * half_space(form_.parity).bytes() +
+           std::max(solver_->workspace(sources), 3 * op.space().bytes() + op.workspace());
   }
+
+  bool linear() const override { return !binding_.has_criterion() && solver_->linear(); }
+  void forget() override { solver_->forget(); }
 
   std::vector<SolveResult> solve(Fields x, Fields b, const SolveRequest& request) override {
     constexpr int patience = 3;
-    require_operands(x, op_->space(), b, op_->space());
-    const Field residual(op_->space());
+    require_operands(x, binding_.op->space(), b, binding_.op->space());
+    const SolverStatistics::Timer timer(*binding_.statistics, x.size());
     std::vector<Convergence> sources;
     sources.reserve(x.size());
     std::vector<Reduced> pending;
     for (std::size_t i = 0; i < x.size(); ++i) {
-      Convergence& source = sources.emplace_back(op_, x[i], b[i], tolerance_.value_or(request.tolerance(i)), patience);
-      source.start(residual, request.guess);
+      Convergence& source = sources.emplace_back(binding_, x[i], b[i], request.tolerance(i), patience, i == 0);
+      const Field residual = Convergence::start({&source}, request.guess).front();
       if (!source.finished()) pending.push_back(reduce(source, residual));
     }
-    while (!pending.empty()) pending = solve_reduced(std::move(pending), residual);
-
-    std::vector<SolveResult> results;
-    results.reserve(sources.size());
-    for (Convergence& source : sources) results.push_back(source.result());
-    return results;
+    while (!pending.empty()) pending = solve_reduced(std::move(pending));
+    return gather(sources, &Convergence::result);
   }
 
  private:
@@ -52,16 +59,17 @@ class BoundEvenOdd final : public BoundSolver {
     Convergence* source;
     Field right_side;  ///< On parity p.
     Field inverted;    ///< M_qq^-1 b_q
+    double size;       ///< Of the asymmetric right side, before the scaling.
     double tolerance;
   };
 
-  const EvenOddBlocks& blocks() const { return *ability<EvenOddBlocks>(*inner_); }
-  Space half_space(Parity parity) const { return inner_->space().with(sites_of(parity)); }
+  const EvenOddBlocks& blocks() const { return *ability<EvenOddBlocks>(*binding_.inner); }
+  Space half_space(Parity parity) const { return binding_.inner->space().with(sites_of(parity)); }
 
   Reduced reduce(Convergence& source, const Field& residual) const {
     const Parity p = form_.parity;
     const Parity q = opposite(p);
-    Reduced reduced{&source, Field(half_space(p)), Field(half_space(q)), 0};
+    Reduced reduced{&source, Field(half_space(p)), Field(half_space(q)), 0, 0};
     const Field b_q(half_space(q));
     axpby(1 / source.residual(), residual[q], 0.0, b_q);
     blocks().diagonal_inverse(reduced.inverted, b_q, Adjoint::no);
@@ -73,15 +81,17 @@ class BoundEvenOdd final : public BoundSolver {
     // The full residual is that of the asymmetric system, and M_pp times that of the symmetric one.
     const double margin = form_.symmetric ? 0.7 : 0.95;
     constexpr double least_gain = 0.5;
-    const double needed = std::min(least_gain, margin * source.target() / source.residual() / norm(side));
-    const Precision precision = inner_->space().precision;
-    const double attainable = precision < op_->space().precision ? 1000 * epsilon(precision) : 0;
+    reduced.size = source.residual() * norm(side);
+    const double needed = std::min(least_gain, margin * source.target() / reduced.size);
+    const Precision precision = binding_.inner->space().precision;
+    const bool repeats = !binding_.bounded && precision < binding_.op->space().precision;
+    const double attainable = repeats ? 1000 * epsilon(precision) : 0;
     reduced.tolerance = std::max(needed, attainable);
     return reduced;
   }
 
   /// Returns the systems of the sources that still fall short.
-  std::vector<Reduced> solve_reduced(std::vector<Reduced> systems, const Field& residual) const {
+  std::vector<Reduced> solve_reduced(std::vector<Reduced> systems) const {
     std::vector<Field> right_sides;
     SolveRequest request{.tolerances = {}};
     for (const Reduced& system : systems) {
@@ -95,9 +105,14 @@ class BoundEvenOdd final : public BoundSolver {
     std::vector<Reduced> pending;
     for (std::size_t i = 0; i < systems.size(); ++i) {
       Convergence& source = *systems[i].source;
+      source.count(results[i].iterations, results[i].true_residual * systems[i].size);
+      binding_.statistics->iterations += results[i].iterations;
       expand(Reduced(std::move(systems[i])), solutions[i]);
-      source.result().iterations += results[i].iterations;
-      source.check(residual);
+      if (binding_.bounded) {
+        source.accept_estimate();
+        continue;
+      }
+      const Field residual = Convergence::check({&source}).front();
       if (!results[i].converged) source.give_up(results[i].failure);
       if (!source.finished()) pending.push_back(reduce(source, residual));
     }
@@ -116,42 +131,13 @@ class BoundEvenOdd final : public BoundSolver {
     axpby(system.source->residual(), x_q, 1.0, system.source->x()[q]);
   }
 
-  OperatorPtr op_;
-  OperatorPtr inner_;  ///< In the precision of the Schur system.
+  Binding binding_;
+  SchurForm form_;
   std::unique_ptr<BoundSolver> solver_;
-  SchurForm form_;
-  std::optional<double> tolerance_;
 };
 
-class EvenOdd final : public Solver {
- public:
-  explicit EvenOdd(const Config& config)
-      : path_(config.path()),
-        solver_(config.node<Solver>("solver")),
-        form_(schur_form(config)),
-        tolerance_(config.find<double>("tolerance")),
-        precision_(config.find<Precision>("precision")) {}
-
-  std::unique_ptr<BoundSolver> bind(OperatorPtr op, Role /*role*/) const override {
-    const OperatorPtr inner = iteration_operator(op, precision_, path_);
-    const OperatorPtr schur = schur_complement(inner, form_);
-    if (!schur) {
-      throw InputError(path_,
-                       "even_odd needs an operator with even-odd blocks, and the one that it is used on has none; "
-                       "use its inner solver directly");
-    }
-    return std::make_unique<BoundEvenOdd>(op, inner, solver_->bind(schur), form_, tolerance_);
-  }
-
- private:
-  std::string path_;
-  std::shared_ptr<const Solver> solver_;
-  SchurForm form_;
-  std::optional<double> tolerance_;
-  std::optional<Precision> precision_;
-};
-
-TREFOIL_NODE("even_odd", EvenOdd);
+using EvenOddNode = SolverNode<EvenOdd>;
+TREFOIL_NODE("even_odd", EvenOddNode);
 
 }  // namespace
 }  // namespace trefoil

@@ -1,6 +1,6 @@
-// M^dagger M
+#include "normal.hpp"
+
 #include "trefoil/config.hpp"
-#include "trefoil/operator.hpp"
 #include "trefoil/plugin.hpp"
 
 namespace trefoil {
@@ -34,4 +34,7 @@ class Normal final : public Operator, public PrecisionCopies, public Factored {
 TREFOIL_NODE("normal", Normal);
 
 }  // namespace
+
+OperatorPtr normal_operator(OperatorPtr factor) { return std::make_shared<Normal>(std::move(factor)); }
+
 }  // namespace trefoil

@@ -1,0 +1,90 @@
+// Starts a solver from the best combination of its last solutions: the one with the least error in the norm of A if A
+// is positive, and with the least residual otherwise. A is applied afresh, so it may have changed in between.
+#include <algorithm>
+#include <cmath>
+
+#include "binding.hpp"
+#include "projection.hpp"
+#include "trefoil/blas.hpp"
+
+namespace trefoil {
+namespace {
+
+class Chronological final : public BoundSolver {
+ public:
+  explicit Chronological(const Binding& binding)
+      : binding_(binding),
+        depth_(binding.config.get<int>("depth")),
+        solver_(binding.nested->bind(binding.op, binding.bounded ? Role::bounded : Role::verified)) {}
+
+  std::size_t workspace(std::size_t sources) const override {
+    const std::size_t field = binding_.op->space().bytes();
+    return sources * depth_ * field +
+           std::max(solver_->workspace(sources), depth_ * (2 * field + binding_.op->workspace()));
+  }
+
+  void forget() override {
+    histories_.clear();
+    solver_->forget();
+  }
+
+  std::vector<SolveResult> solve(Fields x, Fields b, const SolveRequest& request) override {
+    require_operands(x, binding_.op->space(), b, binding_.op->space());
+    SolverStatistics& statistics = *binding_.statistics;
+    const SolverStatistics::Timer timer(statistics, x.size());
+    const bool extrapolates = !request.guess && !histories_.empty();
+    histories_.resize(std::max(histories_.size(), x.size()));
+    for (std::size_t i = 0; extrapolates && i < x.size(); ++i) extrapolate(x[i], b[i], histories_[i]);
+
+    std::vector<SolveResult> results = solver_->solve(x, b, {request.tolerances, request.guess || extrapolates});
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      statistics.iterations += results[i].iterations;
+      if (results[i].failure.empty()) remember(x[i], histories_[i]);
+    }
+    statistics.record(results.front().iterations, results.front().true_residual);
+    return results;
+  }
+
+ private:
+  void remember(const Field& x, std::vector<Field>& history) const {
+    const double size = norm(x);
+    if (size == 0) return;
+    if (history.size() == depth_) history.pop_back();
+    axpby(1 / size, x, 0.0, *history.emplace(history.begin(), x.space()));
+  }
+
+  void extrapolate(const Field& x, const Field& b, const std::vector<Field>& history) const {
+    if (history.empty()) return set_zero(x);
+    const std::vector<Field> basis = orthonormal(history);
+    const auto images = make_fields(x.space(), basis.size());
+    binding_.op->apply(images, basis);
+    binding_.statistics->operator_applications += std::ssize(basis);
+    combine(project(binding_.op->positive() ? basis : images, images, b), basis, 0.0, x);
+  }
+
+  /// Successive solutions are nearly parallel, and a Gram matrix would lose the digits in which they differ.
+  static std::vector<Field> orthonormal(const std::vector<Field>& history) {
+    std::vector<Field> basis{history.front()};
+    for (const Field& solution : std::span(history).subspan(1)) {
+      const Field v(solution.space());
+      copy(v, solution);
+      combine(-Coefficient(dots(basis, v)), basis, 1.0, v);
+      const double rest = std::sqrt(combine(-Coefficient(dots(basis, v)), basis, 1.0, v).read_real().front());
+      if (rest < 100 * epsilon(v.space().precision)) continue;
+      axpby(1 / rest, v, 0.0, v);
+      basis.push_back(v);
+    }
+    return basis;
+  }
+
+  Binding binding_;
+  std::size_t depth_;
+  std::unique_ptr<BoundSolver> solver_;
+  std::vector<std::vector<Field>> histories_;  ///< By position in the batch; of unit norm, the newest first.
+};
+
+using ChronologicalNode = SolverNode<Chronological>;
+TREFOIL_NODE("chronological", ChronologicalNode);
+
+}  // namespace
+}  // namespace trefoil

@@ -1,0 +1,73 @@
+// Generalised conjugate residuals. Each step makes q = A K r orthogonal to the earlier q, and takes it out of r.
+// Then A Z = Q U, so the directions themselves need no orthogonalisation. K may vary.
+#include "subspace.hpp"
+
+namespace trefoil {
+namespace {
+
+class Gcr final : public Iterative {
+ public:
+  explicit Gcr(const Binding& binding)
+      : Iterative(binding, {.temporary = 2 * binding.config.get<int>("restart")}),
+        restart_(binding.config.get<int>("restart")) {
+    bind_preconditioner(binding.inner);
+  }
+
+ private:
+  struct Cycle : Subspace {
+    std::vector<Complex> weights = {};  ///< 1 / |q|^2
+  };
+
+  void iterate(const Batch& batch) override {
+    auto cycles = gather(batch, [](Source* source) { return Cycle{{source}}; });
+    while (!cycles.empty()) {
+      step(cycles);
+      std::erase_if(cycles, [&](const Cycle& cycle) { return cycle.close(restart_); });
+    }
+  }
+
+  void step(std::vector<Cycle>& cycles) const {
+    const std::size_t k = cycles.front().z.size();
+    const Batch batch = gather(cycles, &Cycle::source);
+    const auto r = gather(batch, &Source::r);
+    const auto z = binding().nested ? precondition(r) : make_fields(space(), r.size());
+    if (!binding().nested) copy(z, r);
+
+    const auto q = apply(z);
+    std::optional<Scalars> overlaps;
+    if (k > 0) overlaps = dots(all_bases(cycles), q);
+    const Scalars qq = overlaps ? orthogonalise(q, cycles, *overlaps) : norm2(q);
+    const Scalars qr = dot(q, r);
+    record(batch, axpby_norm2(-(qr / qq), q, 1.0, r));
+
+    const std::vector<Complex> products = overlaps ? overlaps->read() : std::vector<Complex>();
+    const std::vector<Complex> squares = qq.read();
+    const std::vector<Complex> projections = qr.read();
+    for (std::size_t i = 0; i < cycles.size(); ++i) {
+      Cycle& cycle = cycles[i];
+      std::vector<Complex>& column = cycle.u.emplace_back(k + 1, 1.0);
+      for (std::size_t j = 0; j < k; ++j) column[j] = products[i * k + j] * cycle.weights[j];
+      cycle.z.push_back(z[i]);
+      cycle.basis.push_back(q[i]);
+      cycle.weights.push_back(ratio(1, squares[i]));
+      cycle.g.push_back(projections[i] * cycle.weights[k]);
+    }
+  }
+
+  /// q -= sum_j q_j (q_j^dagger q) / |q_j|^2, returning |q|^2.
+  static Scalars orthogonalise(Fields q, const std::vector<Cycle>& cycles, const Scalars& overlaps) {
+    std::vector<Complex> weights;
+    for (const Cycle& cycle : cycles) weights.insert(weights.end(), cycle.weights.begin(), cycle.weights.end());
+    Coefficient beta(weights);
+    beta.numerator = overlaps;
+    return combine(-beta, all_bases(cycles), 1.0, q);
+  }
+
+  int restart_;
+};
+
+using GcrNode = SolverNode<Gcr>;
+TREFOIL_NODE("gcr", GcrNode);
+
+}  // namespace
+}  // namespace trefoil

@@ -1,0 +1,180 @@
+#include "iterative.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "trefoil/context.hpp"
+#include "trefoil/format.hpp"
+
+namespace trefoil {
+
+Iterative::Iterative(Binding binding, Traits traits)
+    : binding_(std::move(binding)),
+      traits_(traits),
+      limit_(binding_.config.find<int>("max_iterations")
+                 .value_or(binding_.bounded ? traits.bounded_limit : default_limit)),
+      fall_(binding_.config.find<double>("reliable_delta").value_or(trusted_fall(space().precision))) {}
+
+std::size_t Iterative::workspace(std::size_t sources) const {
+  std::size_t nested = 0;
+  for (const auto& solver : preconditioners_) nested = std::max(nested, solver->workspace(sources));
+  const std::size_t iterating = (1 + traits_.kept + traits_.temporary) * space().bytes() +
+                                correction_space(space()).bytes() + binding_.inner->workspace();
+  const std::size_t checking = 2 * binding_.op->space().bytes() + binding_.op->workspace();
+  return sources * iterating + (binding_.bounded ? sources : 1) * checking + nested;
+}
+
+void Iterative::forget() {
+  for (const auto& solver : preconditioners_) solver->forget();
+}
+
+/// Verified solves take true residuals one at a time, since those are their largest fields. Bounded ones are short,
+/// and save waiting for the device by taking them together.
+template <class Measure>
+void Iterative::restart_all(const Batch& batch, const Measure& measure) {
+  const std::size_t together = binding_.bounded ? batch.size() : 1;
+  for (std::size_t first = 0; first < batch.size(); first += together) {
+    const auto group = std::span(batch).subspan(first, together);
+    const std::vector<Field> residuals = measure(gather(group, [](Source* source) { return &source->convergence; }));
+    for (std::size_t i = 0; i < together; ++i) {
+      Source& source = *group[i];
+      if (iterations_left(source) <= 0) source.convergence.give_up(text("`max_iterations` is {}; raise it", limit_));
+      source.due = false;
+      if (source.convergence.finished()) continue;
+      restart(source, residuals[i]);
+      set_zero(source.dx);
+      source.rr = source.largest_rr = 1;
+      source.estimate = std::pow(source.convergence.residual() / source.unit, 2);
+      source.last_update = source.convergence.result().iterations;
+    }
+  }
+}
+
+std::vector<SolveResult> Iterative::solve(Fields x, Fields b, const SolveRequest& request) {
+  const SolverStatistics::Timer timer(*binding_.statistics, x.size());
+  return resume(x, b, request, std::vector<int>(x.size()), true);
+}
+
+std::vector<SolveResult> Iterative::resume(Fields x, Fields b, const SolveRequest& request,
+                                           const std::vector<int>& done, bool writes_history) {
+  constexpr int patience = 8;
+  require_operands(x, binding_.op->space(), b, binding_.op->space());
+  std::vector<Source> sources;
+  sources.reserve(x.size());
+  Batch running;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    sources.push_back({{binding_, x[i], b[i], request.tolerance(i), patience, writes_history && i == 0},
+                       Field(space()),
+                       Field(correction_space(space())),
+                       make_fields(space(), traits_.kept)});
+    sources.back().convergence.count(done[i], 0);
+    running.push_back(&sources.back());
+  }
+  restart_all(running, [&](const auto& group) { return Convergence::start(group, request.guess); });
+  while (true) {
+    std::erase_if(running, [](const Source* source) { return source->convergence.finished(); });
+    if (running.empty()) break;
+    iterate(running);
+    update(running);
+  }
+  std::vector<SolveResult> results = gather(sources, [](const Source& source) { return source.convergence.result(); });
+  for (std::size_t i = 0; i < x.size(); ++i) binding_.statistics->iterations += results[i].iterations - done[i];
+  return results;
+}
+
+void Iterative::update(const Batch& batch) {
+  Batch unsettled;
+  for (Source* source : batch) {
+    if (!source->due) continue;
+    Convergence& convergence = source->convergence;
+    axpby(source->unit, source->dx, 1.0, convergence.x());
+    const bool goes_on =
+        iterations_left(*source) > 0 && source->unit * std::sqrt(source->estimate) > convergence.target();
+    if (binding_.bounded && !goes_on) {
+      convergence.accept_estimate();
+    } else {
+      unsettled.push_back(source);
+    }
+  }
+  restart_all(unsettled, Convergence::check);
+}
+
+void Iterative::restart(Source& source, const Field& residual) {
+  source.unit = source.convergence.residual();
+  axpby(1 / source.unit, residual, 0.0, source.r);
+}
+
+/// Written so that NaN asks for an update, which then reports it.
+void Iterative::record(Source& source, double rr, double estimate, int iterations) const {
+  constexpr int longest_unchecked = 1000;
+  Convergence& convergence = source.convergence;
+  source.rr = rr;
+  source.largest_rr = std::max(source.largest_rr, rr);
+  source.estimate = std::max(estimate, 0.0);
+  const double residual = source.unit * std::sqrt(source.estimate);
+  convergence.count(iterations, residual);
+  const int done = convergence.result().iterations;
+  source.due = source.due || !(residual > convergence.target()) || !(rr > fall_ * fall_ * source.largest_rr) ||
+               done >= std::min(limit_, source.last_update + longest_unchecked);
+
+  Log& log = binding_.config.context().log();
+  if (!binding_.bounded && log.wants_progress()) {
+    log.progress(text("{}: iteration {}, residual {:.1e}", binding_.type, done, convergence.relative_estimate()));
+  }
+}
+
+void Iterative::record(const Batch& batch, const Scalars& rr, int iterations) const {
+  const std::vector<double> squares = rr.read_real();
+  for (std::size_t i = 0; i < batch.size(); ++i) record(*batch[i], squares[i], squares[i], iterations);
+}
+
+void Iterative::bind_preconditioner(const OperatorPtr& op, Need need) {
+  if (!binding_.nested) return;
+  const BoundSolver& solver = *preconditioners_.emplace_back(binding_.nested->bind(op, Role::bounded));
+  if (need == Need::linear && !solver.linear()) {
+    binding_.config.fail("preconditioner",
+                         text("{0} needs a preconditioner that is the same at every step, and this one varies; use gcr "
+                              "or fgmres in place of {0}, or precondition with richardson without a tolerance",
+                              binding_.type));
+  }
+  if (need == Need::hermitian && !solver.hermitian()) {
+    binding_.config.fail("preconditioner",
+                         text("{0} needs a Hermitian preconditioner, and this one is not; use gcr or fgmres in place "
+                              "of {0}, or precondition with cg, richardson, or a symmetric sap of these",
+                              binding_.type));
+  }
+}
+
+std::vector<Field> Iterative::precondition(const std::vector<Field>& r, std::size_t n) const {
+  constexpr double one_digit = 0.1;
+  if (preconditioners_.empty()) return r;
+  std::vector<Field> z = make_fields(space(), r.size());
+  preconditioners_[n]->solve(z, r, {.tolerances = {preconditioners_[n]->linear() ? 0 : one_digit}});
+  return z;
+}
+
+bool Iterative::stays_linear() const {
+  return binding_.bounded && !binding_.has_criterion() && (preconditioners_.empty() || preconditioners_[0]->linear());
+}
+
+bool Iterative::stays_hermitian() const {
+  return binding_.op->positive() && (preconditioners_.empty() || preconditioners_[0]->hermitian());
+}
+
+std::vector<Field> Iterative::apply(Fields in) const {
+  std::vector<Field> out = make_fields(space(), in.size());
+  binding_.inner->apply(out, in);
+  count_applications(in.size());
+  return out;
+}
+
+Scalars Iterative::apply_update(const Coefficient& a, Fields x, const Coefficient& b, Fields y) const {
+  count_applications(x.size());
+  return apply_axpby_norm2(*binding_.inner, a, x, b, y);
+}
+
+void Iterative::count_applications(std::size_t count) const {
+  binding_.statistics->operator_applications += static_cast<std::int64_t>(count);
+}
+
+}  // namespace trefoil

@@ -1,0 +1,111 @@
+// The Schwarz alternating procedure. The lattice is cut into blocks, coloured like a chessboard, and P keeps one
+// colour. An iteration visits the colours in turn: it solves P A P e = P r roughly, and adds e to x.
+// Since P is a mask, A can be any operator.
+#include "iterative.hpp"
+#include "trefoil/format.hpp"
+
+namespace trefoil {
+namespace {
+
+/// P A P, for fields that are zero on the other colour.
+class Masked : public Operator, public PrecisionCopies {
+ public:
+  Masked(OperatorPtr op, const Coordinate& block, Parity colour) : op_(std::move(op)), block_(block), colour_(colour) {}
+
+  Space space() const override { return op_->space(); }
+  bool positive() const override { return op_->positive(); }
+  std::size_t workspace() const override { return op_->workspace(); }
+  OperatorPtr copy_in(Precision precision) const override;
+
+  void apply(Fields out, Fields in, Adjoint adjoint) const override {
+    op_->apply(out, in, adjoint);
+    keep_blocks(out, block_, colour_);
+  }
+
+ protected:
+  OperatorPtr op_;
+  Coordinate block_;
+  Parity colour_;
+};
+
+/// Lets `even_odd` solve the blocks. The diagonal is site-local, and needs no mask.
+class MaskedEvenOdd final : public Masked, public EvenOddBlocks {
+ public:
+  using Masked::Masked;
+
+  void diagonal(Fields out, Fields in, Adjoint adjoint) const override { whole().diagonal(out, in, adjoint); }
+  void diagonal_inverse(Fields out, Fields in, Adjoint adjoint) const override {
+    whole().diagonal_inverse(out, in, adjoint);
+  }
+  void off_diagonal(Fields out, Fields in, Adjoint adjoint) const override {
+    whole().off_diagonal(out, in, adjoint);
+    keep_blocks(out, block_, colour_);
+  }
+
+ private:
+  const EvenOddBlocks& whole() const { return *ability<EvenOddBlocks>(*op_); }
+};
+
+OperatorPtr masked(const OperatorPtr& op, const Coordinate& block, Parity colour) {
+  if (ability<EvenOddBlocks>(*op) != nullptr) return std::make_shared<MaskedEvenOdd>(op, block, colour);
+  return std::make_shared<Masked>(op, block, colour);
+}
+
+OperatorPtr Masked::copy_in(Precision precision) const {
+  const OperatorPtr copy = in_precision(op_, precision);
+  return copy ? masked(copy, block_, colour_) : nullptr;
+}
+
+class Sap final : public Iterative {
+ public:
+  explicit Sap(const Binding& binding)
+      : Iterative(binding, {.temporary = 3, .bounded_limit = 2}),
+        block_(binding.config.get<Coordinate>("block")),
+        symmetric_(binding.config.get<bool>("symmetric")) {
+    require_fit();
+    for (const Parity colour : {Parity::even, Parity::odd}) bind_preconditioner(masked(binding.inner, block_, colour));
+  }
+
+  bool linear() const override { return stays_linear(); }
+  bool hermitian() const override { return symmetric_ && stays_hermitian(); }
+
+ private:
+  void require_fit() const {
+    const Coordinate extents = space().lattice->global();
+    for (int d = 0; d < dimensions; ++d) {
+      if (extents[d] % block_[d] == 0) continue;
+      std::vector<std::string> divisors;
+      for (int size = 1; size <= extents[d]; ++size) {
+        if (extents[d] % size == 0) divisors.push_back(std::to_string(size));
+      }
+      binding().config.fail("block", text("{} does not divide the {} extent {}; use {}", block_[d], axis_names[d],
+                                          extents[d], join(divisors)));
+    }
+  }
+
+  void iterate(const Batch& batch) override {
+    visit(batch, Parity::even);
+    const Scalars rr = visit(batch, Parity::odd);
+    record(batch, symmetric_ ? visit(batch, Parity::even) : rr);
+  }
+
+  /// Returns the new |r|^2.
+  Scalars visit(const Batch& batch, Parity colour) const {
+    const auto r = gather(batch, &Source::r);
+    const auto local = make_fields(space(), batch.size());
+    copy(local, r);
+    keep_blocks(local, block_, colour);
+    const auto e = precondition(local, static_cast<std::size_t>(colour));
+    axpby(1.0, e, 1.0, gather(batch, &Source::dx));
+    return apply_update(-1.0, e, 1.0, r);
+  }
+
+  Coordinate block_;
+  bool symmetric_;
+};
+
+using SapNode = SolverNode<Sap>;
+TREFOIL_NODE("sap", SapNode);
+
+}  // namespace
+}  // namespace trefoil
