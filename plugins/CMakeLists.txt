@@ -9,12 +9,14 @@ trefoil_add_plugin(twisted_clover BACKENDS cpu cuda hip
 trefoil_add_plugin(gauge_kernels BACKENDS cpu cuda hip KERNELS gauge/gauge_kernels.cpp SERVICES gauge_kernels)
 
 trefoil_add_plugin(textbook BACKENDS reference
-  SOURCES reference/gauge_kernels.cpp reference/twisted_clover.cpp
+  SOURCES reference/gauge_kernels.cpp reference/link_update.cpp reference/twisted_clover.cpp
   SCHEMAS ${nodes}/twisted_clover.json ${nodes}/twisted_clover_doublet.json
   SERVICES gauge_kernels
   LIBRARIES Eigen3::Eigen)
 
-trefoil_add_plugin(gauge SOURCES gauge/gauge_start.cpp SCHEMAS ${nodes}/gauge_start.json)
+trefoil_add_plugin(gauge
+  SOURCES gauge/gauge_start.cpp gauge/heatbath.cpp
+  SCHEMAS ${nodes}/gauge_start.json ${nodes}/heatbath.json)
 
 trefoil_add_plugin(krylov
   SOURCES krylov/bicgstab.cpp krylov/binding.cpp krylov/ca_gcr.cpp krylov/cg.cpp krylov/chronological.cpp

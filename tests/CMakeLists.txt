@@ -35,7 +35,7 @@ endforeach()
 list(TRANSFORM TREFOIL_CPU_VARIANTS PREPEND cpu- OUTPUT_VARIABLE cpus)
 
 foreach(backend IN ITEMS reference ${cpus} ${gpus})
-  foreach(suite IN ITEMS fields twisted_clover solvers solver_methods solver_stacks tmlqcd)
+  foreach(suite IN ITEMS fields heatbath twisted_clover solvers solver_methods solver_stacks tmlqcd)
     add_trefoil_test(${backend}.${suite}
       COMMAND trefoil_tests --test-suite=${suite} ENVIRONMENT TREFOIL_TEST_BACKEND=${backend})
   endforeach()

@@ -32,7 +32,15 @@ template Coordinate Config::get(std::string_view) const;
 template Precision Config::get(std::string_view) const;
 
 std::string Config::file(std::string_view key) const {
-  return *graph_->files_.insert(std::filesystem::path(graph_->job_.folder) / get<std::string>(key)).first;
+  std::string name = std::filesystem::path(graph_->job_.folder) / get<std::string>(key);
+  graph_->claim_file(name, path(key), false);
+  return name;
+}
+
+std::string Config::output_file(std::string_view key) const {
+  std::string name = std::filesystem::path(graph_->job_.folder) / get<std::string>(key);
+  graph_->claim_file(name, path(key), true);
+  return name;
 }
 
 Config Config::of(std::string_view key) const {

@@ -1,6 +1,7 @@
 #include "trefoil/graph.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "trefoil/config.hpp"
 #include "trefoil/format.hpp"
@@ -16,6 +17,7 @@ class NeedsBrokenNode : public std::exception {};
 
 Graph::Graph(Context& context, Job job) : context_(context), job_(std::move(job)) {
   broken_ = validate(job_, context.registry());
+  if (!job_.file.empty()) claim_file(job_.file, "the job file", false);
   const std::size_t declared_before = context.backend()->pool().declared();
   const auto build_if_sound = [&](const std::string& path) -> std::shared_ptr<Node> {
     try {
@@ -80,6 +82,20 @@ void Graph::for_each_node(void (Node::*action)()) {
     }
   }
   if (!job_.faults.empty()) throw InputError(std::exchange(job_.faults, {}));
+}
+
+void Graph::claim_file(const std::string& name, const std::string& user, bool writes) {
+  std::error_code unresolved;
+  std::string canonical = std::filesystem::weakly_canonical(std::filesystem::absolute(name), unresolved);
+  if (unresolved) canonical = name;
+  for (const FileUse& other : files_) {
+    if (other.canonical_name != canonical || other.user == user || !(writes || other.writes)) continue;
+    throw InputError(
+        writes
+            ? text("writing {} would overwrite what is used as {}; choose another name", name, other.user)
+            : text("{} is written by {}, and files are read before the first task; split the job", name, other.user));
+  }
+  files_.push_back({canonical, user, writes});
 }
 
 void Graph::load() { for_each_node(&Node::load); }

@@ -45,16 +45,19 @@ void HaloExchange::Copies::queue(Backend& backend) const {
   for (const Run& run : runs) backend.side_copy(run.to, run.from, run.bytes);
 }
 
-HaloExchange::HaloExchange(std::shared_ptr<Backend> backend, const Lattice& lattice, const std::vector<Face>& faces)
+HaloExchange::HaloExchange(std::shared_ptr<Backend> backend, const Lattice& lattice, const Buffer& sent,
+                           const Buffer& received, const std::vector<Face>& faces)
     : backend_(std::move(backend)), communicator_(lattice.communicator()) {
   Copies outward;
   std::size_t remote_bytes = 0;
   for (const Face& face : faces) {
+    const std::byte* const from = sent.data() + face.offset;
+    std::byte* const to = received.data() + face.offset;
     if (lattice.grid()[face.direction] == 1) {
-      outward.add(face.receive, face.send, face.bytes);
+      outward.add(to, from, face.bytes);
     } else {
       messages_.push_back({lattice.neighbour_rank(face.direction, face.step),
-                           lattice.neighbour_rank(face.direction, -face.step), face.send, face.receive, face.bytes});
+                           lattice.neighbour_rank(face.direction, -face.step), from, to, face.bytes});
       remote_bytes += face.bytes;
     }
   }
@@ -103,11 +106,10 @@ BorderedField with_border(const Field& field, int depth) {
       from[d] = step > 0 ? lattice.local()[d] : depth;
       to[d] = from[d] - step * lattice.local()[d];
       copy_box(sent, {}, whole, from, extents);
-      std::vector<Face> faces;
       for (int part = 0; part < sent.lattice().parts(); ++part) {
-        faces.push_back({d, step, sent.storage(part).data(), received.storage(part).data(), sent.storage(part).size()});
+        const Face face{d, step, 0, sent.storage(part).size()};
+        HaloExchange(field.space().backend, lattice, sent.storage(part), received.storage(part), {face}).finish();
       }
-      HaloExchange(field.space().backend, lattice, faces).finish();
       copy_box(whole, to, received, {}, extents);
     }
   }

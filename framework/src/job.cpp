@@ -81,7 +81,9 @@ Job Job::read(const std::string& path) {
   std::ostringstream contents;
   contents << file.rdbuf();
   try {
-    return parse(contents.str(), std::filesystem::path(path).parent_path());
+    Job job = parse(contents.str(), std::filesystem::path(path).parent_path());
+    job.file = path;
+    return job;
   } catch (const InputError& error) {
     throw InputError(text("{}: {}", path, error.what()));
   }
@@ -111,7 +113,8 @@ void Job::set(const std::string& assignment) {
     const Json::json_pointer pointer(path);
     const Json::json_pointer parent = pointer.parent_pointer();
     if (!document.contains(parent) || !document.at(parent).is_structured()) {
-      faults.push_back({path, text("--set: the job has no object or list at {}", parent.to_string())});
+      faults.push_back(
+          {path, text("--set: the job has no object or list at {}; set that as a whole", parent.to_string())});
     } else if (document.at(parent).is_array() && !document.contains(pointer) && pointer.back() != "-") {
       faults.push_back({path, text("--set: the list has {} entries; use - to add one", document.at(parent).size())});
     } else {

@@ -43,11 +43,10 @@ std::shared_ptr<Communicator> join_launched_processes(const Registry& registry) 
              error.what()));
   }
   std::shared_ptr<Communicator> world = mpi->world();
-  if (launch.size > 0 && world->size() != launch.size) {
-    throw InputError(
-        text("the launcher started {} processes, but MPI joined {}; use the launcher of the MPI library that "
-             "Trefoil was built with",
-             launch.size, world->size()));
+  if ((launch.size > 0 && world->size() != launch.size) || world->size() <= launch.rank) {
+    throw InputError(text(
+        "MPI joined only {} of the launched processes; use the launcher of the MPI library that Trefoil was built with",
+        world->size()));
   }
   return world;
 }

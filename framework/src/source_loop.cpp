@@ -60,7 +60,7 @@ void SourceLoop::run(int sources, const Visit& fill, const Visit& use, Json& rep
     if (!failure.empty()) throw NotConverged(failure);
     for (int i = 0; i < count; ++i) use(first + i, x[i]);
   }
-  context_.log().note(text("{} solves of {} to {} iterations; largest true residual {:.2e}", sources, fewest,
+  context_.log().note(text("{} solved in {} to {} iterations; largest true residual {:.2e}", sources, fewest,
                            worst.iterations, worst.true_residual));
 }
 

@@ -1,4 +1,5 @@
-// The time of a solve of S^dagger S x_o = S^dagger (b_o - M_oe M_ee^-1 b_e), with S the Schur complement of M.
+// The time of a solve of S^dagger S x_o = S^dagger [M_oo^-1] (b_o - M_oe M_ee^-1 b_e), with S the Schur complement of
+// M. The factor in brackets belongs to the symmetric form.
 #include "timing.hpp"
 #include "trefoil/blas.hpp"
 #include "trefoil/config.hpp"
@@ -13,7 +14,8 @@ class BenchSolver final : public Task {
   explicit BenchSolver(const Config& config)
       : context_(config.context()),
         full_(config.node<Operator>("operator")),
-        schur_(schur_complement(full_, {})),
+        symmetric_(config.get<bool>("symmetric")),
+        schur_(schur_complement(full_, {Parity::odd, symmetric_})),
         sources_(config.get<int>("sources")) {
     if (!schur_) config.fail("operator", "this operator has no even-odd blocks");
     const OperatorPtr normal = config.node<Operator>("normal");
@@ -69,7 +71,9 @@ class BenchSolver final : public Task {
     blocks().diagonal_inverse(work[Parity::even], b[Parity::even], Adjoint::no);
     blocks().off_diagonal(work[Parity::odd], work[Parity::even], Adjoint::no);
     axpby(1.0, b[Parity::odd], -1.0, work[Parity::odd]);
-    schur_->apply(right_side, work[Parity::odd], Adjoint::yes);
+    const Field reduced = symmetric_ ? Field(schur_->space()) : work[Parity::odd];
+    if (symmetric_) blocks().diagonal_inverse(reduced, work[Parity::odd], Adjoint::no);
+    schur_->apply(right_side, reduced, Adjoint::yes);
   }
 
   double residual_of_full_system(const Field& x_odd, const Field& b) const {
@@ -86,6 +90,7 @@ class BenchSolver final : public Task {
 
   Context& context_;
   OperatorPtr full_;
+  bool symmetric_;
   OperatorPtr schur_;
   int sources_;
   std::unique_ptr<BoundSolver> solver_;

@@ -1,3 +1,4 @@
+#include "heatbath_kernel.hpp"
 #include "trefoil/gauge_field.hpp"
 #include "trefoil/plugin.hpp"
 #include "trefoil/sdk/launch.hpp"
@@ -62,6 +63,14 @@ class SdkGaugeKernels final : public GaugeKernels {
     const Scalars total = sum.finish();
     total.sum_over(lattice.communicator());
     return total.read_real().front() / (18 * static_cast<double>(volume(lattice.global())));
+  }
+
+  void update(const Field& links, const LinkUpdate& update) const override {
+    const int part = static_cast<int>(update.parity);
+    const BorderedField bordered = with_border(links, 1);
+    const UpdateLinks kernel{
+        {links, bordered}, sdk::Geometry(links.lattice()), sdk::view<sdk::Double, 9>(links, part), update};
+    sdk::for_each(links.backend(), {links.lattice().sites_in(part)}, 1, kernel);
   }
 
   void project_to_su3(const Field& links) const override {

@@ -41,7 +41,7 @@ void OutputFile::commit() {
 }
 
 std::string output_path(const Config& config) {
-  std::string path = config.file("path");
+  std::string path = config.output_file("path");
   try {
     const OutputFile probe(path, config.context().communicator());
   } catch (const std::runtime_error& error) {

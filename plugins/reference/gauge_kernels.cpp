@@ -1,6 +1,7 @@
 #include <Eigen/Geometry>
 
 #include "host_field.hpp"
+#include "link_update.hpp"
 #include "trefoil/gauge_field.hpp"
 #include "trefoil/plugin.hpp"
 
@@ -27,6 +28,8 @@ class TextbookGaugeKernels final : public GaugeKernels {
     lattice.communicator().sum({&mean, 1});
     return mean;
   }
+
+  void update(const Field& links, const LinkUpdate& update) const override { update_links(links, update); }
 
   void project_to_su3(const Field& links) const override {
     std::vector<Complex> values = download(links);

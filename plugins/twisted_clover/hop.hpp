@@ -107,16 +107,18 @@ struct Hop {
   Real inner_weights[face_count];
   bool has_edges;
 
-  /// sums[flavour] += factor H in
-  template <int... D>
+  /// sums[flavour] += factor H in. With `InnerGhostsInX`, the inner part reads the halo in x, which is then no edge.
+  template <bool InnerGhostsInX, int... D>
   TREFOIL_INLINE void add(Spinor* sums, Site site, int source, std::integer_sequence<int, D...> /*directions*/) const {
     const Point point = geometry.point(site, part);
     // Edges come first: after the inner hops, a compiler would hold those hops' loads in registers for them.
     if (has_edges) ((add_edge<D, +1>(sums, site, point, source), add_edge<D, -1>(sums, site, point, source)), ...);
-    ((add_inner<D, +1>(sums, site, point, source), add_inner<D, -1>(sums, site, point, source)), ...);
+    ((add_inner < D, +1, InnerGhostsInX && D == 0 > (sums, site, point, source), add_inner < D, -1,
+      InnerGhostsInX && D == 0 > (sums, site, point, source)),
+     ...);
   }
 
-  template <int Direction, int Step>
+  template <int Direction, int Step, bool WithGhosts>
   TREFOIL_INLINE void add_inner(Spinor* sums, Site site, const Point& point, int source) const {
     const Real face_weight = inner_weights[face_of(Direction, Step)];
     const auto leaves = geometry.leaves(point, Direction, Step);
@@ -124,8 +126,15 @@ struct Hop {
     const R weight = sdk::select(leaves, sdk::broadcast<R>(face_weight), sdk::broadcast<R>(factor));
     TREFOIL_UNROLL
     for (int f = 0; f < Flavours; ++f) {
-      add_arrival<Direction, Step>(sums[f], site, weight,
-                                   from_neighbour<Direction, Step>(site, point, Flavours * source + f));
+      const int item = Flavours * source + f;
+      HalfSpinor<R> h = from_neighbour<Direction, Step>(site, point, item);
+      if constexpr (WithGhosts) {
+        const HalfSpinor<R> ghost = ghosts.template load<Direction, Step>(geometry, point, item);
+        TREFOIL_UNROLL
+        for (int i = 0; i < 6; ++i)
+          h[i] = {sdk::select(leaves, ghost[i].re, h[i].re), sdk::select(leaves, ghost[i].im, h[i].im)};
+      }
+      add_arrival<Direction, Step>(sums[f], site, weight, h);
     }
   }
 

@@ -48,7 +48,10 @@ struct PassKernel {
     }
   }
 
-  TREFOIL_INLINE sdk::Term<lanes> operator()(Site site, int source) const {
+  TREFOIL_INLINE sdk::Term<lanes> operator()(Site site, int source) const { return run<false>(site, source); }
+
+  template <bool InnerGhostsInX>
+  TREFOIL_INLINE sdk::Term<lanes> run(Site site, int source) const {
     const auto result = spinors(out, source);
     Spinor r[Flavours];
     TREFOIL_UNROLL
@@ -57,7 +60,7 @@ struct PassKernel {
       r[f] = sdk::zero<R, 12>();
     }
     if (hops) {
-      hop.add(r, site, source, std::make_integer_sequence<int, dimensions>{});
+      hop.template add<InnerGhostsInX>(r, site, source, std::make_integer_sequence<int, dimensions>{});
     } else if (has_in) {
       TREFOIL_UNROLL
       for (int f = 0; f < Flavours; ++f)
@@ -77,6 +80,14 @@ struct PassKernel {
       if (wants_norm) sum = sum + norm2(r[f]);
     }
     return sum;
+  }
+};
+
+/// Every packet of a GPU has sites on the x faces, so as edges they would hold up all of them.
+template <class Kernel>
+struct WithInnerGhostsInX : Kernel {
+  TREFOIL_INLINE auto operator()(typename Kernel::Site site, int source) const {
+    return this->template run<true>(site, source);
   }
 };
 

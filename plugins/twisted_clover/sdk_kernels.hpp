@@ -37,11 +37,9 @@ class SdkKernels final : public Kernels {
     std::optional<sdk::Sum<Kernel::lanes>> sum;
     if (pass.wants_norm) sum.emplace(pass.out.space(), pass.out.size(), 1);
     sdk::for_each_chunk(pass.out.size(), [&](sdk::Chunk chunk) {
-      Kernel kernel = kernel_of(pass, chunk);
+      const Kernel kernel = kernel_of(pass, chunk);
       const auto compute = [&](sdk::Range range, const sdk::Ghosts<Format, 6>& ghosts) {
-        set_faces(kernel, ghosts);
-        sdk::for_each(*space_.backend, range, chunk.count, kernel,
-                      sum ? sum->partials(part, chunk.first) : sdk::Partials{});
+        launch(kernel, ghosts, range, chunk.count, sum ? sum->partials(part, chunk.first) : sdk::Partials{});
       };
       if (kernel.hops) {
         sdk::sweep<Format, 6>(plan_, part, 1 - part, Flavours * chunk.count, kernel.hop.carrier, compute);
@@ -88,19 +86,31 @@ class SdkKernels final : public Kernels {
     return k;
   }
 
+  /// A second kernel is worth its compile time where the first is not bound by memory.
+  void launch(Kernel kernel, const sdk::Ghosts<Format, 6>& ghosts, sdk::Range range, int sources,
+              sdk::Partials partials) const {
+    if constexpr (sdk::on_gpu && Format::precision == Precision::half && LinkSize == 6 && Flavours == 1) {
+      if (ghosts.has(0) && parameters_.boundary_phases[0].imag() == 0) {
+        set_faces(kernel, ghosts, 1);
+        return sdk::for_each(*space_.backend, range, sources, WithInnerGhostsInX<Kernel>{kernel}, partials);
+      }
+    }
+    set_faces(kernel, ghosts, 0);
+    sdk::for_each(*space_.backend, range, sources, kernel, partials);
+  }
+
   /// A face has the boundary phase if it is also a face of the whole lattice.
-  void set_faces(Kernel& kernel, const sdk::Ghosts<Format, 6>& ghosts) const {
+  void set_faces(Kernel& kernel, const sdk::Ghosts<Format, 6>& ghosts, int first_edge_direction) const {
     const Lattice& lattice = *space_.lattice;
     auto& hop = kernel.hop;
     hop.ghosts = ghosts;
-    hop.has_edges = false;
     for (int d = 0; d < dimensions; ++d) {
       for (const int step : {+1, -1}) {
         const bool outermost = lattice.origin()[d] == (step > 0 ? lattice.global()[d] - lattice.local()[d] : 0);
         const Complex phase = outermost ? parameters_.boundary_phases[d] : 1.0;
         const int face = face_of(d, step);
         hop.phases[face] = {static_cast<Real>(phase.real()), static_cast<Real>(step * phase.imag())};
-        const bool edge = ghosts.has(d) || hop.phases[face].im != 0;
+        const bool edge = (ghosts.has(d) && d >= first_edge_direction) || hop.phases[face].im != 0;
         hop.inner_weights[face] = edge ? 0 : hop.factor * hop.phases[face].re;
         hop.has_edges = hop.has_edges || edge;
       }

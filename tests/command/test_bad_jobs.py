@@ -113,6 +113,20 @@ class BadJobs(CommandTest):
             with self.subTest(words):
                 self.assert_refused(self.run_job(pion_job(), *words), phrase)
 
+    def test_a_file_that_is_written_has_no_other_use(self):
+        def save(path):
+            return {"type": "save_gauge", "gauge": {"type": "gauge_start", "lattice": [2, 2, 2, 2]}, "path": path}
+
+        read = {"type": "plaquette", "gauge": {"type": "gauge_file", "path": "./a.ildg"}}
+        self.succeed({"version": 1, "tasks": [save("a.ildg")]})
+        for tasks, phrase in (
+            ([read, save("a.ildg")], "would overwrite what is used as /tasks/0/gauge/path"),
+            ([save("a.ildg"), read], "split the job"),
+            ([save("b.ildg"), save("b.ildg")], "would overwrite what is used as /tasks/0/path"),
+            ([save("job.json")], "would overwrite what is used as the job file"),
+        ):
+            self.assert_refused(self.run_job({"version": 1, "tasks": tasks}), phrase)
+
     def test_a_report_that_cannot_be_written_or_would_destroy_an_input(self):
         job = self.write_job(pion_job())
         before = job.read_bytes()

@@ -60,7 +60,7 @@ class Run(CommandTest):
         for assignment, phrase in (
             ("/nodes/solver/solver/max_iterations=7", "`max_iterations` is 7"),
             ("/nodes/solver/tolerance=1e-22", "beyond double precision"),
-            ("/nodes/M/kappa=1e200", "not finite"),
+            ("/nodes/M/kappa=1e200", "overflows"),
         ):
             with self.subTest(assignment):
                 outcome = self.run_job(pion_job(), "--set", assignment)
@@ -80,6 +80,14 @@ class Run(CommandTest):
         report = self.succeed(outcome.out, backend="cpu")
         self.assertEqual(report["job"], json.loads(outcome.out))
         self.assert_close([report["memory"]["least_bytes"]], [report["memory"]["peak_bytes"]], 0.2)
+
+    def test_check_rehearses_a_parallel_run_in_one_process(self):
+        job = pion_job()
+        job["nodes"]["U"] = {"type": "gauge_start", "lattice": [64, 64, 64, 128]}
+        outcome = self.trefoil("check", self.write_job(job), "--backend", "cpu", "--grid", "4,4,4,8")
+        self.assertEqual(outcome.status, 0, outcome.err)
+        self.assertRegex(outcome.err, r"needs \d{3}\.\d MiB of memory per rank")
+        self.assert_refused(self.trefoil("check", "job.json", "--grid", "3,1,1,1"), "does not split")
 
     def test_progress_is_redrawn_on_a_terminal_only(self):
         job = pion_job()

@@ -21,6 +21,8 @@ struct Options {
   std::string output;
   std::string input_format;
   std::string output_format;
+  std::string field;
+  bool symmetric = false;
   int sources = 1;
   bool quiet = false;
   bool dot = false;

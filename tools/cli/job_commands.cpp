@@ -1,6 +1,7 @@
 // trefoil run and trefoil check
 #include <iostream>
 
+#include "rehearsal.hpp"
 #include "session.hpp"
 #include "trefoil/format.hpp"
 
@@ -12,14 +13,25 @@ void run_command(const Options& options, const Processes& processes) {
   run_and_report(context, std::move(job), options);
 }
 
-/// Standard output gets the job alone, so that it can be saved and run.
+/// Standard output gets the job alone, so that it can be saved beside the original and run.
 void check_command(const Options& options, const Processes& processes) {
   Job job = with_assignments(Job::read(options.subject), options);
-  Context context(context_options(options, processes));
+  ContextOptions setup = context_options(options, processes);
+  constexpr double most_ranks = 1 << 20;
+  const Coordinate grid = setup.partition.grid.value_or(Coordinate{1, 1, 1, 1});
+  const double ranks = 1.0 * grid[0] * grid[1] * grid[2] * grid[3];
+  if (ranks > most_ranks) throw InputError(text("--grid {}: the limit is 2^20 ranks", options.grid));
+  const bool rehearsed = processes->size() == 1 && ranks > 1;
+  if (rehearsed) setup.partition.communicator = std::make_shared<Rehearsal>(static_cast<int>(ranks));
+  Context context(setup);
   Graph graph(context, std::move(job));
-  graph.check_inputs();
+  if (rehearsed) {
+    context.log().warn("only the headers of input files were checked; without --grid, their data is too");
+  } else {
+    graph.check_inputs();
+  }
   try {
-    graph.require_memory();
+    if (!rehearsed) graph.require_memory();
   } catch (const InputError& error) {
     context.log().warn(std::string("on this machine, ") + error.what());
   }

@@ -40,6 +40,9 @@ class Arguments {
         ->type_name("X,Y,Z,T");
     bench.add_option("--precision", options_.precision, "Default: single, but half for cg on a GPU")
         ->check(CLI::IsMember({"double", "single", "half"}));
+    bench.add_option("--field", options_.field, "For cg. Default: standard on a GPU and hot on a CPU")
+        ->check(CLI::IsMember({"standard", "hot"}));
+    bench.add_flag("--symmetric", options_.symmetric, "For cg: the symmetric Schur complement");
     bench.add_option("--sources", options_.sources, "The fields per call")->check(CLI::Range(1, 1024));
 
     add_file_options(

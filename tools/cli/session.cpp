@@ -1,7 +1,6 @@
 #include "session.hpp"
 
 #include <charconv>
-#include <filesystem>
 
 #include "console_log.hpp"
 #include "trefoil/atomic_file.hpp"
@@ -9,20 +8,6 @@
 
 namespace trefoil::cli {
 namespace {
-
-void require_report_path(const Graph& graph, const Options& options) {
-  std::set<std::string> files = graph.files();
-  files.insert(options.subject);
-  for (const std::string& file : files) {
-    std::error_code absent;
-    if (std::filesystem::equivalent(file, options.report, absent) ||
-        std::filesystem::absolute(file).lexically_normal() ==
-            std::filesystem::absolute(options.report).lexically_normal()) {
-      throw InputError(text("--report {} would overwrite a file of the job; choose another name", options.report));
-    }
-  }
-  require_writable(options.report);
-}
 
 void announce(const Graph& graph, const Options& options) {
   const Context& context = graph.context();
@@ -72,7 +57,9 @@ void run_and_report(Context& context, Job job, const Options& options, const std
   Graph graph(context, std::move(job));
   const bool writes = !options.report.empty() && context.communicator().rank() == 0;
   fail_together(context.communicator(), [&] {
-    if (writes) require_report_path(graph, options);
+    if (!writes) return;
+    graph.claim_file(options.report, "--report", true);
+    require_writable(options.report);
   });
   announce(graph, options);
   RunResult result = run(graph);

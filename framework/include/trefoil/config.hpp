@@ -40,8 +40,10 @@ class Config {
     return has(key) ? std::optional(get<T>(key)) : std::nullopt;
   }
 
-  /// A file name; a relative one starts at the job file. The run's report is not allowed to overwrite it.
+  /// The name of a file that the node reads, or of one that it writes; a relative one starts at the job file. A file
+  /// that is written can have no other use in the job, which would lose data or read it stale.
   std::string file(std::string_view key) const;
+  std::string output_file(std::string_view key) const;
 
   /// The node that the key names or holds inline. A named node is built once and shared.
   template <class T>

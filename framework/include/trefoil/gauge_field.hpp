@@ -5,6 +5,7 @@
 
 #include "trefoil/component.hpp"
 #include "trefoil/field.hpp"
+#include "trefoil/random.hpp"
 
 namespace trefoil {
 
@@ -36,6 +37,15 @@ class GaugeField : public Node {
   std::uint64_t version_ = 0;
 };
 
+/// An update of the links that point along one direction from the sites of one parity; no two share a plaquette.
+struct LinkUpdate {
+  int direction;
+  Parity parity;
+  bool overrelax;  ///< Otherwise, a heatbath.
+  double beta;
+  RandomStream stream;
+};
+
 /// A service of each backend: `context.service<GaugeKernels>()`.
 class GaugeKernels : public Component {
  public:
@@ -46,6 +56,10 @@ class GaugeKernels : public Component {
 
   /// Makes each link special unitary: Gram-Schmidt on the first two rows, and their cross product for the third.
   virtual void project_to_su3(const Field& links) const = 0;
+
+  /// For the Wilson action, in the SU(2) subgroups s = 0, 1, 2 of the rows (0, 1), (0, 2) and (1, 2). A heatbath takes
+  /// the draws 3 direction + s + 12 n: n = 0 for the axis, and then two for each trial of the trace.
+  virtual void update(const Field& links, const LinkUpdate& update) const = 0;
 };
 
 }  // namespace trefoil

@@ -31,8 +31,10 @@ class Graph {
   const Json& effective_job() const { return job_.document; }
   const MemoryNeed& memory() const { return memory_; }
   const std::vector<std::shared_ptr<Task>>& tasks() const { return tasks_; }
-  /// The files that the nodes name.
-  const std::set<std::string>& files() const { return files_; }
+
+  /// Records a use of a file by `user`, a JSON path or an option. Throws an InputError if that makes two uses of a file
+  /// that is written.
+  void claim_file(const std::string& name, const std::string& user, bool writes);
 
   /// Throws an InputError if the backend has too little memory.
   void require_memory() const;
@@ -53,6 +55,12 @@ class Graph {
  private:
   friend class Config;
 
+  struct FileUse {
+    std::string canonical_name;
+    std::string user;
+    bool writes;
+  };
+
   std::shared_ptr<Node> named(const std::string& name);
   std::shared_ptr<Node> build(const std::string& path);
   void add_faults(const InputError& error, const std::string& path);
@@ -63,7 +71,7 @@ class Graph {
   std::set<std::string> broken_;                                      ///< Paths of the objects that cannot be built.
   std::vector<std::pair<std::string, std::shared_ptr<Node>>> built_;  ///< By path; a node follows those that it uses.
   std::vector<std::shared_ptr<Task>> tasks_;
-  std::set<std::string> files_;
+  std::vector<FileUse> files_;
   MemoryNeed memory_;
 };
 

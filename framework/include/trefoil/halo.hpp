@@ -9,13 +9,12 @@
 
 namespace trefoil {
 
-/// Device memory that goes to the rank one `step` (+1 or -1) along `direction`, and room for what comes from the other
-/// side.
+/// The bytes that go to the rank one `step` (+1 or -1) along `direction`. What comes from the other side takes the same
+/// place in the receiving buffer.
 struct Face {
   int direction;
   int step;
-  const std::byte* send;
-  std::byte* receive;
+  std::size_t offset;
   std::size_t bytes;
 };
 
@@ -23,7 +22,8 @@ struct Face {
 /// queue the rest. A rank that is its own neighbour copies on the device.
 class HaloExchange {
  public:
-  HaloExchange(std::shared_ptr<Backend> backend, const Lattice& lattice, const std::vector<Face>& faces);
+  HaloExchange(std::shared_ptr<Backend> backend, const Lattice& lattice, const Buffer& sent, const Buffer& received,
+               const std::vector<Face>& faces);
   void finish();
 
  private:

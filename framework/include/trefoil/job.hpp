@@ -21,6 +21,7 @@ struct Job {
   Json document;
   std::string folder = ".";        ///< Where relative paths start.
   std::vector<Fault> faults = {};  ///< Repeated keys and bad assignments, reported along with all other faults.
+  std::string file = {};           ///< Empty if the job was not read from one.
 };
 
 }  // namespace trefoil

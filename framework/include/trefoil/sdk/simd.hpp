@@ -77,6 +77,12 @@ TREFOIL_INLINE auto convert(V v) {
   }
 }
 
+/// One lane, for work that differs from site to site.
+template <class V>
+TREFOIL_INLINE Element<V>& lane(V& v, int n) {
+  return reinterpret_cast<Element<V>*>(&v)[n];
+}
+
 /// 0, 1, 2, ...
 template <int L>
 TREFOIL_INLINE Int<L> lane_numbers() {

@@ -84,12 +84,11 @@ void sweep(StencilPlan& plan, int part, int from_part, int items, const Carrier&
   for (int face = 0; face < face_count; ++face) {
     const std::size_t offset = Slots::bytes(first_slots[face], items);
     const std::size_t bytes = Slots::bytes(first_slots[face + 1], items) - offset;
-    if (bytes > 0)
-      faces.push_back({face / 2, 1 - 2 * (face % 2), sent.data() + offset, received.data() + offset, bytes});
+    if (bytes > 0) faces.push_back({face / 2, 1 - 2 * (face % 2), offset, bytes});
   }
   for_each(*plan.backend(), {first_slots.back()}, items,
            PackFaces<Carrier, Format, N>{carrier, slots_in(sent), plan.slot_sites(from_part)});
-  HaloExchange exchange(plan.backend(), plan.lattice(), faces);
+  HaloExchange exchange(plan.backend(), plan.lattice(), sent, received, faces);
   compute(Range{sites, plan.packets(), interior}, Ghosts<Format, N>{});
   exchange.finish();
   compute(Range{sites, plan.packets() + interior, plan.packet_count() - interior}, slots_in(received));

@@ -63,6 +63,7 @@ __device__ __forceinline__ T load_once(const T* address) {
 
 inline void check(Status status, const char* action) {
   if (status != TREFOIL_VENDOR(Success)) {
+    static_cast<void>(TREFOIL_VENDOR(GetLastError)());  // or the next launch would report it again
     throw std::runtime_error(std::string(backend_name) + ": " + action + ": " + TREFOIL_VENDOR(GetErrorString)(status));
   }
 }

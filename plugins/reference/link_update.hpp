@@ -1,0 +1,10 @@
+// GaugeKernels::update, with dense matrices.
+#pragma once
+
+#include "trefoil/gauge_field.hpp"
+
+namespace trefoil::reference {
+
+void update_links(const Field& links, const LinkUpdate& update);
+
+}  // namespace trefoil::reference
