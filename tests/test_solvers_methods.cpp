@@ -61,11 +61,48 @@ struct Problem {
   Field x{op->space()};
 };
 
+/// 1 + u v^dagger, on a lattice without a checkerboard and with no ability beyond `apply`.
+class RankOne final : public Operator {
+ public:
+  explicit RankOne(const Context& context)
+      : u_(noise({context.backend(), std::make_shared<Lattice>(Coordinate{3, 1, 5, 3}), 5}, 2)),
+        v_(noise(u_.space(), 3)) {
+    axpby(0.5 / (norm(u_) * norm(v_)), u_, 0.0, u_);
+  }
+
+  Space space() const override { return u_.space(); }
+
+  void apply(Fields out, Fields in, Adjoint adjoint) const override {
+    copy(out, in);
+    for (const Field& field : out) {
+      axpby(dot(adjoint == Adjoint::no ? v_ : u_, field), adjoint == Adjoint::no ? u_ : v_, 1.0, field);
+    }
+  }
+
+ private:
+  Field u_;
+  Field v_;
+};
+
 TEST_SUITE_BEGIN("solver_methods");
 
 TEST_CASE("every method in every precision solves the system that the reference operator states") {
   for (const char* precision : {"double", "single", "half"}) {
     for (const Json& solver : all_methods(precision)) solve_and_verify(easy_job(solver), 1e-12);
+  }
+}
+
+TEST_CASE("every method works on an operator without abilities, with any components and extents") {
+  for (const char* type : {"cg", "bicgstab", "gcr", "fgmres", "ca_gcr", "mr", "richardson", "sap"}) {
+    INFO(std::string(type));
+    Json solver = method(type);
+    if (solver.contains("block")) solver["block"] = {1, 1, 5, 1};
+    Problem problem(solver);
+    problem.op = std::make_shared<RankOne>(*problem.context);
+    problem.b = noise(problem.op->space(), 1);
+    problem.x = Field(problem.op->space());
+    CHECK(problem.solve().converged);
+    CHECK(problem.relative_residual() <= default_tolerance);
   }
 }
 
@@ -129,6 +166,17 @@ TEST_CASE("the limit of iterations fails a verified solve, and ends a bounded on
     CHECK(std::abs(bounded.true_residual / problem.relative_residual() - 1) < 1e-6);
     CHECK(problem.report()["operator_applications"] == 2 * with_check - 1);
   }
+}
+
+TEST_CASE("a bounded even_odd makes one pass, also from a guess with a zero source") {
+  Problem problem(method("even_odd", {{"solver", method("mr")}}));
+  set_zero(problem.b);
+  problem.x = noise(problem.b.space(), 2);
+  const double first = norm(problem.residual(problem.x, problem.b));
+  const auto result = problem.bind(Role::bounded)->solve(problem.x, problem.b, {.tolerances = {0}, .guess = true})[0];
+  CHECK((result.failure.empty() && result.iterations == 4 && result.true_residual < 1e-2));
+  CHECK(std::abs(norm(problem.residual(problem.x, problem.b)) / first / result.true_residual - 1) < 1e-6);
+  CHECK(problem.report()["operator_applications"] == 1);
 }
 
 TEST_CASE("an impossible tolerance, divergence and NaN in a link end every method") {
