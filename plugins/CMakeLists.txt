@@ -28,4 +28,5 @@ trefoil_add_plugin(bench
   SOURCES bench/bench_operator.cpp bench/bench_solver.cpp
   SCHEMAS ${nodes}/bench_operator.json ${nodes}/bench_solver.json)
 
+add_subdirectory(eigen)
 add_subdirectory(io)
