@@ -1,6 +1,7 @@
 find_package(ZLIB REQUIRED)
 
-set(types gauge_file save_gauge file_info propagator point_source wall_source z2_source file_source)
+set(types gauge_file save_gauge file_info propagator point_source wall_source z2_source file_source
+  save_eigenvectors eigenvector_file)
 list(TRANSFORM types REPLACE "(.+)" "${nodes}/\\1.json" OUTPUT_VARIABLE schemas)
 
 trefoil_add_plugin(io
@@ -8,11 +9,12 @@ trefoil_add_plugin(io
     # Any file
     checksum.cpp encoding.cpp input_file.cpp output_file.cpp site_array.cpp lime.cpp lime_writer.cpp
     # Formats
-    ildg.cpp nersc.cpp milc.cpp openqcd.cpp fermion_file.cpp
+    ildg.cpp nersc.cpp milc.cpp openqcd.cpp fermion_file.cpp eigenvectors.cpp
     # Gauge fields
     gauge_header.cpp gauge_reader.cpp link_survey.cpp read_links.cpp
     # Nodes
     gauge_file.cpp save_gauge.cpp file_info.cpp propagator.cpp sources.cpp file_source.cpp
+    save_eigenvectors.cpp eigenvector_file.cpp
   SCHEMAS ${schemas}
   LIBRARIES ZLIB::ZLIB)
 set_target_properties(plugin-io-host PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
