@@ -35,10 +35,11 @@ endforeach()
 list(TRANSFORM TREFOIL_CPU_VARIANTS PREPEND cpu- OUTPUT_VARIABLE cpus)
 
 foreach(backend IN ITEMS reference ${cpus} ${gpus})
-  foreach(suite IN ITEMS fields twisted_clover solvers tmlqcd)
+  foreach(suite IN ITEMS fields twisted_clover solvers tmlqcd tmlqcd_public eigen)
     add_trefoil_test(${backend}.${suite}
       COMMAND trefoil_tests --test-suite=${suite} ENVIRONMENT TREFOIL_TEST_BACKEND=${backend})
   endforeach()
+  set_tests_properties(${backend}.tmlqcd_public PROPERTIES SKIP_REGULAR_EXPRESSION "test cases: +0 ")
 endforeach()
 
 set(mpirun "")

@@ -37,7 +37,8 @@ Spectrum Search::run() {
     Spectrum spectrum{measure(), norm_, ""};
     const bool accurate = std::ranges::none_of(spectrum.pairs, falls_short);
     if (!settled) {
-      spectrum.failure = text("`max_restarts` is {}; raise it, or `basis`", settings_.max_restarts);
+      spectrum.failure = text("`max_restarts` is {}; raise it or `basis`{}", settings_.max_restarts,
+                              settings_.shape.hermitian ? " or `chebyshev`" : "");
     } else if (accurate) {
       return spectrum;
     } else if (settings_.verified && target_ > least_target()) {
@@ -47,7 +48,6 @@ Spectrum Search::run() {
       inner_ = op_;
       space_.restart(std::max(settings_.count, settings_.shape.block), op_->space().precision);
       target_ = std::max(settings_.tolerance / 2, least_target());
-      fitting_ = false;
       continue;
     } else {
       spectrum.failure = text("the tolerance {:g} is beyond {} precision; raise it", settings_.tolerance,
@@ -79,32 +79,29 @@ bool Search::converge(int count) {
     for (int i = 0; i < count; ++i) worst = std::max(worst, estimate(i));
     statistics_.record(iterations_, worst);
     if (log_.wants_progress()) log_.progress(text("eigensolver: restart {}, residual {:.1e}", restarts_, worst));
-    if (worst <= target_) {
-      fitting_ = false;
-      return true;
-    }
+    fitting_ = fitting_ && worst > std::sqrt(target_);  // Halfway there, a new start no longer pays.
+    if (worst <= target_) return true;
     if (restarts_ == settings_.max_restarts) return false;
     ++restarts_;
     if (fitting_) fit_polynomial(survey);
   }
 }
 
-/// Ritz values interlace the eigenvalues, so a window that starts at a later one never covers a wanted eigenvalue. Each
-/// polynomial yields better Ritz values, and those a better polynomial, for as long as the gain pays for a new start.
+/// Ritz values interlace the eigenvalues, so a window that starts at a later one never covers a wanted eigenvalue. As
+/// they improve, the window grows and allows a higher degree. A new polynomial needs a new start, which pays only if
+/// the degree about doubles.
 void Search::fit_polynomial(const KrylovSpace::Survey& survey) {
   const int guards = std::max((settings_.keep() - settings_.count) / 2, settings_.shape.block);
   const double first = eigenvalue(0).real();
   const double last = eigenvalue(settings_.count + guards - 1).real();
-  if (polynomial_) {
-    fitting_ = polynomial_->degree() + 2 <= settings_.largest_degree &&
-               2 * std::abs(last - first) < std::abs(polynomial_->near() - first);
-  } else {
+  if (restarts_ == 1) {
     const double spread = survey.least_wanted.real() - first;
     far_ = survey.least_wanted.real() + std::copysign(survey.its_residual, spread) + spread / 100;
-    fitting_ = spread != 0;
   }
-  if (!fitting_) return;
-  polynomial_.emplace(first, last, far_, settings_.largest_degree);
+  if (far_ == last) return;
+  const Chebyshev candidate(first, last, far_, settings_.largest_degree);
+  if (candidate.degree() < 2 * (polynomial_ ? polynomial_->degree() : 1)) return;
+  polynomial_ = candidate;
   space_.restart(settings_.count + guards, inner_->space().precision);
 }
 
@@ -113,7 +110,7 @@ void Search::fit_polynomial(const KrylovSpace::Survey& survey) {
 bool Search::find_copies() {
   const int count = settings_.count;
   const double resolution = 4 * target_ * norm_;
-  if (!may_have_more_copies(resolution)) return true;
+  if (settings_.shape.block == 1 || !may_have_more_copies(resolution)) return true;
 
   // A locked vector improves no more, and the residuals of the copies may add up.
   target_ = std::max(target_ / 30, least_target());
@@ -135,7 +132,7 @@ bool Search::may_have_more_copies(double resolution) const {
   for (int i = 0; std::abs(position(eigenvalue(i)) - last) > resolution; ++i) {
     int copies = 0;
     for (int j = 0; j < settings_.count; ++j) copies += std::abs(eigenvalue(j) - eigenvalue(i)) <= resolution ? 1 : 0;
-    if (copies >= std::max(settings_.shape.block, 2)) return true;
+    if (copies >= settings_.shape.block) return true;
   }
   return false;
 }
