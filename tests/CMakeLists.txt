@@ -35,10 +35,11 @@ endforeach()
 list(TRANSFORM TREFOIL_CPU_VARIANTS PREPEND cpu- OUTPUT_VARIABLE cpus)
 
 foreach(backend IN ITEMS reference ${cpus} ${gpus})
-  foreach(suite IN ITEMS fields heatbath twisted_clover solvers solver_methods solver_stacks tmlqcd)
+  foreach(suite IN ITEMS fields heatbath twisted_clover solvers solver_methods solver_stacks eigen tmlqcd tmlqcd_public)
     add_trefoil_test(${backend}.${suite}
       COMMAND trefoil_tests --test-suite=${suite} ENVIRONMENT TREFOIL_TEST_BACKEND=${backend})
   endforeach()
+  set_tests_properties(${backend}.tmlqcd_public PROPERTIES SKIP_REGULAR_EXPRESSION "test cases: +0 ")
 endforeach()
 
 set(mpirun "")
