@@ -51,7 +51,7 @@ void say_last_words(MPI_Comm ranks, int status, const std::string& message) {
     MPI_Request claim = MPI_REQUEST_NULL;
     if (other != rank && MPI_Isend(nullptr, 0, MPI_BYTE, other, 0, ranks, &claim) == MPI_SUCCESS)
       MPI_Request_free(&claim);
-  }  // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): a freed request needs no wait
+  }
   const auto lower_claim = [&] {
     for (int other = 0; other < rank; ++other) {
       if (has_claim_from(ranks, other)) return true;

@@ -102,8 +102,8 @@ std::string Convergence::why_stalled() const {
     return text("the tolerance {:g} is beyond {} precision; raise it", relative(largest_residual()),
                 name_of(precision));
   }
-  return "the residual has stopped falling; the operator may be singular, or need a finer `precision` or another "
-         "method";
+  return "the residual has stopped falling; the operator is singular, overflows, or needs a finer `precision` or "
+         "another method";
 }
 
 }  // namespace trefoil

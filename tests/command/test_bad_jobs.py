@@ -50,7 +50,9 @@ class BadJobs(CommandTest):
         job["nodes"]["B"] = {"type": "normal", "operator": "A"}
         job["nodes"]["solver"]["solver"] = "solver"
         self.assert_refused(
-            self.run_job(job), "/nodes/B/operator: a cycle: A -> B -> A", "/nodes/solver/solver: a cycle: solver -> solver"
+            self.run_job(job),
+            "/nodes/B/operator: a cycle: A -> B -> A",
+            "/nodes/solver/solver: a cycle: solver -> solver",
         )
 
     def test_a_node_of_the_wrong_kind(self):

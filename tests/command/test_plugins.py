@@ -18,7 +18,9 @@ class Plugins(CommandTest):
     def backends(self):
         """By name, best first: whether each is usable, and what the command says of it."""
         section = self.trefoil("plugins").out.split("Plugins:")[0]
-        return {name: (state == "usable", why) for name, state, why in re.findall(r"  (\S+) +(\w*usable) +(.*)", section)}
+        return {
+            name: (state == "usable", why) for name, state, why in re.findall(r"  (\S+) +(\w*usable) +(.*)", section)
+        }
 
     def plant(self, source, **changes):
         """A changed copy of a manifest; returns the option that finds it."""

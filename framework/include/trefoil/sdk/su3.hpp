@@ -63,7 +63,10 @@ TREFOIL_INLINE ColourMatrix<R> complete(const Vec<R, 6>& rows) {
   for (int i = 0; i < 3; ++i) {
     const int j = (i + 1) % 3;
     const int k = (i + 2) % 3;
-    const Cx<R> a = rows[j], b = rows[3 + k], c = rows[k], d = rows[3 + j];
+    const Cx<R> a = rows[j];
+    const Cx<R> b = rows[3 + k];
+    const Cx<R> c = rows[k];
+    const Cx<R> d = rows[3 + j];
     third[i] = {a.re * b.re - a.im * b.im - c.re * d.re + c.im * d.im,
                 c.re * d.im + c.im * d.re - a.re * b.im - a.im * b.re};
   }
