@@ -176,6 +176,18 @@ TEST_CASE("a deflated solve is right with any eigensolver, however rough its vec
   }
 }
 
+TEST_CASE("deflation stands in front of any solver, and serves as a preconditioner") {
+  Json job = deflated_cg(eigensolver("lanczos", 6, {{"chebyshev", 15}}));
+  job["M"]["kappa"] = 0.13;
+  for (const char* type : {"bicgstab", "gcr", "fgmres"}) {
+    job["solver"]["solver"] = {{"type", type}, {"precision", "single"}};
+    solve_and_verify(job, 1e-12);
+  }
+  job["solver"]["solver"] = {{"type", "mr"}, {"max_iterations", 4}};
+  job["solver"] = Json{{"type", "gcr"}, {"precision", "half"}, {"preconditioner", job["solver"]}};
+  solve_and_verify(job, 1e-12);
+}
+
 TEST_CASE("deflation saves iterations, also with a guess and after the links have changed") {
   Json job = deflated_cg(eigensolver("lanczos", 24, {{"chebyshev", 30}}));
   job["M"]["kappa"] = 0.25;

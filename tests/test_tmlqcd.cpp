@@ -36,7 +36,7 @@ void compare_propagator(Nodes& nodes, const Json& wanted) {
 void compare_eigenvalues(const Json& nodes, const Json& wanted) {
   const Json task = {{"type", "eigenvalues"},
                      {"operator", {{"type", "normal"}, {"operator", "M"}}},
-                     {"eigensolver", {{"type", "lanczos"}, {"count", wanted.size()}, {"chebyshev", 99}}}};
+                     {"eigensolver", {{"type", "lanczos"}, {"count", wanted.size()}, {"chebyshev", 15}}}};
   const auto context = tested_context();
   Graph graph(*context, {{{"version", 1}, {"nodes", nodes}, {"tasks", Json::array({task})}}});
   graph.load();

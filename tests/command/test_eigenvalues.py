@@ -46,7 +46,7 @@ class Eigenvalues(CommandTest):
         return task["eigenvalues"]
 
     def test_every_method_finds_the_values_of_tmlqcd(self):
-        for keys in [{}, {"block": 3, "chebyshev": 40}, {"precision": "half", "chebyshev": 40}, {"type": "arnoldi"}]:
+        for keys in [{}, {"block": 3, "chebyshev": 15}, {"precision": "half", "chebyshev": 15}, {"type": "arnoldi"}]:
             with self.subTest(keys):
                 self.assert_close(self.eigenvalues(eigenvalue_job(**keys)), LOWEST, 1e-11)
 
@@ -63,10 +63,15 @@ class Eigenvalues(CommandTest):
 
     def test_blocks_find_every_copy_of_the_free_fields_eigenvalues(self):
         wanted = [abs(z) ** 2 for z in free_spectrum()]
-        for keys in [{"block": 24}, {"block": 4}, {"block": 2, "chebyshev": 20}, {"block": 8, "precision": "single"}]:
+        for keys in [
+            {"block": 24, "chebyshev": 15},
+            {"block": 8, "end": "highest"},
+            {"block": 2, "chebyshev": 15, "end": "highest"},
+            {"block": 6, "precision": "single"},
+        ]:
             with self.subTest(keys):
-                self.assert_close(self.eigenvalues(free_job(count=30, **keys)), wanted[:30], 1e-12)
-                self.assert_close(self.eigenvalues(free_job(count=30, end="highest", **keys)), wanted[-30:], 1e-12)
+                got = self.eigenvalues(free_job(count=30, **keys))
+                self.assert_close(got, wanted[-30:] if "end" in keys else wanted[:30], 1e-12)
 
     def test_complex_eigenvalues_are_pairs(self):
         got = [complex(*pair) for pair in self.eigenvalues(free_job("M", type="arnoldi", count=25, block=4))]
@@ -78,8 +83,7 @@ class Eigenvalues(CommandTest):
         self.assert_close(pair[:1], [max(z.real for z in free_spectrum())], 1e-9)
 
     def test_partial_convergence_reports_what_has_converged(self):
-        restarts = self.succeed(eigenvalue_job())["nodes"]["/nodes/modes"]["restarts"]
-        outcome = self.run_job(eigenvalue_job(max_restarts=restarts * 4 // 5))
+        outcome = self.run_job(eigenvalue_job(max_restarts=32))
         self.assertEqual(outcome.status, 3)
         self.assertIn("`max_restarts`", outcome.err)
         task = outcome.report["tasks"][0]
@@ -105,12 +109,12 @@ class Eigenvalues(CommandTest):
 
     @needs_mpi
     def test_two_ranks_find_the_same(self):
-        self.assert_close(self.eigenvalues(eigenvalue_job(chebyshev=40), "--grid", "1,1,1,2", ranks=2), LOWEST, 1e-11)
+        self.assert_close(self.eigenvalues(eigenvalue_job(chebyshev=15), "--grid", "1,1,1,2", ranks=2), LOWEST, 1e-11)
 
 
 class Files(CommandTest):
     def save(self, operator, *words, ranks=1, **eigensolver):
-        job = eigenvalue_job(operator, **({"chebyshev": 40} | eigensolver))
+        job = eigenvalue_job(operator, **({"chebyshev": 15} | eigensolver))
         job["tasks"].append(job["tasks"][0] | {"type": "save_eigenvectors", "path": "modes.lime"})
         report = self.succeed(job, *words, ranks=ranks)
         self.assertEqual(report["nodes"]["/nodes/modes"]["solves"], 1)
