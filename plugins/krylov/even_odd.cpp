@@ -82,6 +82,9 @@ class EvenOdd final : public BoundSolver {
     const double margin = form_.symmetric ? 0.7 : 0.95;
     constexpr double least_gain = 0.5;
     reduced.size = source.residual() * norm(side);
+    if (reduced.size == 0 && norm(reduced.inverted) == 0) {
+      source.give_up("the inverse of a diagonal block has given zero; the operator overflows");
+    }
     const double needed = std::min(least_gain, margin * source.target() / reduced.size);
     const Precision precision = binding_.inner->space().precision;
     const bool repeats = !binding_.bounded && precision < binding_.op->space().precision;

@@ -35,6 +35,6 @@ TREFOIL_NODE("normal", Normal);
 
 }  // namespace
 
-OperatorPtr normal_operator(OperatorPtr factor) { return std::make_shared<Normal>(std::move(factor)); }
+OperatorPtr factored_normal(OperatorPtr factor) { return std::make_shared<Normal>(std::move(factor)); }
 
 }  // namespace trefoil

@@ -1,10 +1,10 @@
-// M^dagger M, for solvers that work on the normal equations.
+// M^dagger M with the ability Factored, for solvers that work on the normal equations.
 #pragma once
 
 #include "trefoil/operator.hpp"
 
 namespace trefoil {
 
-OperatorPtr normal_operator(OperatorPtr factor);
+OperatorPtr factored_normal(OperatorPtr factor);
 
 }  // namespace trefoil
