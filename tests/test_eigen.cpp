@@ -3,6 +3,7 @@
 
 #include "operator_checks.hpp"
 #include "trefoil/eigensolver.hpp"
+#include "trefoil/normal_operator.hpp"
 
 namespace trefoil::test {
 namespace {

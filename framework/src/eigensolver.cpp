@@ -8,34 +8,6 @@
 #include "trefoil/format.hpp"
 
 namespace trefoil {
-namespace {
-
-class NormalProduct final : public Operator, public PrecisionCopies {
- public:
-  explicit NormalProduct(OperatorPtr op) : op_(std::move(op)) {}
-
-  bool positive() const override { return true; }
-  Space space() const override { return op_->space(); }
-  std::size_t workspace() const override { return op_->workspace() + space().bytes(); }
-
-  void apply(Fields out, Fields in, Adjoint /*adjoint*/) const override {
-    const auto images = make_fields(space(), in.size());
-    op_->apply(images, in);
-    op_->apply(out, images, Adjoint::yes);
-  }
-
-  OperatorPtr copy_in(Precision precision) const override {
-    const OperatorPtr other = in_precision(op_, precision);
-    return other ? normal_operator(other) : nullptr;
-  }
-
- private:
-  OperatorPtr op_;
-};
-
-}  // namespace
-
-OperatorPtr normal_operator(OperatorPtr op) { return std::make_shared<NormalProduct>(std::move(op)); }
 
 struct Eigensolver::Found {
   Space space;

@@ -11,6 +11,7 @@
 #include "trefoil/blas.hpp"
 #include "trefoil/config.hpp"
 #include "trefoil/eigensolver.hpp"
+#include "trefoil/normal_operator.hpp"
 #include "trefoil/plugin.hpp"
 
 namespace trefoil::eigen {

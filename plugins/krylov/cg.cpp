@@ -4,14 +4,14 @@
 #include <cmath>
 
 #include "multi_shift.hpp"
-#include "normal.hpp"
+#include "trefoil/normal_operator.hpp"
 
 namespace trefoil {
 
 Cg::Cg(const Binding& binding)
     : Iterative(binding, {.kept = binding.nested ? 2 : 1, .temporary = binding.nested ? 2 : 1}),
       positive_(binding.op->positive()),
-      normal_(positive_ ? binding.inner : factored_normal(binding.inner)) {
+      normal_(positive_ ? binding.inner : normal_operator(binding.inner)) {
   if (const auto* factored = ability<Factored>(*normal_)) factor_ = factored->factor();
   bind_preconditioner(normal_, Need::hermitian);
 }

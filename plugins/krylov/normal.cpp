@@ -1,40 +1,17 @@
-#include "normal.hpp"
-
+// M^dagger M as a node.
 #include "trefoil/config.hpp"
+#include "trefoil/normal_operator.hpp"
 #include "trefoil/plugin.hpp"
 
 namespace trefoil {
 namespace {
 
-class Normal final : public Operator, public PrecisionCopies, public Factored {
+class Normal final : public NormalOperator {
  public:
-  explicit Normal(const Config& config) : factor_(config.node<Operator>("operator")) {}
-  explicit Normal(OperatorPtr factor) : factor_(std::move(factor)) {}
-
-  Space space() const override { return factor_->space(); }
-  bool positive() const override { return true; }
-  std::size_t workspace() const override { return space().bytes() + factor_->workspace(); }
-  OperatorPtr factor() const override { return factor_; }
-
-  OperatorPtr copy_in(Precision precision) const override {
-    OperatorPtr copy = in_precision(factor_, precision);
-    return copy ? std::make_shared<Normal>(std::move(copy)) : nullptr;
-  }
-
-  void apply(Fields out, Fields in, Adjoint /*adjoint*/) const override {
-    const auto between = make_fields(space(), in.size());
-    factor_->apply(between, in, Adjoint::no);
-    factor_->apply(out, between, Adjoint::yes);
-  }
-
- private:
-  OperatorPtr factor_;
+  explicit Normal(const Config& config) : NormalOperator(config.node<Operator>("operator")) {}
 };
 
 TREFOIL_NODE("normal", Normal);
 
 }  // namespace
-
-OperatorPtr factored_normal(OperatorPtr factor) { return std::make_shared<Normal>(std::move(factor)); }
-
 }  // namespace trefoil

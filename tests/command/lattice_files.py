@@ -126,7 +126,7 @@ class Gauge:
         total = sum(dot(corner(site, e, d), corner(site, d, e)).real for site in self.links for d, e in planes)
         return total / (18 * len(self.links))
 
-    def data(self, bits=64, order=">", rows=3, directions=range(4)):
+    def data(self, bits=64, order=">", rows=3, directions=(0, 1, 2, 3)):
         return pack([z for u in self.links.values() for d in directions for z in u[d][: 3 * rows]], bits, order)
 
     def ildg(self, bits=64, rows=3, field="su3gauge", checksum=True, before=()):

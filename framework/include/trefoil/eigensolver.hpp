@@ -83,7 +83,4 @@ class Eigenspace {
   std::shared_ptr<const Eigensolver::Found> found_;
 };
 
-/// A^dagger A, whose eigenvectors are the right singular vectors of A.
-OperatorPtr normal_operator(OperatorPtr op);
-
 }  // namespace trefoil
