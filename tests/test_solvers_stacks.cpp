@@ -12,7 +12,8 @@ class RandomStacks {
   explicit RandomStacks(int seed) : engine_(seed) {}
 
   Json verified(int depth, bool has_blocks) {
-    const int choice = one_of({0, 1, 2, 3, 4, 5});
+    const int choice = one_of({0, 1, 2, 3, 4, 5, 6});
+    if (choice == 6) return deflated(verified(depth, has_blocks));
     if (choice == 0) return {{"type", "chronological"}, {"solver", verified(depth, has_blocks)}};
     if (choice <= 2 && has_blocks) return even_odd(verified(depth, false));
     return any(depth, has_blocks);
@@ -41,6 +42,12 @@ class RandomStacks {
     solver["parity"] = one_of({"even", "odd"});
     solver["symmetric"] = one_of({false, true});
     return solver;
+  }
+
+  Json deflated(const Json& inner) {
+    Json eigensolver = node(one_of({"lanczos", "arnoldi"}));
+    eigensolver.update({{"count", 3}, {"tolerance", 1e-3}, {"max_restarts", 2}});
+    return {{"type", "deflated"}, {"eigensolver", eigensolver}, {"solver", inner}};
   }
 
   Json sap(const Json& inner, bool symmetric) {
@@ -72,7 +79,8 @@ class RandomStacks {
 
   Json bounded(int depth, bool has_blocks) {
     if (has_blocks && one_of({true, false, false})) return even_odd(bounded(depth, false));
-    return limited(any(depth, has_blocks));
+    const Json solver = limited(any(depth, has_blocks));
+    return one_of({true, false, false, false, false}) ? deflated(solver) : solver;
   }
 
   Json linear(int depth, bool has_blocks) {

@@ -87,9 +87,11 @@ class GpuBackend final : public Backend {
   }
 
   void copy_bytes(void* to, const void* from, std::size_t bytes) override {
-    queue_copy(to, from, bytes, main_);
+    copy_on(to, from, bytes, main_);
     synchronize();
   }
+
+  void queue_copy(void* to, const void* from, std::size_t bytes) override { copy_on(to, from, bytes, main_); }
 
   void fill_bytes(void* to, unsigned char value, std::size_t bytes) override {
     if (bytes > 0) check(TREFOIL_VENDOR(MemsetAsync)(to, value, bytes, main_), "filling memory");
@@ -98,7 +100,7 @@ class GpuBackend final : public Backend {
   void synchronize() override { check(TREFOIL_VENDOR(StreamSynchronize)(main_), "running kernels"); }
 
   void side_fork() override { order(main_, side_); }
-  void side_copy(void* to, const void* from, std::size_t bytes) override { queue_copy(to, from, bytes, side_); }
+  void side_copy(void* to, const void* from, std::size_t bytes) override { copy_on(to, from, bytes, side_); }
   void side_wait() override { check(TREFOIL_VENDOR(StreamSynchronize)(side_), "copying halos"); }
   void side_join() override { order(side_, main_); }
 
@@ -112,7 +114,7 @@ class GpuBackend final : public Backend {
     double best = 0;
     for (int repeat = 0; repeat < 8; ++repeat) {
       const auto start = std::chrono::steady_clock::now();
-      for (int i = 0; i < copies; ++i) queue_copy(memory, memory + bytes, bytes, main_);
+      for (int i = 0; i < copies; ++i) copy_on(memory, memory + bytes, bytes, main_);
       synchronize();
       const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
       best = std::max(best, 2.0 * copies * bytes / seconds.count());
@@ -123,7 +125,7 @@ class GpuBackend final : public Backend {
   }
 
  private:
-  static void queue_copy(void* to, const void* from, std::size_t bytes, vendor::Stream stream) {
+  static void copy_on(void* to, const void* from, std::size_t bytes, vendor::Stream stream) {
     if (bytes == 0) return;
     check(TREFOIL_VENDOR(MemcpyAsync)(to, from, bytes, TREFOIL_VENDOR(MemcpyDefault), stream), "copying memory");
   }

@@ -52,6 +52,11 @@ function(trefoil_add_cpu_kernels target variant)
     TREFOIL_VECTOR_BYTES=${trefoil_bytes_${variant}} TREFOIL_VARIANT="${variant}")
   target_compile_options(${target} PRIVATE
     ${instruction_sets} -ffp-contract=fast -fno-math-errno -fno-strict-aliasing -Wno-psabi ${TREFOIL_WARNINGS})
+  # Left alone, GCC copies and clears vectors in 16-byte pieces, which stalls the loads that follow.
+  if(instruction_sets AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+    math(EXPR bits "8 * ${trefoil_bytes_${variant}}")
+    target_compile_options(${target} PRIVATE -mmove-max=${bits} -mstore-max=${bits})
+  endif()
   target_link_libraries(${target} PRIVATE OpenMP::OpenMP_CXX)
 endfunction()
 

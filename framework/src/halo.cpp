@@ -61,6 +61,10 @@ HaloExchange::HaloExchange(std::shared_ptr<Backend> backend, const Lattice& latt
       remote_bytes += face.bytes;
     }
   }
+  if (messages_.empty()) {  // Copies on the device alone take less time than a change of queue.
+    for (const Copies::Run& run : outward.runs) backend_->queue_copy(run.to, run.from, run.bytes);
+    return;
+  }
   if (!backend_->uses_host_memory() && !communicator_.reaches_memory_of(backend_->name())) {
     staging_ = Buffer(backend_, 2 * remote_bytes, Memory::staging);
     std::byte* next = staging_.data();
@@ -72,15 +76,16 @@ HaloExchange::HaloExchange(std::shared_ptr<Backend> backend, const Lattice& latt
   }
   backend_->side_fork();
   outward.queue(*backend_);
-  if (backend_->uses_host_memory() && !messages_.empty()) transfer_ = communicator_.start(messages_);
+  if (backend_->uses_host_memory()) transfer_ = communicator_.start(messages_);
 }
 
 void HaloExchange::finish() {
-  if (!transfer_ && !messages_.empty()) {
+  if (messages_.empty()) return;
+  if (!transfer_) {
     backend_->side_wait();
     transfer_ = communicator_.start(messages_);
   }
-  if (transfer_) transfer_->wait();
+  transfer_->wait();
   // The next exchange may get the same staging memory: it too waits for the side queue before the host writes there.
   inward_.queue(*backend_);
   backend_->side_join();

@@ -17,8 +17,8 @@ Coordinate face_extents(const Lattice& lattice, int direction) {
   return extents;
 }
 
-bool needs_halo(const Lattice& lattice, const Coordinate& x) {
-  for (int d = 0; d < dimensions; ++d) {
+bool needs_halo(const Lattice& lattice, const Coordinate& x, int first_direction) {
+  for (int d = first_direction; d < dimensions; ++d) {
     if (lattice.has_halo(d) && (x[d] == 0 || x[d] == lattice.local()[d] - 1)) return true;
   }
   return false;
@@ -86,19 +86,26 @@ void StencilPlan::fill_packets() {
   const Coordinate& extents = lattice_->local();
   const std::int64_t positions = std::int64_t{packet_sites_} * lattice_->parts();
   const int planes = z_planes_per_sweep(extents);
-  std::vector<std::tuple<bool, int, int>> order;  // on the boundary, sweep, packet
+  // With a halo in x, every packet is on the boundary. Those on other faces too take longer, and a GPU's block lasts as
+  // long as its slowest packet; so within each run of packets they go together.
+  constexpr int run = 64;
+  std::vector<std::tuple<bool, int, int, bool, int>> order;  // on the boundary, sweep, run, slow, packet
   for (int packet = 0; packet < packet_count(); ++packet) {
     const std::int64_t end = std::min((packet + 1) * positions, volume(extents));
     bool boundary = false;
-    for (std::int64_t position = packet * positions; lattice_->has_halos() && !boundary && position < end; ++position) {
-      boundary = needs_halo(*lattice_, coordinate_at(position, extents));
+    bool slow = false;
+    for (std::int64_t position = packet * positions; lattice_->has_halos() && !slow && position < end; ++position) {
+      const Coordinate x = coordinate_at(position, extents);
+      boundary = boundary || needs_halo(*lattice_, x, 0);
+      slow = needs_halo(*lattice_, x, 1);
     }
-    order.emplace_back(boundary, coordinate_at(packet * positions, extents)[2] / planes, packet);
+    order.emplace_back(boundary, coordinate_at(packet * positions, extents)[2] / planes, packet / run,
+                       slow && !backend_->uses_host_memory(), packet);
   }
   std::sort(order.begin(), order.end());
   std::vector<int> packets;
   packets.reserve(order.size());
-  for (const auto& entry : order) packets.push_back(std::get<2>(entry));
+  for (const auto& entry : order) packets.push_back(std::get<4>(entry));
   backend_->copy_bytes(packets_.data(), packets.data(), packets_.size());
   interior_count_ = static_cast<int>(
       std::count_if(order.begin(), order.end(), [](const auto& entry) { return !std::get<0>(entry); }));

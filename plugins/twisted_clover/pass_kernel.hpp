@@ -43,7 +43,8 @@ struct PassKernel {
       if (local == Pass::Local::diagonal_on_x) {
         local_term.template add_product<Clover>(r, site, mine, f);
       } else {
-        r[f] = r[f] + mine;
+        TREFOIL_UNROLL
+        for (int i = 0; i < 12; ++i) r[f][i] = r[f][i] + mine[i];
       }
     }
   }
@@ -57,7 +58,8 @@ struct PassKernel {
     TREFOIL_UNROLL
     for (int f = 0; f < Flavours; ++f) {
       result.prefetch(site, f);
-      r[f] = sdk::zero<R, 12>();
+      TREFOIL_UNROLL
+      for (int i = 0; i < 12; ++i) r[f][i] = {R{}, R{}};
     }
     if (hops) {
       hop.template add<InnerGhostsInX>(r, site, source, std::make_integer_sequence<int, dimensions>{});
@@ -74,12 +76,23 @@ struct PassKernel {
     sdk::Term<lanes> sum{};
     TREFOIL_UNROLL
     for (int f = 0; f < Flavours; ++f) {
-      if (scales) r[f] = a.template get<R>(source) * r[f];
-      if (reads_out) r[f] = add_product(r[f], b.template get<R>(source), result.load(site, f));
+      if (scales) scale(r[f], a.template get<R>(source));
+      if (reads_out) add_scaled(r[f], b.template get<R>(source), result.template borrow<Reuse::often>(site, f));
       result.store(site, r[f], f);
       if (wants_norm) sum = sum + norm2(r[f]);
     }
     return sum;
+  }
+
+  /// These work in place, since a CPU would copy a whole spinor for an assignment.
+  TREFOIL_STAGE static void scale(Spinor& y, Cx<R> factor) {
+    TREFOIL_UNROLL
+    for (int i = 0; i < 12; ++i) y[i] = factor * y[i];
+  }
+
+  TREFOIL_STAGE static void add_scaled(Spinor& y, Cx<R> factor, const Spinor& term) {
+    TREFOIL_UNROLL
+    for (int i = 0; i < 12; ++i) y[i] = add_product(y[i], factor, term[i]);
   }
 };
 

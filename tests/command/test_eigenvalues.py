@@ -134,6 +134,7 @@ class Files(CommandTest):
         job["tasks"].append(job["tasks"][0] | {"type": "save_eigenvectors", "path": "modes.lime"})
         saved = self.succeed(job)["tasks"][0]["eigenvalues"]
         job["nodes"]["modes"] = self.loading("M")["nodes"]["modes"]
+        del job["tasks"][1]
         self.assertEqual(self.succeed(job)["tasks"][0]["eigenvalues"], saved)
 
     @needs_mpi

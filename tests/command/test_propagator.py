@@ -108,7 +108,8 @@ class Propagator(CommandTest):
         for bits in 32, 64:
             (self.folder / "in").write_bytes(fermion_file(fields, SMALL, bits))
             self.assert_fields(self.sources({"type": "file_source", "path": "in"}), fields, 1e-13)
-        self.assert_fields(self.sources({"type": "file_source", "path": "out"}), fields, 1e-13)
+        (self.folder / "out").rename(self.folder / "ours")
+        self.assert_fields(self.sources({"type": "file_source", "path": "ours"}), fields, 1e-13)
 
     @needs_mpi
     def test_the_grid_changes_no_source_and_no_solution(self):

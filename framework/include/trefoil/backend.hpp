@@ -64,6 +64,8 @@ class Backend : public Component {
 
   /// Copies between any two of host and device memory, and waits.
   virtual void copy_bytes(void* to, const void* from, std::size_t bytes);
+  /// A queued copy within device memory.
+  virtual void queue_copy(void* to, const void* from, std::size_t bytes) { copy_bytes(to, from, bytes); }
   virtual void fill_bytes(void* to, unsigned char value, std::size_t bytes);
   virtual void synchronize() {}
 

@@ -1,8 +1,6 @@
 // The part of launch.hpp that runs on OpenMP threads. Include launch.hpp.
 #pragma once
 
-#include <omp.h>
-
 namespace trefoil::sdk {
 
 /// Far from a point source, values decay into subnormal numbers, which some processors handle a hundred times slower.
@@ -37,25 +35,41 @@ TREFOIL_INLINE void run_packet(const Kernel& kernel, const Range& range, int pos
 }
 
 template <class Kernel>
+TREFOIL_NOINLINE void run_packets(const Kernel& kernel, const Range& range, int first, int end, int items,
+                                  Partials partials) {
+  if constexpr (SharesData<Kernel>) {
+    for (int position = first; position < end; ++position) {
+      for (int item = 0; item < items; ++item) run_packet(kernel, range, position, item, partials);
+    }
+  } else {
+    for (int item = 0; item < items; ++item) {
+      for (int position = first; position < end; ++position) run_packet(kernel, range, position, item, partials);
+    }
+  }
+}
+
+/// A thread keeps most of its share from launch to launch, and so its memory stays near it. The last pieces of each
+/// share go to whichever thread is free, because cores that share a machine do not run equally fast.
+template <class Kernel>
 void launch(const Backend& backend, const Range& range, int items, const Kernel& kernel, Partials partials) {
-  constexpr std::int64_t sites_per_thread = 512;  // Less work than this does not pay for waking a thread.
+  constexpr std::int64_t least_shared_sites = 1024;  // Less work than this does not pay for waking a thread.
+  constexpr int pieces = 32;
+  constexpr int loose = 8;
   const std::int64_t work = std::int64_t{range.packet_count} * Kernel::lanes * items;
-  const int threads = work >= 2 * sites_per_thread ? backend.host_threads() : 1;
+  const int threads = work >= least_shared_sites ? backend.host_threads() : 1;
+  const auto run_pieces = [&](std::int64_t first, int count) {
+    const auto start = [&](std::int64_t piece) {
+      return static_cast<int>(range.packet_count * piece / (threads * pieces));
+    };
+    run_packets(kernel, range, start(first), start(first + count), items, partials);
+  };
 #pragma omp parallel num_threads(threads) if (threads > 1)
   {
     [[maybe_unused]] const FlushSubnormals flush;
-    const std::int64_t thread = omp_get_thread_num();
-    const auto first = static_cast<int>(range.packet_count * thread / omp_get_num_threads());
-    const auto end = static_cast<int>(range.packet_count * (thread + 1) / omp_get_num_threads());
-    if constexpr (SharesData<Kernel>) {
-      for (int position = first; position < end; ++position) {
-        for (int item = 0; item < items; ++item) run_packet(kernel, range, position, item, partials);
-      }
-    } else {
-      for (int item = 0; item < items; ++item) {
-        for (int position = first; position < end; ++position) run_packet(kernel, range, position, item, partials);
-      }
-    }
+#pragma omp for schedule(static) nowait
+    for (int share = 0; share < threads; ++share) run_pieces(share * pieces, pieces - loose);
+#pragma omp for schedule(dynamic) nowait
+    for (int n = 0; n < threads * loose; ++n) run_pieces(n % threads * pieces + pieces - loose + n / threads, 1);
   }
 }
 

@@ -82,7 +82,7 @@ struct Tiles {
   template <class W>
   TREFOIL_INLINE static void read_rows(W* words, const Word* from) {
     TREFOIL_UNROLL
-    for (int w = 0; w < Words; ++w) memcpy(&words[w], from + w * sites, sizeof(W));
+    for (int w = 0; w < Words; ++w) words[w] = *reinterpret_cast<const W*>(from + w * sites);
   }
 
   /// A stencil walks more streams than a processor's own prefetcher follows.
@@ -119,7 +119,7 @@ struct Tiles {
   TREFOIL_INLINE void write(Site<L> site, const Simd<Word, L>* words) const {
     Word* to = tile_of(site.index) + (L == sites ? 0 : site.index % sites);
     TREFOIL_UNROLL
-    for (int w = 0; w < Words; ++w) memcpy(to + w * sites, &words[w], sizeof(words[w]));
+    for (int w = 0; w < Words; ++w) *reinterpret_cast<Simd<Word, L>*>(to + w * sites) = words[w];
   }
 
   /// One pass of permutations for each tile that holds some of the sites: usually one or two.
