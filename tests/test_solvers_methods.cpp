@@ -233,6 +233,8 @@ TEST_CASE("solvers that say that they are linear and Hermitian are so") {
 
 TEST_CASE("an unsound stack is refused when it is bound, with the remedy") {
   const auto under = [](const char* type, const Json& nested) { return method(type, {{"preconditioner", nested}}); };
+  const Json deflated = {
+      {"type", "deflated"}, {"eigensolver", {{"type", "lanczos"}, {"count", 2}}}, {"solver", method("mr")}};
   for (const auto& stack : {
            std::pair{under("bicgstab", method("mr")),
                      "/solver/preconditioner: bicgstab needs a preconditioner that is"},
@@ -242,6 +244,8 @@ TEST_CASE("an unsound stack is refused when it is bound, with the remedy") {
            {under("cg", method("gcr")), "/solver/preconditioner: cg needs a Hermitian preconditioner"},
            {under("cg", method("sap", {{"solver", method("cg")}})), "a symmetric sap"},
            {under("gcr", method("mr", {{"heavy_quark_tolerance", 0.1}})), "move the key to the outermost solver"},
+           {method("sap", {{"solver", under("gcr", deflated)}}),
+            "/eigensolver: an eigensolver cannot serve the blocks"},
            {method("sap", {{"block", {3, 2, 2, 2}}}), "/block: 3 does not divide the x extent 4; use 1, 2 or 4"},
        }) {
     CHECK_THROWS_WITH_AS(Problem(stack.first).bind(), doctest::Contains(stack.second), InputError);

@@ -65,7 +65,9 @@ class RandomStacks {
   Json any(int depth, bool has_blocks) {
     const std::string type = one_of({"cg", "bicgstab", "gcr", "fgmres", "ca_gcr", "mr", "richardson", "sap"});
     if (type == "sap") {
+      ++open_saps_;
       const Json inner = bounded(std::max(depth - 1, 0), has_blocks);
+      --open_saps_;
       return sap(inner, one_of({false, true}));
     }
     Json solver = node(type);
@@ -80,7 +82,7 @@ class RandomStacks {
   Json bounded(int depth, bool has_blocks) {
     if (has_blocks && one_of({true, false, false})) return even_odd(bounded(depth, false));
     const Json solver = limited(any(depth, has_blocks));
-    return one_of({true, false, false, false, false}) ? deflated(solver) : solver;
+    return open_saps_ == 0 && one_of({true, false, false, false}) ? deflated(solver) : solver;
   }
 
   Json linear(int depth, bool has_blocks) {
@@ -96,6 +98,7 @@ class RandomStacks {
   }
 
   std::mt19937 engine_;
+  int open_saps_ = 0;  ///< Deflation within one is unsound.
 };
 
 TEST_SUITE_BEGIN("solver_stacks");

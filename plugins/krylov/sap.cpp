@@ -1,7 +1,10 @@
 // The Schwarz alternating procedure. The lattice is cut into blocks, coloured like a chessboard, and P keeps one
 // colour. An iteration visits the colours in turn: it solves P A P e = P r roughly, and adds e to x.
 // Since P is a mask, A can be any operator.
+#include <nlohmann/json.hpp>
+
 #include "iterative.hpp"
+#include "trefoil/context.hpp"
 #include "trefoil/format.hpp"
 
 namespace trefoil {
@@ -56,6 +59,20 @@ OperatorPtr Masked::copy_in(Precision precision) const {
   return copy ? masked(copy, block_, colour_) : nullptr;
 }
 
+/// P A P vanishes on the other colour, so its lowest modes say nothing about the blocks.
+void refuse_nested_eigensolvers(const Config& config) {
+  const Json& schema = *config.context().registry().schema(config.get<std::string>("type"));
+  for (const auto& property : schema.at("properties").items()) {
+    const std::string kind = config.has(property.key()) ? property.value().value("node", "") : "";
+    if (kind == "solver") refuse_nested_eigensolvers(config.of(property.key()));
+    if (kind == "eigensolver") {
+      config.fail(property.key(),
+                  "an eigensolver cannot serve the blocks of sap, whose operator is zero outside them; deflate around "
+                  "the sap instead");
+    }
+  }
+}
+
 class Sap final : public Iterative {
  public:
   explicit Sap(const Binding& binding)
@@ -63,6 +80,7 @@ class Sap final : public Iterative {
         block_(binding.config.get<Coordinate>("block")),
         symmetric_(binding.config.get<bool>("symmetric")) {
     require_fit();
+    refuse_nested_eigensolvers(binding.config);
     for (const Parity colour : {Parity::even, Parity::odd}) bind_preconditioner(masked(binding.inner, block_, colour));
   }
 
