@@ -1,5 +1,5 @@
 // trefoil bench: each benchmark is a job that this file writes.
-#include "session.hpp"
+#include "job_runner.hpp"
 #include "trefoil/format.hpp"
 
 namespace trefoil::cli {

@@ -1,7 +1,7 @@
 // trefoil info and trefoil convert: each is a job that this file writes.
 #include <iostream>
 
-#include "session.hpp"
+#include "job_runner.hpp"
 #include "trefoil/format.hpp"
 
 namespace trefoil::cli {

@@ -4,7 +4,7 @@
 
 #include "console_log.hpp"
 #include "escape.hpp"
-#include "session.hpp"
+#include "job_runner.hpp"
 #include "stack.hpp"
 #include "trefoil/format.hpp"
 

@@ -1,8 +1,8 @@
 // trefoil run and trefoil check
 #include <iostream>
 
+#include "job_runner.hpp"
 #include "rehearsal.hpp"
-#include "session.hpp"
 #include "trefoil/format.hpp"
 
 namespace trefoil::cli {

@@ -1,4 +1,4 @@
-#include "session.hpp"
+#include "job_runner.hpp"
 
 #include <charconv>
 
