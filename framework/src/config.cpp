@@ -31,17 +31,15 @@ template std::string Config::get(std::string_view) const;
 template Coordinate Config::get(std::string_view) const;
 template Precision Config::get(std::string_view) const;
 
-std::string Config::file(std::string_view key) const {
+std::string Config::claimed_file(std::string_view key, bool writes) const {
   std::string name = std::filesystem::path(graph_->job_.folder) / get<std::string>(key);
-  graph_->claim_file(name, path(key), false);
+  graph_->claim_file(name, path(key), writes);
   return name;
 }
 
-std::string Config::output_file(std::string_view key) const {
-  std::string name = std::filesystem::path(graph_->job_.folder) / get<std::string>(key);
-  graph_->claim_file(name, path(key), true);
-  return name;
-}
+void Config::settle(std::string_view key, const Json& value) const { graph_->settle(path(key), value); }
+
+const std::vector<std::pair<std::string, std::shared_ptr<Node>>>& Config::built_nodes() const { return graph_->built_; }
 
 Config Config::of(std::string_view key) const {
   const Json& value = graph_->effective_job().at(Json::json_pointer(path(key)));

@@ -13,6 +13,10 @@ namespace {
 /// Unwinds the construction of a node that needs one whose fault is already listed.
 class NeedsBrokenNode : public std::exception {};
 
+bool within(const std::string& path, const std::string& outer) {
+  return path == outer || path.starts_with(outer + "/");
+}
+
 }  // namespace
 
 Graph::Graph(Context& context, Job job) : context_(context), job_(std::move(job)) {
@@ -43,7 +47,28 @@ Graph::Graph(Context& context, Job job) : context_(context), job_(std::move(job)
 
 std::shared_ptr<Node> Graph::named(const std::string& name) {
   if (!job_.document["nodes"].contains(name)) throw InputError(text("the job has no node \"{}\"", name));
-  return build(node_path(name));
+  try {
+    return build(node_path(name));
+  } catch (const NeedsBrokenNode&) {
+    throw InputError(std::exchange(job_.faults, {}));
+  }
+}
+
+void Graph::define(const std::string& name, const Json& node) {
+  const std::string path = node_path(name);
+  std::erase_if(built_, [&](const auto& entry) { return within(entry.first, path); });
+  std::erase_if(broken_, [&](const std::string& entry) { return within(entry, path); });
+  settle(path, node);
+}
+
+void Graph::settle(const std::string& path, const Json& value) {
+  const Json::json_pointer pointer(path);
+  Job changed{job_.document};
+  changed.document[pointer] = value;
+  validate(changed, context_.registry());
+  std::erase_if(changed.faults, [&](const Fault& fault) { return !within(fault.path, path); });
+  if (!changed.faults.empty()) throw InputError(changed.faults);
+  job_.document[pointer] = changed.document[pointer];
 }
 
 std::shared_ptr<Node> Graph::build(const std::string& path) {

@@ -6,12 +6,14 @@
 namespace trefoil {
 namespace {
 
-class SchurFromBlocks final : public Operator, public PrecisionCopies {
+class SchurFromBlocks final : public Operator, public PrecisionCopies, public ComplementOf {
  public:
   SchurFromBlocks(OperatorPtr full, SchurForm form) : full_(std::move(full)), form_(form) {}
 
   Space space() const override { return full_->space().with(sites_of(form_.parity)); }
   std::size_t workspace() const override { return 3 * space().bytes() + full_->workspace(); }
+  OperatorPtr whole() const override { return full_; }
+  SchurForm form() const override { return form_; }
 
   OperatorPtr copy_in(Precision precision) const override {
     const OperatorPtr copy = in_precision(full_, precision);
@@ -65,6 +67,9 @@ OperatorPtr in_precision(const OperatorPtr& op, Precision precision) {
 OperatorPtr schur_complement(const OperatorPtr& op, SchurForm form) {
   if (ability<EvenOddBlocks>(*op) == nullptr) return nullptr;
   if (const auto* fused = ability<FusedSchur>(*op)) return fused->fused_schur(form);
+  if (const auto* adjoint = ability<AdjointOf>(*op); adjoint != nullptr && !form.symmetric) {
+    return adjoint_operator(schur_complement(adjoint->original(), form));
+  }
   return std::make_shared<SchurFromBlocks>(op, form);
 }
 

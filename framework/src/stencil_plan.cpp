@@ -1,7 +1,6 @@
 #include "trefoil/stencil_plan.hpp"
 
 #include <algorithm>
-#include <tuple>
 #include <vector>
 
 #include "trefoil/backend.hpp"
@@ -17,12 +16,25 @@ Coordinate face_extents(const Lattice& lattice, int direction) {
   return extents;
 }
 
-bool needs_halo(const Lattice& lattice, const Coordinate& x, int first_direction) {
-  for (int d = first_direction; d < dimensions; ++d) {
-    if (lattice.has_halo(d) && (x[d] == 0 || x[d] == lattice.local()[d] - 1)) return true;
+/// Bit d is set if the site needs the halo of direction d.
+unsigned halos_of(const Lattice& lattice, const Coordinate& x) {
+  unsigned halos = 0;
+  for (int d = 0; d < dimensions; ++d) {
+    if (lattice.has_halo(d) && (x[d] == 0 || x[d] == lattice.local()[d] - 1)) halos |= 1U << d;
   }
-  return false;
+  return halos;
 }
+
+struct PacketKey {
+  bool boundary;
+  int early;
+  int sweep;
+  int run;
+  int slow;
+  int packet;
+
+  auto operator<=>(const PacketKey&) const = default;
+};
 
 /// A site is read again one time slice later, and again after two. Sweeping all times for a few z at once keeps that
 /// distance within the last-level cache.
@@ -86,29 +98,30 @@ void StencilPlan::fill_packets() {
   const Coordinate& extents = lattice_->local();
   const std::int64_t positions = std::int64_t{packet_sites_} * lattice_->parts();
   const int planes = z_planes_per_sweep(extents);
-  // With a halo in x, every packet is on the boundary. Those on other faces too take longer, and a GPU's block lasts as
-  // long as its slowest packet; so within each run of packets they go together.
-  constexpr int run = 64;
-  std::vector<std::tuple<bool, int, int, bool, int>> order;  // on the boundary, sweep, run, slow, packet
+  std::vector<PacketKey> order;
+  const char* mode = std::getenv("XORDER");
+  const int how = mode ? std::atoi(mode) : 0;
   for (int packet = 0; packet < packet_count(); ++packet) {
     const std::int64_t end = std::min((packet + 1) * positions, volume(extents));
-    bool boundary = false;
-    bool slow = false;
-    for (std::int64_t position = packet * positions; lattice_->has_halos() && !slow && position < end; ++position) {
-      const Coordinate x = coordinate_at(position, extents);
-      boundary = boundary || needs_halo(*lattice_, x, 0);
-      slow = needs_halo(*lattice_, x, 1);
+    unsigned halos = 0;
+    for (std::int64_t position = packet * positions; lattice_->has_halos() && position < end; ++position) {
+      halos |= halos_of(*lattice_, coordinate_at(position, extents));
     }
-    order.emplace_back(boundary, coordinate_at(packet * positions, extents)[2] / planes, packet / run,
-                       slow && !backend_->uses_host_memory(), packet);
+    const int slow = backend_->uses_host_memory() ? 0 : static_cast<int>(halos >> 1U);
+    order.push_back({halos != 0,
+                     how == 1   ? -slow
+                     : how == 2 ? -(slow != 0)
+                     : how == 3 ? -(slow / 2)
+                                : 0,
+                     coordinate_at(packet * positions, extents)[2] / planes, packet / (how == 4 ? 512 : 64),
+                     how == 0 ? slow != 0 : -slow, packet});
   }
   std::sort(order.begin(), order.end());
   std::vector<int> packets;
   packets.reserve(order.size());
-  for (const auto& entry : order) packets.push_back(std::get<4>(entry));
+  for (const PacketKey& key : order) packets.push_back(key.packet);
   backend_->copy_bytes(packets_.data(), packets.data(), packets_.size());
-  interior_count_ = static_cast<int>(
-      std::count_if(order.begin(), order.end(), [](const auto& entry) { return !std::get<0>(entry); }));
+  interior_count_ = static_cast<int>(std::ranges::count(order, false, &PacketKey::boundary));
 }
 
 }  // namespace trefoil

@@ -36,6 +36,7 @@ class BoundDeflated final : public BoundSolver {
 
   bool linear() const override { return solver_->linear(); }
   void forget() override { solver_->forget(); }
+  bool review(const Outcome& outcome) override { return solver_->review(outcome); }
 
   std::vector<SolveResult> solve(Fields x, Fields b, const SolveRequest& request) override {
     require_operands(x, op_->space(), b, op_->space());

@@ -63,7 +63,7 @@ class BiCgStab final : public Iterative {
   }
 };
 
-using BiCgStabNode = SolverNode<BiCgStab>;
+using BiCgStabNode = IterativeNode<BiCgStab>;
 TREFOIL_NODE("bicgstab", BiCgStabNode);
 
 }  // namespace

@@ -35,7 +35,7 @@ class CaGcr final : public Iterative {
   int restart_;
 };
 
-using CaGcrNode = SolverNode<CaGcr>;
+using CaGcrNode = IterativeNode<CaGcr>;
 TREFOIL_NODE("ca_gcr", CaGcrNode);
 
 }  // namespace

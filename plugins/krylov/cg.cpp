@@ -104,9 +104,9 @@ void Cg::restart(Source& source, const Field& residual) {
 
 namespace {
 
-class CgNode final : public SolverNode<Cg>, public MultiShift {
+class CgNode final : public IterativeNode<Cg>, public MultiShift {
  public:
-  using SolverNode::SolverNode;
+  using IterativeNode::IterativeNode;
 
   std::unique_ptr<BoundMultiShift> bind_shifts(OperatorPtr op) const override {
     return multi_shift_cg(Binding(settings_, std::move(op), Role::verified));

@@ -23,6 +23,8 @@ class Chronological final : public BoundSolver {
            std::max(solver_->workspace(sources), depth_ * (2 * field + binding_.op->workspace()));
   }
 
+  bool review(const Outcome& outcome) override { return solver_->review(outcome); }
+
   void forget() override {
     histories_.clear();
     solver_->forget();

@@ -86,6 +86,7 @@ void Convergence::judge(const Field& residual, double size) {
 void Convergence::conclude(double residual, bool other_criteria_met) {
   residual_ = residual;
   result_.true_residual = relative(residual);
+  if (result_.iterations == 0) result_.initial_residual = result_.true_residual;
   const bool finite = std::isfinite(result_.true_residual);
   result_.converged = finite && residual <= largest_residual() && other_criteria_met;
   if (leads_) binding_->statistics->record(result_.iterations, result_.true_residual);

@@ -83,7 +83,7 @@ class Fgmres final : public Iterative {
   int restart_;
 };
 
-using FgmresNode = SolverNode<Fgmres>;
+using FgmresNode = IterativeNode<Fgmres>;
 TREFOIL_NODE("fgmres", FgmresNode);
 
 }  // namespace

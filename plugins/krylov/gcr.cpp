@@ -66,7 +66,7 @@ class Gcr final : public Iterative {
   int restart_;
 };
 
-using GcrNode = SolverNode<Gcr>;
+using GcrNode = IterativeNode<Gcr>;
 TREFOIL_NODE("gcr", GcrNode);
 
 }  // namespace

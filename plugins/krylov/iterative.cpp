@@ -8,6 +8,18 @@
 
 namespace trefoil {
 
+namespace {
+
+/// A residual that is not finite is no failure that a preconditioner could mend.
+Outcome outcome_of(const std::vector<SolveResult>& results) {
+  const SolveResult& slowest = *std::ranges::max_element(results, {}, &SolveResult::iterations);
+  const bool finite = std::ranges::all_of(results, [](const auto& one) { return std::isfinite(one.true_residual); });
+  return {slowest.iterations, slowest.true_residual / slowest.initial_residual,
+          finite && !std::ranges::all_of(results, &SolveResult::converged)};
+}
+
+}  // namespace
+
 Iterative::Iterative(Binding binding, Traits traits)
     : binding_(std::move(binding)),
       traits_(traits),
@@ -26,6 +38,12 @@ std::size_t Iterative::workspace(std::size_t sources) const {
 
 void Iterative::forget() {
   for (const auto& solver : preconditioners_) solver->forget();
+}
+
+bool Iterative::review(const Outcome& outcome) {
+  bool changed = false;
+  for (const auto& solver : preconditioners_) changed = solver->review(outcome) || changed;
+  return changed;
 }
 
 /// Verified solves take true residuals one at a time, since those are their largest fields. Bounded ones are short,
@@ -52,7 +70,14 @@ void Iterative::restart_all(const Batch& batch, const Measure& measure) {
 
 std::vector<SolveResult> Iterative::solve(Fields x, Fields b, const SolveRequest& request) {
   const SolverStatistics::Timer timer(*binding_.statistics, x.size());
-  return resume(x, b, request, std::vector<int>(x.size()), true);
+  std::vector<SolveResult> results = resume(x, b, request, std::vector<int>(x.size()), true);
+  if (binding_.bounded || !review(outcome_of(results))) return results;
+
+  const std::vector<SolveResult> failed = std::move(results);
+  results = resume(x, b, {.tolerances = request.tolerances, .guess = true}, std::vector<int>(x.size()), true);
+  if (const Outcome second = outcome_of(results); !second.failed) review(second);
+  for (std::size_t i = 0; i < x.size(); ++i) results[i].iterations += failed[i].iterations;
+  return results;
 }
 
 std::vector<SolveResult> Iterative::resume(Fields x, Fields b, const SolveRequest& request,

@@ -42,6 +42,7 @@ class Iterative : public BoundSolver {
   std::vector<SolveResult> solve(Fields x, Fields b, const SolveRequest& request) final;
   std::size_t workspace(std::size_t sources) const final;
   void forget() final;
+  bool review(const Outcome& outcome) final;
 
   /// `solve`, as the later part of one that has already taken `done` iterations for each source.
   std::vector<SolveResult> resume(Fields x, Fields b, const SolveRequest& request, const std::vector<int>& done,
@@ -101,6 +102,20 @@ class Iterative : public BoundSolver {
   int limit_;
   double fall_;  ///< Of |r|, between updates.
   std::vector<std::unique_ptr<BoundSolver>> preconditioners_;
+};
+
+/// The node of an iterative method.
+template <class Method>
+class IterativeNode : public SolverNode<Method>, public Preconditionable {
+ public:
+  using SolverNode<Method>::SolverNode;
+
+  std::unique_ptr<BoundSolver> bind_with(std::shared_ptr<const Solver> preconditioner, OperatorPtr op,
+                                         Role role) const override {
+    Settings settings = this->settings_;
+    settings.nested = std::move(preconditioner);
+    return std::make_unique<Method>(Binding(settings, std::move(op), role));
+  }
 };
 
 }  // namespace trefoil

@@ -27,7 +27,7 @@ class Mr final : public Iterative {
   double relaxation_;
 };
 
-using MrNode = SolverNode<Mr>;
+using MrNode = IterativeNode<Mr>;
 TREFOIL_NODE("mr", MrNode);
 
 }  // namespace

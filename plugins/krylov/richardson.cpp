@@ -26,7 +26,7 @@ class Richardson final : public Iterative {
   double omega_;
 };
 
-using RichardsonNode = SolverNode<Richardson>;
+using RichardsonNode = IterativeNode<Richardson>;
 TREFOIL_NODE("richardson", RichardsonNode);
 
 }  // namespace

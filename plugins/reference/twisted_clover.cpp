@@ -17,6 +17,7 @@
 #include "trefoil/gauge_field.hpp"
 #include "trefoil/operator.hpp"
 #include "trefoil/plugin.hpp"
+#include "trefoil/stencil_operator.hpp"
 
 namespace trefoil::reference {
 namespace {
@@ -26,6 +27,9 @@ using SiteMatrix = Eigen::Matrix<Complex, 12, 12>;
 using LocalMatrix = Eigen::Matrix<Complex, Eigen::Dynamic, Eigen::Dynamic>;  ///< Over flavour, spin and colour.
 using Spinor = Eigen::Matrix<Complex, 4, 3, Eigen::RowMajor>;                ///< A row per spin.
 
+using Steps = std::array<std::array<bool, 2>, 4>;  ///< The terms of H: for each direction, forward and backward.
+
+constexpr Steps all_steps{{{true, true}, {true, true}, {true, true}, {true, true}}};
 constexpr Complex i{0, 1};
 
 std::array<SpinMatrix, 4> gamma_matrices() {
@@ -64,8 +68,11 @@ Link clover_leaves(const HostField& u, const Coordinate& x, int d, int e) {
 /// The entries of M, shared by all precisions.
 class Matrix {
  public:
-  Matrix(const Config& config, int flavours)
-      : gauge_(config.node<GaugeField>("gauge")),
+  /// `rho` is added to 2 kappa mu, by parity.
+  Matrix(const Config& config, int flavours, std::array<double, 2> rho = {})
+      : config_(config),
+        rho_(rho),
+        gauge_(config.node<GaugeField>("gauge")),
         kappa_(config.get<double>("kappa")),
         mu_(config.get<double>(flavours == 1 ? "mu" : "mubar")),
         epsilon_(flavours == 1 ? 0 : config.get<double>("epsbar")),
@@ -80,6 +87,22 @@ class Matrix {
 
   Space space() const { return {gauge_->links().space().backend, gauge_->links().space().lattice, size_}; }
   const Lattice& lattice() const { return gauge_->links().lattice(); }
+
+  double twist() const { return size_ == 12 ? 2 * kappa_ * mu_ : 0; }
+
+  Origin origin() const {
+    return {gauge_.get(),
+            gauge_->version(),
+            "textbook",
+            {kappa_, theta_[0], theta_[1], theta_[2], theta_[3]},
+            {mu_, epsilon_, csw_, rho_[0], rho_[1]}};
+  }
+
+  std::shared_ptr<Matrix> with_rho(Parity parity, double rho) const {
+    std::array<double, 2> shifts = rho_;
+    shifts[static_cast<int>(parity)] += rho;
+    return std::make_shared<Matrix>(config_, size_ / 12, shifts);
+  }
 
   void follow_links() {
     if (links_ && version_ == gauge_->version()) return;
@@ -100,14 +123,15 @@ class Matrix {
   }
 
   /// -kappa H psi at x, for the flavour whose components begin at `first`. The adjoint of H has the other projectors.
-  Spinor hop(const HostField& psi, const Coordinate& x, int first, Adjoint adjoint) const {
+  Spinor hop(const HostField& psi, const Coordinate& x, int first, Adjoint adjoint, const Steps& steps) const {
     const double sign = adjoint == Adjoint::no ? 1 : -1;
     Spinor sum = Spinor::Zero();
     for (int d = 0; d < dimensions; ++d) {
       const Coordinate behind = shifted(x, d, -1);
       const Spinor forward = Spinor(psi.at(shifted(x, d, 1)) + first) * phased_link(x, d).transpose();
       const Spinor backward = Spinor(psi.at(behind) + first) * phased_link(behind, d).conjugate();
-      sum += forward + backward + sign * gamma_[d] * (backward - forward);
+      if (steps[d][0]) sum += forward - sign * gamma_[d] * forward;
+      if (steps[d][1]) sum += backward + sign * gamma_[d] * backward;
     }
     return -kappa_ * sum;
   }
@@ -121,9 +145,10 @@ class Matrix {
 
   LocalMatrix site_term(const Coordinate& x) const {
     LocalMatrix term = LocalMatrix::Zero(size_, size_);
-    term.topLeftCorner<12, 12>() = one_flavour(x, mu_);
+    const double mu = mu_ + rho_[lattice().part_of(x)] / (2 * kappa_);
+    term.topLeftCorner<12, 12>() = one_flavour(x, mu);
     if (size_ == 12) return term;
-    term.bottomRightCorner<12, 12>() = one_flavour(x, -mu_);
+    term.bottomRightCorner<12, 12>() = one_flavour(x, -mu);
     for (int n = 0; n < 12; ++n) term(n, n + 12) = term(n + 12, n) = -2 * kappa_ * epsilon_;
     return term;
   }
@@ -142,6 +167,8 @@ class Matrix {
     return term;
   }
 
+  Config config_;
+  std::array<double, 2> rho_;
   std::shared_ptr<const GaugeField> gauge_;
   double kappa_, mu_, epsilon_, csw_;
   int size_;
@@ -152,7 +179,11 @@ class Matrix {
   std::uint64_t version_ = 0;
 };
 
-class TextbookTwistedClover : public Operator, public PrecisionCopies, public EvenOddBlocks {
+class TextbookTwistedClover : public Operator,
+                              public PrecisionCopies,
+                              public EvenOddBlocks,
+                              public HasenbuschShift,
+                              public Stencil {
  public:
   explicit TextbookTwistedClover(const Config& config, int flavours = 1)
       : matrix_(std::make_shared<Matrix>(config, flavours)) {}
@@ -175,6 +206,21 @@ class TextbookTwistedClover : public Operator, public PrecisionCopies, public Ev
   }
   void off_diagonal(Fields out, Fields in, Adjoint adjoint) const override { block(out, in, Terms::hop, adjoint); }
 
+  OperatorPtr with_rho(Parity parity, double rho) const override {
+    return std::make_shared<TextbookTwistedClover>(matrix_->with_rho(parity, rho), precision_);
+  }
+
+  void hop(Fields out, Fields in, int direction, int step) const override {
+    require_operands(out, space(), in, space());
+    Steps one{};
+    one[direction][step > 0 ? 0 : 1] = true;
+    multiply(out, in, Terms::hop, Adjoint::no, one);
+  }
+
+  Chirality chirality() const override { return {6}; }
+  Origin origin() const override { return matrix_->origin(); }
+  double twist() const override { return matrix_->twist(); }
+
  private:
   enum class Terms { all, local, inverse, hop };
 
@@ -191,7 +237,7 @@ class TextbookTwistedClover : public Operator, public PrecisionCopies, public Ev
     return HostField(whole);
   }
 
-  void multiply(Fields out, Fields in, Terms terms, Adjoint adjoint) const {
+  void multiply(Fields out, Fields in, Terms terms, Adjoint adjoint, const Steps& steps = all_steps) const {
     matrix_->follow_links();
     const Lattice& lattice = matrix_->lattice();
     const int size = space().components;
@@ -202,17 +248,17 @@ class TextbookTwistedClover : public Operator, public PrecisionCopies, public Ev
         const Coordinate x = coordinate_at(n, lattice.local());
         if (out.space().sites != Sites::all && lattice.part_of(x) != out.space().first_part()) continue;
         result.resize(result.size() + size);
-        multiply_at(x, std::span(result).last(size), psi, terms, adjoint);
+        multiply_at(x, std::span(result).last(size), psi, terms, adjoint, steps);
       }
       upload(out[source], result);
     }
   }
 
-  void multiply_at(const Coordinate& x, std::span<Complex> result, const HostField& psi, Terms terms,
-                   Adjoint adjoint) const {
+  void multiply_at(const Coordinate& x, std::span<Complex> result, const HostField& psi, Terms terms, Adjoint adjoint,
+                   const Steps& steps) const {
     const int size = static_cast<int>(result.size());
     for (int first = 0; first < size && (terms == Terms::all || terms == Terms::hop); first += 12) {
-      std::copy_n(matrix_->hop(psi, x, first, adjoint).data(), 12, &result[first]);
+      std::copy_n(matrix_->hop(psi, x, first, adjoint, steps).data(), 12, &result[first]);
     }
     if (terms == Terms::hop) return;
     const auto local = matrix_->block(x, terms == Terms::inverse);

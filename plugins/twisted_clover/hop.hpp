@@ -102,12 +102,13 @@ struct Hop {
   WilsonCarrier<Format, LinkSize, Flavours> carrier;
   sdk::Ghosts<Format, 6> ghosts;
   Links links;  ///< On the sites of `part`.
-  Real factor;
+  Real factors[face_count];
   Cx<Real> phases[face_count];  ///< For a hop that leaves this rank's sites through each face.
   Real inner_weights[face_count];
   bool has_edges;
 
-  /// sums[flavour] += factor H in. With `InnerGhostsInX`, the inner part reads the halo in x, which is then no edge.
+  /// sums[flavour] += H in, each term with its factor. With `InnerGhostsInX`, the inner part reads the halo in x, which
+  /// is then no edge.
   template <bool InnerGhostsInX, int... D>
   TREFOIL_INLINE void add(Spinor* sums, Site site, int source, std::integer_sequence<int, D...> /*directions*/) const {
     const Point point = geometry.point(site, part);
@@ -120,16 +121,18 @@ struct Hop {
 
   template <int Direction, int Step, bool WithGhosts>
   TREFOIL_INLINE void add_inner(Spinor* sums, Site site, const Point& point, int source) const {
+    const Real factor = factors[face_of(Direction, Step)];
     const Real face_weight = inner_weights[face_of(Direction, Step)];
     const auto leaves = geometry.leaves(point, Direction, Step);
-    if (!sdk::on_gpu && face_weight == 0 && sdk::all(leaves)) return;
+    if (!sdk::on_gpu && (factor == 0 || (face_weight == 0 && sdk::all(leaves)))) return;
     const R weight = sdk::select(leaves, sdk::broadcast<R>(face_weight), sdk::broadcast<R>(factor));
     TREFOIL_UNROLL
     for (int f = 0; f < Flavours; ++f) {
       const int item = Flavours * source + f;
       HalfSpinor<R> h = from_neighbour<Direction, Step>(site, point, item);
       if constexpr (WithGhosts) {
-        const HalfSpinor<R> ghost = ghosts.template load<Direction, Step>(geometry, point, item);
+        const HalfSpinor<R> ghost =
+            ghosts.template load_either<Direction>(geometry, point, item);  // once for both steps
         TREFOIL_UNROLL
         for (int i = 0; i < 6; ++i)
           h[i] = {sdk::select(leaves, ghost[i].re, h[i].re), sdk::select(leaves, ghost[i].im, h[i].im)};
@@ -140,6 +143,7 @@ struct Hop {
 
   template <int Direction, int Step>
   TREFOIL_INLINE void add_edge(Spinor* sums, Site site, const Point& point, int source) const {
+    const Real factor = factors[face_of(Direction, Step)];
     const auto leaves = geometry.leaves(point, Direction, Step);
     if (inner_weights[face_of(Direction, Step)] != 0 || !sdk::any(leaves)) return;
     const Cx<Real> phase = phases[face_of(Direction, Step)];

@@ -42,6 +42,8 @@ struct Pass {
   Coefficient a = 1.0;
   Coefficient b = 0.0;
   bool wants_norm = false;
+  double rho = 0;                               ///< Added to the twist 2 kappa mu.
+  std::optional<int> only_face = std::nullopt;  ///< Keeps one of the eight terms of H, numbered as by `face_of`.
 };
 
 /// The links and the clover term in one precision, and the kernels that read them.

@@ -66,7 +66,7 @@ struct PassKernel {
     } else if (has_in) {
       TREFOIL_UNROLL
       for (int f = 0; f < Flavours; ++f)
-        r[f] = sdk::broadcast<R>(hop.factor) * spinors(hop.carrier.in, source).load(site, f);
+        r[f] = sdk::broadcast<R>(hop.factors[0]) * spinors(hop.carrier.in, source).load(site, f);
     }
     if (local_term.clover != nullptr) {
       add_local_terms<true>(r, site, source);

@@ -62,7 +62,7 @@ class SdkKernels final : public Kernels {
   Kernel kernel_of(const Pass& pass, sdk::Chunk chunk) const {
     const int part = pass.out.space().first_part();
     const double sign = pass.adjoint == Adjoint::no ? 1 : -1;
-    const double twist = sign * 2 * parameters_.kappa * parameters_.mu;
+    const double twist = sign * (2 * parameters_.kappa * parameters_.mu + pass.rho);
     const double splitting = 2 * parameters_.kappa * parameters_.epsilon;
     Kernel k{};
     k.has_in = pass.in.has_value();
@@ -72,7 +72,9 @@ class SdkKernels final : public Kernels {
     k.hop.carrier = {{}, links(1 - part), static_cast<Real>(sign)};
     if (k.has_in) k.hop.carrier.in = {*pass.in, chunk, pass.in->space().first_part()};
     k.hop.links = links(part);
-    k.hop.factor = static_cast<Real>(pass.factor);
+    for (int face = 0; face < face_count; ++face) {
+      k.hop.factors[face] = pass.only_face.value_or(face) == face ? static_cast<Real>(pass.factor) : 0;
+    }
     k.local_term = {clover(part), static_cast<Real>(twist), static_cast<Real>(splitting), {twist, splitting}};
     k.local = pass.local;
     k.has_x = pass.x.has_value();
@@ -111,7 +113,7 @@ class SdkKernels final : public Kernels {
         const int face = face_of(d, step);
         hop.phases[face] = {static_cast<Real>(phase.real()), static_cast<Real>(step * phase.imag())};
         const bool edge = (ghosts.has(d) && d >= first_edge_direction) || hop.phases[face].im != 0;
-        hop.inner_weights[face] = edge ? 0 : hop.factor * hop.phases[face].re;
+        hop.inner_weights[face] = edge ? 0 : hop.factors[face] * hop.phases[face].re;
         hop.has_edges = hop.has_edges || edge;
       }
     }

@@ -7,6 +7,8 @@
 #include "trefoil/gauge_field.hpp"
 #include "trefoil/operator.hpp"
 #include "trefoil/plugin.hpp"
+#include "trefoil/stencil_operator.hpp"
+#include "trefoil/stencil_plan.hpp"
 
 namespace trefoil::twisted_clover {
 namespace {
@@ -32,7 +34,8 @@ class Stored {
     for (int d = 0; d < dimensions; ++d) parameters_.boundary_phases[d] = boundary_phase(config.json()["boundary"][d]);
   }
 
-  double kappa() const { return parameters_.kappa; }
+  const Parameters& parameters() const { return parameters_; }
+  const GaugeField& gauge() const { return *gauge_; }
 
   /// The space of the spinors. From now on, the data of this precision counts towards the job's memory.
   Space provide(Precision precision) {
@@ -66,14 +69,37 @@ class Stored {
   std::array<Copy, 3> copies_;
 };
 
-class Schur final : public Operator, public PrecisionCopies, public FusedUpdate {
+/// One operator in one precision.
+struct Matrix {
+  Matrix(std::shared_ptr<Stored> data, Precision precision, std::array<double, 2> shifts = {})
+      : stored(std::move(data)), space(stored->provide(precision)), rho(shifts) {}
+
+  Matrix in(Precision precision) const { return {stored, precision, rho}; }
+  double kappa() const { return stored->parameters().kappa; }
+
+  std::optional<Scalars> run(Pass pass) const {
+    pass.rho = rho[pass.out.space().first_part()];
+    return stored->run(pass);
+  }
+
+  std::shared_ptr<Stored> stored;
+  Space space;
+  std::array<double, 2> rho;  ///< By parity.
+};
+
+class Schur final : public Operator, public PrecisionCopies, public FusedUpdate, public ComplementOf {
  public:
-  Schur(std::shared_ptr<Stored> stored, Precision precision, SchurForm form)
-      : stored_(std::move(stored)), space_(stored_->provide(precision).with(sites_of(form.parity))), form_(form) {}
+  Schur(Matrix matrix, SchurForm form)
+      : matrix_(std::move(matrix)), space_(matrix_.space.with(sites_of(form.parity))), form_(form) {}
 
   Space space() const override { return space_; }
   std::size_t workspace() const override { return (form_.symmetric ? 2 : 1) * space_.bytes(); }
-  OperatorPtr copy_in(Precision precision) const override { return std::make_shared<Schur>(stored_, precision, form_); }
+  OperatorPtr whole() const override;
+  SchurForm form() const override { return form_; }
+
+  OperatorPtr copy_in(Precision precision) const override {
+    return std::make_shared<Schur>(matrix_.in(precision), form_);
+  }
 
   void apply(Fields out, Fields in, Adjoint adjoint) const override { run({.out = out, .x = in, .adjoint = adjoint}); }
 
@@ -92,68 +118,104 @@ class Schur final : public Operator, public PrecisionCopies, public FusedUpdate 
     const bool inverse_first = form_.symmetric && last.adjoint == Adjoint::yes;
     const auto inverted = make_fields(space_, inverse_first ? x.size() : 0);
     const auto there = make_fields(space_.with(sites_of(opposite(form_.parity))), x.size());
-    if (inverse_first) stored_->run({.out = inverted, .in = x, .local = Local::inverse_on_in, .adjoint = last.adjoint});
-    stored_->run({.out = there,
-                  .in = inverse_first ? Fields(inverted) : x,
-                  .local = Local::inverse_on_in,
-                  .adjoint = last.adjoint});
+    if (inverse_first) matrix_.run({.out = inverted, .in = x, .local = Local::inverse_on_in, .adjoint = last.adjoint});
+    matrix_.run({.out = there,
+                 .in = inverse_first ? Fields(inverted) : x,
+                 .local = Local::inverse_on_in,
+                 .adjoint = last.adjoint});
     last.in = there;
-    last.factor = -stored_->kappa() * stored_->kappa();
+    last.factor = -matrix_.kappa() * matrix_.kappa();
     last.local = !form_.symmetric ? Local::diagonal_on_x : inverse_first ? Local::none : Local::inverse_on_in;
-    return stored_->run(last);
+    return matrix_.run(last);
   }
 
-  std::shared_ptr<Stored> stored_;
+  Matrix matrix_;
   Space space_;
   SchurForm form_;
 };
 
-class TwistedClover : public Operator, public PrecisionCopies, public EvenOddBlocks, public FusedSchur {
+class TwistedClover : public Operator,
+                      public PrecisionCopies,
+                      public EvenOddBlocks,
+                      public FusedSchur,
+                      public HasenbuschShift,
+                      public Stencil {
  public:
   explicit TwistedClover(const Config& config, int flavours = 1)
-      : TwistedClover(std::make_shared<Stored>(config, flavours), Precision::double_) {}
-  TwistedClover(std::shared_ptr<Stored> stored, Precision precision)
-      : stored_(std::move(stored)), space_(stored_->provide(precision)) {}
+      : matrix_(std::make_shared<Stored>(config, flavours), Precision::double_) {}
+  explicit TwistedClover(Matrix matrix) : matrix_(std::move(matrix)) {}
 
-  Space space() const override { return space_; }
+  Space space() const override { return matrix_.space; }
+  OperatorPtr fused_schur(SchurForm form) const override { return std::make_shared<Schur>(matrix_, form); }
+
   OperatorPtr copy_in(Precision precision) const override {
-    return std::make_shared<TwistedClover>(stored_, precision);
+    return std::make_shared<TwistedClover>(matrix_.in(precision));
   }
-  OperatorPtr fused_schur(SchurForm form) const override {
-    return std::make_shared<Schur>(stored_, space_.precision, form);
+
+  OperatorPtr with_rho(Parity parity, double rho) const override {
+    Matrix shifted = matrix_;
+    shifted.rho[static_cast<int>(parity)] += rho;
+    return std::make_shared<TwistedClover>(shifted);
   }
 
   void apply(Fields out, Fields in, Adjoint adjoint) const override {
-    require_operands(out, space_, in, space_);
+    require_operands(out, space(), in, space());
     for (const Parity parity : {Parity::even, Parity::odd}) {
-      stored_->run({.out = restrict_to(parity, out),
-                    .in = restrict_to(opposite(parity), in),
-                    .factor = -stored_->kappa(),
-                    .x = restrict_to(parity, in),
-                    .local = Local::diagonal_on_x,
-                    .adjoint = adjoint});
+      matrix_.run({.out = restrict_to(parity, out),
+                   .in = restrict_to(opposite(parity), in),
+                   .factor = -matrix_.kappa(),
+                   .x = restrict_to(parity, in),
+                   .local = Local::diagonal_on_x,
+                   .adjoint = adjoint});
     }
   }
 
   void diagonal(Fields out, Fields in, Adjoint adjoint) const override {
-    require_block_operands(out, in, space_, true);
-    stored_->run({.out = out, .x = in, .local = Local::diagonal_on_x, .adjoint = adjoint});
+    require_block_operands(out, in, space(), true);
+    matrix_.run({.out = out, .x = in, .local = Local::diagonal_on_x, .adjoint = adjoint});
   }
 
   void diagonal_inverse(Fields out, Fields in, Adjoint adjoint) const override {
-    require_block_operands(out, in, space_, true);
-    stored_->run({.out = out, .in = in, .local = Local::inverse_on_in, .adjoint = adjoint});
+    require_block_operands(out, in, space(), true);
+    matrix_.run({.out = out, .in = in, .local = Local::inverse_on_in, .adjoint = adjoint});
   }
 
   void off_diagonal(Fields out, Fields in, Adjoint adjoint) const override {
-    require_block_operands(out, in, space_, false);
-    stored_->run({.out = out, .in = in, .factor = -stored_->kappa(), .adjoint = adjoint});
+    require_block_operands(out, in, space(), false);
+    matrix_.run({.out = out, .in = in, .factor = -matrix_.kappa(), .adjoint = adjoint});
+  }
+
+  void hop(Fields out, Fields in, int direction, int step) const override {
+    require_operands(out, space(), in, space());
+    for (const Parity parity : {Parity::even, Parity::odd}) {
+      matrix_.run({.out = restrict_to(parity, out),
+                   .in = restrict_to(opposite(parity), in),
+                   .factor = -matrix_.kappa(),
+                   .only_face = face_of(direction, step)});
+    }
+  }
+
+  Chirality chirality() const override { return {6}; }
+
+  double twist() const override {
+    const Parameters& p = matrix_.stored->parameters();
+    return p.flavours == 1 ? 2 * p.kappa * p.mu : 0;
+  }
+
+  Origin origin() const override {
+    const Parameters& p = matrix_.stored->parameters();
+    const GaugeField& gauge = matrix_.stored->gauge();
+    Origin made{
+        &gauge, gauge.version(), "twisted_clover", {p.kappa}, {p.mu, p.epsilon, p.csw, matrix_.rho[0], matrix_.rho[1]}};
+    for (const Complex phase : p.boundary_phases) made.hops.push_back(std::arg(phase));
+    return made;
   }
 
  private:
-  std::shared_ptr<Stored> stored_;
-  Space space_;
+  Matrix matrix_;
 };
+
+OperatorPtr Schur::whole() const { return std::make_shared<TwistedClover>(matrix_); }
 
 class Doublet final : public TwistedClover {
  public:

@@ -1,6 +1,7 @@
 // A node's view of its own JSON object.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -42,14 +43,29 @@ class Config {
 
   /// The name of a file that the node reads, or of one that it writes; a relative one starts at the job file. A file
   /// that is written can have no other use in the job, which would lose data or read it stale.
-  std::string file(std::string_view key) const;
-  std::string output_file(std::string_view key) const;
+  std::string file(std::string_view key) const { return claimed_file(key, false); }
+  std::string output_file(std::string_view key) const { return claimed_file(key, true); }
+
+  /// Writes a value that the node has chosen into the effective job, with its defaults filled in. Throws an InputError
+  /// if it fails the schema. References from `json()` do not outlast it.
+  void settle(std::string_view key, const Json& value) const;
 
   /// The node that the key names or holds inline. A named node is built once and shared.
   template <class T>
   std::shared_ptr<T> node(std::string_view key) const {
     auto found = std::dynamic_pointer_cast<T>(any_node(key));
     if (!found) fail(key, "this node does not implement the interface of its kind");
+    return found;
+  }
+
+  /// The nodes built so far that have an ability, by JSON path. A task's constructor sees all named nodes, and the
+  /// inline ones that it has asked for.
+  template <class Ability>
+  std::map<std::string, std::shared_ptr<Ability>> nodes_with() const {
+    std::map<std::string, std::shared_ptr<Ability>> found;
+    for (const auto& [node_path, built] : built_nodes()) {
+      if (auto able = std::dynamic_pointer_cast<Ability>(built)) found[node_path] = std::move(able);
+    }
     return found;
   }
 
@@ -62,6 +78,8 @@ class Config {
 
  private:
   std::shared_ptr<Node> any_node(std::string_view key) const;
+  const std::vector<std::pair<std::string, std::shared_ptr<Node>>>& built_nodes() const;
+  std::string claimed_file(std::string_view key, bool writes) const;
 
   Graph* graph_;
   std::string path_;

@@ -52,6 +52,10 @@ class Graph {
     return std::dynamic_pointer_cast<T>(named(name));
   }
 
+  /// Adds a named node, or replaces one that nothing uses any more; `node` builds it. Throws an InputError if it fails
+  /// its schema.
+  void define(const std::string& name, const Json& node);
+
  private:
   friend class Config;
 
@@ -63,6 +67,7 @@ class Graph {
 
   std::shared_ptr<Node> named(const std::string& name);
   std::shared_ptr<Node> build(const std::string& path);
+  void settle(const std::string& path, const Json& value);
   void add_faults(const InputError& error, const std::string& path);
   void for_each_node(void (Node::*action)());
 

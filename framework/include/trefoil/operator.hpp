@@ -71,6 +71,36 @@ class FusedSchur {
   ~FusedSchur() = default;
 };
 
+/// The operator is a Schur complement.
+class ComplementOf {
+ public:
+  virtual OperatorPtr whole() const = 0;
+  virtual SchurForm form() const = 0;
+
+ protected:
+  ~ComplementOf() = default;
+};
+
+/// The operator is the adjoint of another.
+class AdjointOf {
+ public:
+  virtual OperatorPtr original() const = 0;
+
+ protected:
+  ~AdjointOf() = default;
+};
+
+/// Hasenbusch's shift. It is no second twisted mass, since it leaves the other parity alone.
+class HasenbuschShift {
+ public:
+  /// M + i rho gamma_5 on the sites of one parity, with all the abilities of M. Its asymmetric Schur complement on that
+  /// parity is M's plus i rho gamma_5.
+  virtual OperatorPtr with_rho(Parity parity, double rho) const = 0;
+
+ protected:
+  ~HasenbuschShift() = default;
+};
+
 /// `apply_axpby_norm2` without a pass of its own over the fields.
 class FusedUpdate {
  public:
@@ -95,6 +125,9 @@ OperatorPtr in_precision(const OperatorPtr& op, Precision precision);
 
 /// The Schur complement, fused if the operator can; null if it has no even-odd blocks.
 OperatorPtr schur_complement(const OperatorPtr& op, SchurForm form);
+
+/// A^dagger, with A's precisions and even-odd blocks.
+OperatorPtr adjoint_operator(const OperatorPtr& op);
 
 /// y = a A x + b y, returning |y|^2; fused if the operator can. If b is the constant 0, y is not read.
 Scalars apply_axpby_norm2(const Operator& op, const Coefficient& a, Fields x, const Coefficient& b, Fields y,

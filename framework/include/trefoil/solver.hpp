@@ -40,6 +40,15 @@ struct SolveResult {
   bool converged = false;
   /// If not converged: why, and what might help. Empty if a bounded solver has reached its limit.
   std::string failure;
+  /// The relative residual of the guess.
+  double initial_residual = 1;
+};
+
+/// How a verified solve went, for the slowest of its sources.
+struct Outcome {
+  int iterations;
+  double reduction;  ///< The last residual over the first.
+  bool failed;
 };
 
 class BoundSolver : public Component {
@@ -57,6 +66,10 @@ class BoundSolver : public Component {
 
   /// Drops the earlier solutions from which it makes guesses, so that the next solve does not depend on them.
   virtual void forget() {}
+
+  /// Tells a preconditioner how the solve that it served went. After a failure, it returns true if it has changed so
+  /// that one more try is worthwhile.
+  virtual bool review(const Outcome& /*outcome*/) { return false; }
 };
 
 /// A node of kind "solver".
@@ -74,6 +87,17 @@ class Solver : public Node {
 
  private:
   std::shared_ptr<SolverStatistics> statistics_ = std::make_shared<SolverStatistics>();
+};
+
+/// An ability of a Solver node: to take its preconditioner from the caller, as the levels of a multigrid do.
+class Preconditionable {
+ public:
+  /// Solver::bind, with `preconditioner` in the place of the node's own.
+  virtual std::unique_ptr<BoundSolver> bind_with(std::shared_ptr<const Solver> preconditioner, OperatorPtr op,
+                                                 Role role) const = 0;
+
+ protected:
+  ~Preconditionable() = default;
 };
 
 class BoundMultiShift : public Component {

@@ -31,12 +31,28 @@ struct Ghosts {
   template <int Direction, int Step, int L>
   TREFOIL_STAGE Vec<Simd<typename Format::Real, L>, N> load(const Geometry& geometry, const Point<L>& point,
                                                             int item) const {
+    return values.load(Scattered<L>{first_slots[face_of(Direction, -Step)] + within_face<Direction>(geometry, point)},
+                       item);
+  }
+
+  /// `load` for the face that the point is on, in a direction whose local extent is at least 2.
+  template <int Direction, int L>
+  TREFOIL_STAGE Vec<Simd<typename Format::Real, L>, N> load_either(const Geometry& geometry, const Point<L>& point,
+                                                                   int item) const {
+    const Int<L> first =
+        select(geometry.leaves(point, Direction, -1), broadcast<Int<L>>(first_slots[face_of(Direction, +1)]),
+               broadcast<Int<L>>(first_slots[face_of(Direction, -1)]));
+    return values.load(Scattered<L>{first + within_face<Direction>(geometry, point)}, item);
+  }
+
+  template <int Direction, int L>
+  TREFOIL_INLINE static Int<L> within_face(const Geometry& geometry, const Point<L>& point) {
     Int<L> position{};
     TREFOIL_UNROLL
     for (int d = 3; d >= 0; --d) {
       if (d != Direction) position = position * geometry.extent[d] + point.x[d];
     }
-    return values.load(Scattered<L>{first_slots[face_of(Direction, -Step)] + (position >> geometry.part_shift)}, item);
+    return position >> geometry.part_shift;
   }
 };
 

@@ -1,0 +1,34 @@
+// Files that hold the state of a computation: a multigrid setup, or a checkpoint.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "trefoil/adaptive.hpp"
+#include "trefoil/component.hpp"
+
+namespace trefoil {
+
+/// A service: `context.service<Archives>()`. An archive is one LIME file that is independent of the process grid and
+/// the backend, and gives back the bits of its fields. With links, it is also an ILDG file. All calls are collective;
+/// those that read throw an InputError that names the file and the cause.
+class Archives : public Component {
+ public:
+  static constexpr const char* service = "archives";
+
+  /// Commits the file by one rename. `kind` says what it is for, as in "multigrid setup".
+  virtual void write(const std::string& path, const std::string& kind, const Snapshot& contents,
+                     const std::optional<Field>& links = std::nullopt) const = 0;
+
+  /// Returns the state, after checking that the file is of this kind. It reads no field.
+  virtual Json read_state(const std::string& path, const std::string& kind) const = 0;
+
+  /// Throws unless the file's sets have the sizes, extents and components of these. It reads no field.
+  virtual void require_fit(const std::string& path, const std::vector<std::vector<Field>>& sets) const = 0;
+
+  /// Fills the fields, and verifies their checksums.
+  virtual void read(const std::string& path, const std::vector<std::vector<Field>>& sets,
+                    const std::optional<Field>& links = std::nullopt) const = 0;
+};
+
+}  // namespace trefoil
