@@ -9,9 +9,9 @@ trefoil_add_plugin(twisted_clover BACKENDS cpu cuda hip
 trefoil_add_plugin(gauge_kernels BACKENDS cpu cuda hip KERNELS gauge/gauge_kernels.cpp SERVICES gauge_kernels)
 
 trefoil_add_plugin(textbook BACKENDS reference
-  SOURCES reference/gauge_kernels.cpp reference/link_update.cpp reference/twisted_clover.cpp
+  SOURCES reference/coarse_kernels.cpp reference/gauge_kernels.cpp reference/link_update.cpp reference/twisted_clover.cpp
   SCHEMAS ${nodes}/twisted_clover.json ${nodes}/twisted_clover_doublet.json
-  SERVICES gauge_kernels
+  SERVICES coarse_dslash gauge_kernels
   LIBRARIES Eigen3::Eigen)
 
 trefoil_add_plugin(gauge
@@ -34,8 +34,10 @@ trefoil_add_plugin(measure
   SCHEMAS ${nodes}/pion_correlator.json ${nodes}/plaquette.json)
 
 trefoil_add_plugin(bench
-  SOURCES bench/bench_operator.cpp bench/bench_solver.cpp
-  SCHEMAS ${nodes}/bench_operator.json ${nodes}/bench_solver.json)
+  SOURCES bench/bench_coarse.cpp bench/bench_multigrid.cpp bench/bench_operator.cpp bench/bench_solver.cpp
+  SCHEMAS ${nodes}/bench_coarse.json ${nodes}/bench_multigrid.json ${nodes}/bench_operator.json ${nodes}/bench_solver.json)
 
+add_subdirectory(coarse_dslash)
 add_subdirectory(eigen)
 add_subdirectory(io)
+add_subdirectory(multigrid)

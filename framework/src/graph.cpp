@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "trefoil/adaptive.hpp"
 #include "trefoil/config.hpp"
 #include "trefoil/format.hpp"
 #include "trefoil/validation.hpp"
@@ -43,6 +44,16 @@ Graph::Graph(Context& context, Job job) : context_(context), job_(std::move(job)
 
   memory_.nodes = context.backend()->pool().declared() - declared_before;
   for (const auto& task : tasks_) memory_.workspace = std::max(memory_.workspace, task->workspace());
+  for (const auto& [path, node] : built_) {
+    const auto* adaptive = dynamic_cast<const Adaptive*>(node.get());
+    if (adaptive != nullptr) memory_.workspace = std::max(memory_.workspace, adaptive->workspace());
+  }
+}
+
+std::size_t Graph::expected_peak() const {
+  std::size_t workspace = memory_.workspace;
+  for (const auto& task : tasks_) workspace = std::max(workspace, task->expected_workspace());
+  return memory_.nodes + workspace;
 }
 
 std::shared_ptr<Node> Graph::named(const std::string& name) {

@@ -66,7 +66,9 @@ OperatorPtr in_precision(const OperatorPtr& op, Precision precision) {
 
 OperatorPtr schur_complement(const OperatorPtr& op, SchurForm form) {
   if (ability<EvenOddBlocks>(*op) == nullptr) return nullptr;
-  if (const auto* fused = ability<FusedSchur>(*op)) return fused->fused_schur(form);
+  if (const auto* fused = ability<FusedSchur>(*op)) {
+    if (OperatorPtr schur = fused->fused_schur(form)) return schur;
+  }
   if (const auto* adjoint = ability<AdjointOf>(*op); adjoint != nullptr && !form.symmetric) {
     return adjoint_operator(schur_complement(adjoint->original(), form));
   }

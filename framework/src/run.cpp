@@ -14,6 +14,7 @@ RunResult run(Graph& graph) {
   Context& context = graph.context();
   Backend& backend = *context.backend();
   graph.require_memory();
+  const std::size_t expected_peak = graph.expected_peak();
   const auto loading = Clock::now();
   graph.load();
   backend.synchronize();
@@ -47,7 +48,9 @@ RunResult run(Graph& graph) {
   }
   report["nodes"] = graph.node_reports();
   report["complete"] = !result.failure;
-  report["memory"] = {{"least_bytes", graph.memory().total()}, {"peak_bytes", backend.pool().peak()}};
+  report["memory"] = {{"least_bytes", graph.memory().total()},
+                      {"expected_bytes", expected_peak},
+                      {"peak_bytes", backend.pool().peak()}};
   return result;
 }
 

@@ -58,6 +58,15 @@ StencilPlan::StencilPlan(std::shared_ptr<Backend> backend, std::shared_ptr<const
   packets_ = Buffer(backend_, round_up_divide(volume(lattice_->local()), positions_per_packet) * sizeof(int));
 }
 
+std::vector<Face> StencilPlan::faces(std::size_t slot_bytes) const {
+  std::vector<Face> list;
+  for (int face = 0; face < face_count; ++face) {
+    const std::size_t bytes = slot_bytes * (first_slots_[face + 1] - first_slots_[face]);
+    if (bytes > 0) list.push_back({face / 2, 1 - 2 * (face % 2), slot_bytes * first_slots_[face], bytes});
+  }
+  return list;
+}
+
 const int* StencilPlan::slot_sites(int part) {
   fill();
   return slot_sites_[part].as<int>();

@@ -27,7 +27,7 @@ class BenchOperator final : public Task {
     const double bandwidth = report_bandwidth(context_, report);
     const auto in = noise(space, sources_);
     const auto out = make_fields(space, sources_);
-    const double seconds = median_seconds([&] { schur_->apply(out, in); }) / sources_;
+    const double seconds = median_seconds(context_, [&] { schur_->apply(out, in); }) / sources_;
 
     double error = 0;
     for (int i = 0; i < sources_; ++i) {
@@ -52,21 +52,6 @@ class BenchOperator final : public Task {
   }
 
  private:
-  /// Over 15 samples of about 40 ms each, after a warm-up.
-  double median_seconds(const std::function<void()>& call) const {
-    constexpr int samples = 15;
-    constexpr double sample_seconds = 0.04;
-    call();
-    const int calls = 1 + static_cast<int>(sample_seconds / seconds_of(context_, call));
-    const auto sample = [&] {
-      for (int i = 0; i < calls; ++i) call();
-    };
-    std::vector<double> seconds(samples);
-    for (double& time : seconds) time = seconds_of(context_, sample) / calls;
-    std::sort(seconds.begin(), seconds.end());
-    return seconds[samples / 2];
-  }
-
   /// M (-M_ee^-1 M_eo in, in) = (0, S in), evaluated in the full operator's precision.
   double deviation(const Field& out, const Field& in) const {
     const EvenOddBlocks& blocks = *ability<EvenOddBlocks>(*full_);

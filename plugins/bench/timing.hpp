@@ -29,6 +29,21 @@ inline double seconds_of(Context& context, const std::function<void()>& work) {
   return slowest(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
 }
 
+/// Over 15 samples of about 40 ms each, after a warm-up.
+inline double median_seconds(Context& context, const std::function<void()>& call) {
+  constexpr int samples = 15;
+  constexpr double sample_seconds = 0.04;
+  call();
+  const int calls = 1 + static_cast<int>(sample_seconds / seconds_of(context, call));
+  const auto sample = [&] {
+    for (int i = 0; i < calls; ++i) call();
+  };
+  std::vector<double> seconds(samples);
+  for (double& time : seconds) time = seconds_of(context, sample) / calls;
+  std::sort(seconds.begin(), seconds.end());
+  return seconds[samples / 2];
+}
+
 /// Adds `stream_gb_per_s`, the sum over ranks, and returns it in bytes per second.
 inline double report_bandwidth(Context& context, Json& report) {
   double bandwidth = 0;

@@ -36,6 +36,7 @@ class BoundDeflated final : public BoundSolver {
 
   bool linear() const override { return solver_->linear(); }
   void forget() override { solver_->forget(); }
+  void prepare() override { solver_->prepare(); }
   bool review(const Outcome& outcome) override { return solver_->review(outcome); }
 
   std::vector<SolveResult> solve(Fields x, Fields b, const SolveRequest& request) override {

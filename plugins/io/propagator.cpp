@@ -72,6 +72,7 @@ class Propagator final : public Task {
   }
 
   std::size_t workspace() const override { return loop_.workspace(); }
+  std::size_t expected_workspace() const override { return loop_.expected_workspace(count_); }
 
   void run(Json& report) override {
     const Space space = loop_.space();

@@ -23,6 +23,7 @@ class Chronological final : public BoundSolver {
            std::max(solver_->workspace(sources), depth_ * (2 * field + binding_.op->workspace()));
   }
 
+  void prepare() override { solver_->prepare(); }
   bool review(const Outcome& outcome) override { return solver_->review(outcome); }
 
   void forget() override {

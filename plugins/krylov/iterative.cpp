@@ -36,6 +36,10 @@ std::size_t Iterative::workspace(std::size_t sources) const {
   return sources * iterating + (binding_.bounded ? sources : 1) * checking + nested;
 }
 
+void Iterative::prepare() {
+  for (const auto& solver : preconditioners_) solver->prepare();
+}
+
 void Iterative::forget() {
   for (const auto& solver : preconditioners_) solver->forget();
 }
@@ -69,6 +73,7 @@ void Iterative::restart_all(const Batch& batch, const Measure& measure) {
 }
 
 std::vector<SolveResult> Iterative::solve(Fields x, Fields b, const SolveRequest& request) {
+  if (!binding_.bounded) prepare();
   const SolverStatistics::Timer timer(*binding_.statistics, x.size());
   std::vector<SolveResult> results = resume(x, b, request, std::vector<int>(x.size()), true);
   if (binding_.bounded || !review(outcome_of(results))) return results;

@@ -41,6 +41,7 @@ class Iterative : public BoundSolver {
  public:
   std::vector<SolveResult> solve(Fields x, Fields b, const SolveRequest& request) final;
   std::size_t workspace(std::size_t sources) const final;
+  void prepare() final;
   void forget() final;
   bool review(const Outcome& outcome) final;
 

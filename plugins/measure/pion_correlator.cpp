@@ -18,6 +18,7 @@ class PionCorrelator final : public Task {
   }
 
   std::size_t workspace() const override { return sources_.workspace(); }
+  std::size_t expected_workspace() const override { return sources_.expected_workspace(sources_.space().components); }
 
   void run(Json& report) override {
     std::vector<double> correlator(sources_.space().lattice->global()[time_direction]);

@@ -28,12 +28,71 @@ constexpr const char* cg_job = R"({
   ]
 })";
 
-/// On a hot field, kappa 0.135 is a heavy quark that converges in a few dozen iterations, so that reliable updates
-/// would dominate the time. This kappa takes a thousand or more, as a light quark does.
-void use_hot_field(Json& job) {
-  job["nodes"]["U"]["start"] = "hot";
-  job["nodes"]["M"]["kappa"] = 0.17;
-  job["tasks"].erase(0);
+constexpr const char* multigrid_job = R"({
+  "version": 1,
+  "nodes": {
+    "U": {"type": "gauge_start", "start": "cold", "seed": 1},
+    "M": {"type": "twisted_clover", "gauge": "U", "kappa": 0.135, "mu": 0.002, "csw": 1.769},
+    "mg": {"type": "multigrid", "operator": "M"},
+    "solver": {"type": "even_odd", "solver": {"type": "gcr", "precision": "single", "preconditioner": "mg"}}
+  },
+  "tasks": [
+    {"type": "heatbath", "gauge": "U", "beta": 6.0, "sweeps": 200, "overrelaxation": 4, "seed": 1},
+    {"type": "bench_multigrid", "gauge": "U", "operator": "M", "multigrid": "mg", "solver": "solver"}
+  ]
+})";
+
+Coordinate lattice_of(const Options& options, const Coordinate& standard) {
+  return options.lattice.empty() ? standard : parse_coordinate("--lattice", options.lattice);
+}
+
+/// One of the jobs above, with its lattice and its sources.
+Job on_lattice(const char* job_text, const Options& options, bool on_gpu) {
+  Job job = Job::parse(job_text);
+  job.document["nodes"]["U"]["lattice"] =
+      lattice_of(options, on_gpu ? Coordinate{32, 32, 32, 64} : Coordinate{16, 16, 16, 32});
+  job.document["tasks"].back()["sources"] = options.sources;
+  return job;
+}
+
+Job operator_benchmark(const Options& options, bool on_gpu) {
+  Job job = on_lattice(operator_job, options, on_gpu);
+  job.document["tasks"].back()["precision"] = options.precision.empty() ? "single" : options.precision;
+  return job;
+}
+
+Job cg_benchmark(const Options& options, bool on_gpu) {
+  Job job = on_lattice(cg_job, options, on_gpu);
+  Json& nodes = job.document["nodes"];
+  nodes["S"]["symmetric"] = job.document["tasks"].back()["symmetric"] = options.symmetric;
+  const std::string usual_precision = on_gpu ? "half" : "single";
+  nodes["solver"]["precision"] = options.precision.empty() ? usual_precision : options.precision;
+  // On a hot field, kappa 0.135 is a heavy quark that converges in a few dozen iterations, so that reliable updates
+  // would dominate the time. This kappa takes a thousand or more, as a light quark does.
+  if (options.field == "hot" || (options.field.empty() && !on_gpu)) {
+    nodes["U"]["start"] = "hot";
+    nodes["M"]["kappa"] = 0.17;
+    job.document["tasks"].erase(0);
+  }
+  return job;
+}
+
+Job coarse_benchmark(const Options& options, bool on_gpu) {
+  Job job = Job::parse(R"({"version": 1, "nodes": {}, "tasks": [{"type": "bench_coarse"}]})");
+  Json& task = job.document["tasks"].back();
+  task["lattice"] = lattice_of(options, on_gpu ? Coordinate{8, 8, 8, 16} : Coordinate{4, 4, 4, 8});
+  task["sources"] = options.sources;
+  if (options.vectors) task["vectors"] = *options.vectors;
+  if (!options.precision.empty()) task["precision"] = options.precision;
+  return job;
+}
+
+Job multigrid_benchmark(const Options& options, bool on_gpu) {
+  Job job = on_lattice(multigrid_job, options, on_gpu);
+  Json& node = job.document["nodes"]["mg"];
+  if (options.vectors) node["vectors"] = *options.vectors;
+  if (!options.precision.empty()) node["precision"] = options.precision;
+  return job;
 }
 
 /// The figures of the last task go to the top of the report, where `seconds` is per call and source.
@@ -47,24 +106,21 @@ void lift_figures(Json& report) {
 }  // namespace
 
 void bench_command(const Options& options, const Processes& processes) {
-  const bool is_cg = options.subject == "cg";
-  if (!is_cg && options.subject != "operator") {
-    throw InputError(
-        text("unknown benchmark \"{}\"; {}", options.subject, suggest(options.subject, {"operator", "cg"})));
+  const std::map<std::string, Job (*)(const Options&, bool)> benchmarks{
+      {"operator", operator_benchmark},
+      {"cg", cg_benchmark},
+      {"coarse", coarse_benchmark},
+      {"multigrid", multigrid_benchmark},
+  };
+  const auto found = benchmarks.find(options.subject);
+  if (found == benchmarks.end()) {
+    std::vector<std::string> names;
+    names.reserve(benchmarks.size());
+    for (const auto& entry : benchmarks) names.push_back(entry.first);
+    throw InputError(text("unknown benchmark \"{}\"; {}", options.subject, suggest(options.subject, names)));
   }
   Context context(context_options(options, processes));
-  const bool on_gpu = !context.backend()->uses_host_memory();
-  const Coordinate standard = on_gpu ? Coordinate{32, 32, 32, 64} : Coordinate{16, 16, 16, 32};
-
-  Job job = Job::parse(is_cg ? cg_job : operator_job);
-  if (is_cg && (options.field == "hot" || (options.field.empty() && !on_gpu))) use_hot_field(job.document);
-  Json& nodes = job.document["nodes"];
-  Json& task = job.document["tasks"].back();
-  if (is_cg) nodes["S"]["symmetric"] = task["symmetric"] = options.symmetric;
-  nodes["U"]["lattice"] = options.lattice.empty() ? standard : parse_coordinate("--lattice", options.lattice);
-  task["sources"] = options.sources;
-  const std::string usual_precision = is_cg && on_gpu ? "half" : "single";
-  (is_cg ? nodes["solver"] : task)["precision"] = options.precision.empty() ? usual_precision : options.precision;
+  Job job = found->second(options, !context.backend()->uses_host_memory());
   run_and_report(context, with_assignments(std::move(job), options), options, lift_figures);
 }
 

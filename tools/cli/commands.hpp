@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,7 @@ struct Options {
   std::string field;
   bool symmetric = false;
   int sources = 1;
+  std::optional<int> vectors;
   bool quiet = false;
   bool dot = false;
   std::vector<std::string> assignments;

@@ -35,6 +35,7 @@ void check_command(const Options& options, const Processes& processes) {
   } catch (const InputError& error) {
     context.log().warn(std::string("on this machine, ") + error.what());
   }
+  const std::size_t peak = rehearsed ? graph.memory().total() : graph.expected_peak();
   if (processes->rank() != 0) return;
   const auto size = [](std::size_t bytes) { return format_bytes(static_cast<double>(bytes)); };
   const MemoryNeed& memory = graph.memory();
@@ -42,6 +43,8 @@ void check_command(const Options& options, const Processes& processes) {
   std::cerr << text("{} is valid. It needs {} of memory per rank on backend {}: {} for nodes, and {} for work.\n",
                     options.subject, size(memory.total()), context.backend()->name(), size(memory.nodes),
                     size(memory.workspace));
+  if (peak > memory.total())
+    std::cerr << text("With the batches of sources that fit here, its peak is {}.\n", size(peak));
 }
 
 }  // namespace trefoil::cli

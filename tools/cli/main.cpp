@@ -33,7 +33,8 @@ class Arguments {
     add("describe", "Explain the keys of a node or task type", describe_command)
         .add_option("TYPE", options_.subject, "The type; without one, all are listed");
 
-    CLI::App& bench = add("bench", "Time a kernel or a solver", bench_command, "NAME", "operator or cg");
+    CLI::App& bench =
+        add("bench", "Time a kernel or a solver", bench_command, "NAME", "operator, cg, coarse or multigrid");
     add_job_options(bench);
     add_output_options(bench);
     bench.add_option("--lattice", options_.lattice, "Default: 32,32,32,64 on a GPU and 16,16,16,32 on a CPU")
@@ -44,6 +45,7 @@ class Arguments {
         ->check(CLI::IsMember({"standard", "hot"}));
     bench.add_flag("--symmetric", options_.symmetric, "For cg: the symmetric Schur complement");
     bench.add_option("--sources", options_.sources, "The fields per call")->check(CLI::Range(1, 1024));
+    bench.add_option("--vectors", options_.vectors, "For coarse and multigrid. Default: 24")->check(CLI::Range(4, 96));
 
     add_file_options(
         add("info", "Verify a gauge or propagator file, and say what it holds", info_command, "FILE", "The file"));

@@ -29,10 +29,13 @@ class Adaptive {
   /// values if `state["ready"]` is true, and always have their spaces.
   virtual Snapshot snapshot() const = 0;
 
-  /// Goes on from `state`, with the values that the caller has put into the fields of `snapshot()`. On the same
+  /// Goes on from `state`, once the links are in place and the fields of `snapshot()` hold their values. On the same
   /// backend and grid, later solves then give the bits that they gave after the snapshot. Throws an InputError if the
   /// state is that of a node with other settings.
   virtual void resume(const Json& state) = 0;
+
+  /// The temporary memory of `prepare`.
+  virtual std::size_t workspace() const { return 0; }
 
  protected:
   ~Adaptive() = default;

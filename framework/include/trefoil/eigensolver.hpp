@@ -69,6 +69,8 @@ class Eigenspace {
   /// Throws NotConverged if a result of `current` has a failure.
   void require_converged(const Spectrum& spectrum) const;
 
+  int count() const { return bound_->count(); }
+
   /// The memory of the vectors, and the most that `current` needs with them.
   std::size_t bytes() const { return bound_->count() * op_->space().bytes(); }
   std::size_t workspace() const;

@@ -15,7 +15,7 @@ namespace trefoil {
 /// Bytes on this rank.
 struct MemoryNeed {
   std::size_t nodes = 0;
-  std::size_t workspace = 0;  ///< Of the most demanding task, with one source at a time.
+  std::size_t workspace = 0;  ///< Of the most demanding task or setup, with one source at a time.
 
   std::size_t total() const { return nodes + workspace; }
 };
@@ -30,6 +30,8 @@ class Graph {
   /// The job with its defaults filled in.
   const Json& effective_job() const { return job_.document; }
   const MemoryNeed& memory() const { return memory_; }
+  /// The peak with the batches of sources that fit this machine. Collective.
+  std::size_t expected_peak() const;
   const std::vector<std::shared_ptr<Task>>& tasks() const { return tasks_; }
 
   /// Records a use of a file by `user`, a JSON path or an option. Throws an InputError if that makes two uses of a file

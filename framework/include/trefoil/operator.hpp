@@ -65,6 +65,7 @@ struct SchurForm {
 /// A Schur complement that is faster than the product of the blocks.
 class FusedSchur {
  public:
+  /// Null if there is none of this form.
   virtual OperatorPtr fused_schur(SchurForm form) const = 0;
 
  protected:

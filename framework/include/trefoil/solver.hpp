@@ -64,6 +64,10 @@ class BoundSolver : public Component {
   virtual bool linear() const { return false; }
   virtual bool hermitian() const { return false; }
 
+  /// Does now what the next solve would do first, such as a multigrid's setup. A caller that is about to fill the
+  /// memory with sources calls it before it does.
+  virtual void prepare() {}
+
   /// Drops the earlier solutions from which it makes guesses, so that the next solve does not depend on them.
   virtual void forget() {}
 

@@ -22,6 +22,9 @@ class SourceLoop {
   /// For one source at a time, or for the batch that the job states.
   std::size_t workspace() const { return workspace(batch_.value_or(1)); }
 
+  /// For the batches that `run` would choose now. Collective.
+  std::size_t expected_workspace(int sources) const { return workspace(choose_batch(sources)); }
+
   /// Calls `fill` for each source and `use` for each solution, in order, and lists the solves in `report["solves"]`.
   /// Throws NotConverged after a batch in which a source failed; `use` sees none of that batch.
   void run(int sources, const Visit& fill, const Visit& use, Json& report) const;

@@ -4,8 +4,7 @@
 #include <array>
 #include <memory>
 
-#include "trefoil/buffer.hpp"
-#include "trefoil/lattice.hpp"
+#include "trefoil/halo.hpp"
 
 namespace trefoil {
 
@@ -25,6 +24,8 @@ class StencilPlan {
 
   /// Face f has the slots from entry f up to entry f + 1; none without a halo in its direction.
   const std::array<int, face_count + 1>& first_slots() const { return first_slots_; }
+  /// What a HaloExchange has to move, if slots take so many bytes each.
+  std::vector<Face> faces(std::size_t slot_bytes) const;
   /// The index of the site in each slot.
   const int* slot_sites(int part);
 

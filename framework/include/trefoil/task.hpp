@@ -16,6 +16,9 @@ class Task : public Node {
 
   /// The least temporary memory that `run` needs on this rank.
   virtual std::size_t workspace() const { return 0; }
+
+  /// What it would take if it ran now, which is more if it makes use of spare memory. Collective.
+  virtual std::size_t expected_workspace() const { return workspace(); }
 };
 
 }  // namespace trefoil

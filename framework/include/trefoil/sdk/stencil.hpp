@@ -8,8 +8,6 @@
 // sends projected half spinors and needs no links of another rank.
 #pragma once
 
-#include <vector>
-
 #include "trefoil/halo.hpp"
 #include "trefoil/sdk/geometry.hpp"
 #include "trefoil/sdk/launch.hpp"
@@ -96,15 +94,9 @@ void sweep(StencilPlan& plan, int part, int from_part, int items, const Carrier&
   const auto slots_in = [&](const Buffer& buffer) {
     return Ghosts<Format, N>{{buffer.as<typename Format::Word>(), items}, first_slots};
   };
-  std::vector<Face> faces;
-  for (int face = 0; face < face_count; ++face) {
-    const std::size_t offset = Slots::bytes(first_slots[face], items);
-    const std::size_t bytes = Slots::bytes(first_slots[face + 1], items) - offset;
-    if (bytes > 0) faces.push_back({face / 2, 1 - 2 * (face % 2), offset, bytes});
-  }
   for_each(*plan.backend(), {first_slots.back()}, items,
            PackFaces<Carrier, Format, N>{carrier, slots_in(sent), plan.slot_sites(from_part)});
-  HaloExchange exchange(plan.backend(), plan.lattice(), sent, received, faces);
+  HaloExchange exchange(plan.backend(), plan.lattice(), sent, received, plan.faces(sent.size() / first_slots.back()));
   compute(Range{sites, plan.packets(), interior}, Ghosts<Format, N>{});
   exchange.finish();
   compute(Range{sites, plan.packets() + interior, plan.packet_count() - interior}, slots_in(received));

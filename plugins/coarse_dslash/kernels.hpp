@@ -1,0 +1,145 @@
+// What the coarse operator and the prolongator ask of a backend.
+//
+// Both are many small matrix products. So fields are first packed into plain vectors, one per coarse site and source;
+// one kernel multiplies, and the result is unpacked.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "trefoil/backend.hpp"
+#include "trefoil/stencil_operator.hpp"
+
+namespace trefoil::coarse_dslash {
+
+/// A complex number in single.
+struct Number;
+
+inline constexpr std::size_t number_bytes = 2 * sizeof(float);
+
+/// Numbers as [vector][source][stride], of which a kernel uses those from `offset` on.
+struct Dense {
+  Number* data = nullptr;
+  int sources = 0;
+  int stride = 0;
+  int offset = 0;
+
+  Dense from(int first) const { return {data, sources, stride, offset + first}; }
+};
+
+/// Owns what a Dense points to.
+class DenseBuffer {
+ public:
+  DenseBuffer(const std::shared_ptr<Backend>& backend, std::size_t vectors, std::size_t sources, int stride)
+      : buffer_(backend, vectors * sources * stride * number_bytes),
+        sources_(static_cast<int>(sources)),
+        stride_(stride) {}
+
+  Dense view() const { return {buffer_.as<Number>(), sources_, stride_}; }
+  const Buffer& buffer() const { return buffer_; }
+  void clear() const { buffer_.backend().fill_bytes(buffer_.data(), 0, buffer_.size()); }
+
+ private:
+  Buffer buffer_;
+  int sources_;
+  int stride_;
+};
+
+/// Equal matrices, cut into panels of rows: [matrix][panel][column][row]. Each column has a scale. In half, an entry is
+/// one word as in sdk::UnitHalf; in single, a panel's column holds its real parts and then its imaginary ones.
+struct Matrices {
+  std::byte* entries;
+  float* scales;
+  int count, rows, columns;
+  int panel_rows, panels;
+  bool half;
+};
+
+/// The rows of a panel that suit the product.
+int panel_rows_for(int rows);
+
+/// Owns what a Matrices points to.
+class MatrixBuffer {
+ public:
+  MatrixBuffer() = default;
+  MatrixBuffer(const std::shared_ptr<Backend>& backend, int count, int rows, int columns, Precision storage)
+      : shape_{nullptr, nullptr, count, rows, columns, panel_rows_for(rows), 0, storage == Precision::half} {
+    shape_.panels = (rows - 1) / shape_.panel_rows + 1;
+    const std::size_t all_columns = std::size_t{1} * count * columns;
+    entries_ = Buffer(backend, all_columns * shape_.panels * shape_.panel_rows * number_bytes / (shape_.half ? 2 : 1));
+    scales_ = Buffer(backend, all_columns * sizeof(float));
+  }
+
+  Matrices view() const {
+    Matrices matrices = shape_;
+    matrices.entries = entries_.data();
+    matrices.scales = scales_.as<float>();
+    return matrices;
+  }
+
+ private:
+  Matrices shape_{};
+  Buffer entries_;
+  Buffer scales_;
+};
+
+/// Where the components of a field lie in a Dense. The vector is kinds * (block >> shift) + chirality, with blocks in
+/// lexicographic order. Within it, a site's `width` entries start at width * (its position in the block >> slot_shift).
+struct Placement {
+  Coordinate block = {1, 1, 1, 1};
+  int shift = 0;
+  Chirality chirality;
+  int kinds = 1;
+  int width;
+  int slot_shift = 0;
+  int negated_from = 1 << 30;              ///< The components from this one on change their sign.
+  std::optional<int> face = std::nullopt;  ///< If given, sites that are not on this face of their block count as zero.
+};
+
+/// Between one part of each field and the sources of `dense`. Entries to which no component belongs are left alone.
+void pack(Dense dense, Fields fields, int part, const Placement& placement);
+void unpack(Fields fields, int part, Dense dense, const Placement& placement, bool add);
+
+/// weight * sum over `count` terms t from `first` on of A[m]_t in[vector], where A[m]_t is `length` columns of matrix
+/// m. The vector is m itself, or with a table, table[8 m + t]; a negative entry n stands for the vector ~n of `ghosts`.
+struct Factor {
+  Matrices a;
+  Dense in;
+  int length = a.columns;
+  float weight = 1;
+  int first = 0;
+  int count = 1;
+  const int* table = nullptr;
+  Dense ghosts = {};
+};
+
+/// out[m] = the sum of one or two factors, whose matrices agree in count, rows and storage.
+void multiply(const Backend& backend, Dense out, const Factor& first,
+              const std::optional<Factor>& second = std::nullopt);
+
+/// to[n] = from[table[n]] for n below `count`.
+void gather(const Backend& backend, Dense to, Dense from, const int* table, int count);
+
+/// How a Dense holds matrices: a source is a column, or with `adjoint` a conjugated row. Entries whose row and column
+/// lie on opposite sides of `split` change their sign.
+struct Reading {
+  bool adjoint = false;
+  int split = 0;
+};
+
+/// Sets the columns from `first` on.
+void store_columns(const Backend& backend, const Matrices& matrices, int first, Dense from, Reading reading = {});
+
+/// Source j gets the column first + j of the matrices, counted through `kinds` consecutive ones, and zero in the rest.
+void load_columns(const Backend& backend, Dense to, const Matrices& matrices, int first, int kinds);
+
+/// Gram-Schmidt on the sources of each of `count` vectors.
+void orthonormalise_sources(const Backend& backend, Dense vectors, int count);
+
+/// d[m] += i twist gamma_5 - the sum of the square blocks of hops[m]. gamma_5 is -1 from the row `positive` on.
+void subtract_hops(const Backend& backend, Dense d, const Matrices& hops, float twist, int positive);
+
+/// Inverts `count` square matrices, and destroys them.
+void invert(const Backend& backend, Dense inverses, Dense matrices, int count);
+
+}  // namespace trefoil::coarse_dslash

@@ -1,0 +1,171 @@
+// The kernels that make the stored matrices. Each task is one matrix.
+#include "access.hpp"
+#include "team.hpp"
+#include "trefoil/sdk/formats.hpp"
+
+namespace trefoil::coarse_dslash {
+namespace {
+
+struct StoreColumns {
+  Matrices a;
+  int first;
+  Dense from;
+  Reading reading;
+
+  TREFOIL_INLINE Cx<float> value(int matrix, int row, int column) const {
+    if (row >= a.rows) return {};
+    const Number z =
+        reading.adjoint ? Number{conj(numbers(from, matrix, row)[column])} : numbers(from, matrix, column)[row];
+    return (row < reading.split) == (column < reading.split) ? Cx<float>(z) : -z;
+  }
+
+  /// As integers, magnitudes keep their order and NaN is the largest, so the scale carries a NaN on.
+  TREFOIL_INLINE float largest(int matrix, int column) const {
+    int bits = sdk::bit_cast<int>(0x1p-60F);
+    for (int row = 0; row < a.rows; ++row) {
+      const Cx<float> z = value(matrix, row, column);
+      bits = sdk::max(bits, sdk::max(sdk::bit_cast<int>(z.re) & 0x7fffffff, sdk::bit_cast<int>(z.im) & 0x7fffffff));
+    }
+    return sdk::bit_cast<float>(bits);
+  }
+
+  TREFOIL_INLINE void operator()(int matrix) const {
+    constexpr float units = sdk::UnitHalf::steps * 0x1p16F;
+    const int columns = reading.adjoint ? a.columns : from.sources;
+    float* const scales = &column_scale(a, matrix, first);
+    Team::each(1, columns, [&](int, int column) { scales[column] = a.half ? largest(matrix, column) / units : 1; });
+    for (int panel = 0; panel < a.panels; ++panel) {
+      Team::each(columns, a.panel_rows, [&](int column, int row) {
+        const Cx<float> z = value(matrix, panel * a.panel_rows + row, column);
+        if (a.half) {
+          const sdk::Vec<float, 1> bounded{{1 / (units * scales[column]) * z}};
+          sdk::UnitHalf::encode(column_words<std::int32_t>(a, matrix, panel, first + column) + row, bounded);
+        } else {
+          float* words = column_words<float>(a, matrix, panel, first + column) + row;
+          words[0] = z.re;
+          words[a.panel_rows] = z.im;
+        }
+      });
+    }
+  }
+};
+
+struct LoadColumns {
+  Dense to;
+  Matrices a;
+  int first, kinds;
+
+  TREFOIL_INLINE void operator()(int matrix) const {
+    Team::each(to.sources, a.rows, [&](int source, int row) {
+      const int column = first + source - matrix % kinds * a.columns;
+      numbers(to, matrix, source)[row] =
+          column >= 0 && column < a.columns ? entry(a, matrix, row, column) : Cx<float>{};
+    });
+  }
+};
+
+/// A vector that has lost most of its length is mostly rounding, and so gets a further pass.
+struct Orthonormalise {
+  Dense vectors;
+
+  TREFOIL_INLINE Cx<float> dot(const Number* u, const Number* v) const {
+    return Team::sum(vectors.stride, [&](int i) { return conj_product(Number(u[i]), Number(v[i])); });
+  }
+
+  TREFOIL_INLINE float normalise(Number* v) const {
+    const float length = sdk::square_root(dot(v, v).re);
+    const float factor = length == 0 ? 0 : 1 / length;
+    Team::each(1, vectors.stride, [&](int, int i) { v[i] = Number{factor * Number(v[i])}; });
+    return length;
+  }
+
+  TREFOIL_INLINE void operator()(int task) const {
+    constexpr int most_passes = 4;
+    constexpr float safe_length = 0.5F;
+    for (int j = 0; j < vectors.sources; ++j) {
+      Number* v = numbers(vectors, task, j);
+      normalise(v);
+      for (int pass = 0; pass < most_passes; ++pass) {
+        for (int earlier = 0; earlier < j; ++earlier) {
+          const Number* u = numbers(vectors, task, earlier);
+          const Cx<float> overlap = dot(u, v);
+          Team::each(1, vectors.stride,
+                     [&](int, int i) { v[i] = Number{subtract_product(Number(v[i]), overlap, Number(u[i]))}; });
+        }
+        if (normalise(v) > safe_length) break;
+      }
+    }
+  }
+};
+
+struct SubtractHops {
+  Dense d;
+  Matrices hops;
+  float twist;
+  int positive;
+
+  TREFOIL_INLINE void operator()(int matrix) const {
+    Team::each(hops.rows, hops.rows, [&](int column, int row) {
+      Number& z = numbers(d, matrix, column)[row];
+      Cx<float> sum = z;
+      for (int k = column; k < hops.columns; k += hops.rows) sum = sum - entry(hops, matrix, row, k);
+      if (row == column) sum.im += row < positive ? twist : -twist;
+      z = sum;
+    });
+  }
+};
+
+/// Gauss-Jordan elimination by columns, with pivoting: what turns `a` into the unit matrix turns that into a^-1.
+struct Invert {
+  Dense inverses, matrices;
+
+  TREFOIL_INLINE void operator()(int task) const {
+    const int n = matrices.stride;
+    Number* const a = numbers(matrices, task, 0);
+    Number* const b = numbers(inverses, task, 0);
+    Team::each(n, n, [&](int column, int row) { b[column * n + row] = Cx<float>{row == column ? 1.0F : 0.0F, 0}; });
+    for (int k = 0; k < n; ++k) {
+      const auto size = [&](int column) { return conj_product(a[column * n + k], a[column * n + k]).re; };
+      int best = k;
+      for (int column = k + 1; column < n; ++column) best = size(column) > size(best) ? column : best;
+      const Cx<float> factor = size(best) == 0 ? Cx<float>{} : inverse(a[best * n + k]);
+      Team::each(2, n, [&](int side, int row) {
+        Number* const m = side == 0 ? a : b;
+        const Cx<float> scaled = factor * Cx<float>(m[best * n + row]);
+        m[best * n + row] = m[k * n + row];
+        m[k * n + row] = scaled;
+      });
+      // Row k of `a` holds the multipliers, and is not needed again.
+      Team::each(n, n, [&](int column, int row) {
+        if (column == k) return;
+        const Cx<float> multiplier = a[column * n + k];
+        if (row > k) a[column * n + row] = subtract_product(a[column * n + row], multiplier, a[k * n + row]);
+        b[column * n + row] = subtract_product(b[column * n + row], multiplier, b[k * n + row]);
+      });
+    }
+  }
+};
+
+}  // namespace
+
+void store_columns(const Backend& backend, const Matrices& matrices, int first, Dense from, Reading reading) {
+  for_each_task(backend, matrices.count, StoreColumns{matrices, first, from, reading});
+}
+
+void load_columns(const Backend& backend, Dense to, const Matrices& matrices, int first, int kinds) {
+  for_each_task(backend, matrices.count, LoadColumns{to, matrices, first, kinds});
+}
+
+void orthonormalise_sources(const Backend& backend, Dense vectors, int count) {
+  for_each_task(backend, count, Orthonormalise{vectors});
+}
+
+void subtract_hops(const Backend& backend, Dense d, const Matrices& hops, float twist, int positive) {
+  for_each_task(backend, hops.count, SubtractHops{d, hops, twist, positive});
+}
+
+void invert(const Backend& backend, Dense inverses, Dense matrices, int count) {
+  for_each_task(backend, count, Invert{inverses, matrices});
+}
+
+}  // namespace trefoil::coarse_dslash

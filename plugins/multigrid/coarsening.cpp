@@ -1,0 +1,104 @@
+#include "coarsening.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "even_odd.hpp"
+#include "trefoil/stencil_plan.hpp"
+
+namespace trefoil::multigrid {
+
+Coarsening::Coarsening(std::shared_ptr<const CoarseKernels> kernels, Settings settings)
+    : kernels_(std::move(kernels)),
+      settings_(std::move(settings)),
+      vectors_(make_fields(aggregation().fine.with(Precision::single), aggregation().vectors)),
+      prolongator_(kernels_->prolongator(aggregation(), settings_.storage)) {}
+
+void Coarsening::adopt_vectors() {
+  prolongator_->orthonormalise(vectors_);
+  ++version_;
+  if (settings_.check) settings_.check->of_prolongator(*prolongator_, vectors_, aggregation().coarse());
+}
+
+OperatorPtr Coarsening::coarsen(const OperatorPtr& finer) {
+  const Origin origin = ability<Stencil>(*finer)->origin();
+  std::erase_if(operators_, [](const auto& entry) { return entry.expired(); });
+  std::shared_ptr<Galerkin> relative;
+  for (const auto& entry : operators_) {
+    const std::shared_ptr<Galerkin> known = entry.lock();
+    if (known->finer().origin() == origin) return coarse_operator(known, Precision::single);
+    if (known->finer().origin().same_hops(origin)) relative = known;
+  }
+  const auto made =
+      std::make_shared<Galerkin>(shared_from_this(), preferably_in(finer, Precision::single), relative.get());
+  operators_.push_back(made);
+  return coarse_operator(made, Precision::single);
+}
+
+std::size_t Coarsening::workspace() const {
+  const Space coarse = aggregation().coarse();
+  const std::size_t dense = coarse.components * coarse.bytes();
+  const std::size_t projecting = setup_batch * (2 * vectors_.front().space().bytes() + prolongator_->workspace());
+  return std::max({vectors_.size() * prolongator_->workspace(), projecting + dense, 2 * dense});
+}
+
+void Coarsening::describe(Json& report) const {
+  report["coarse_lattice"] = aggregation().coarse_lattice->global();
+  report["even_odd"] = aggregation().coarse_lattice->parts() == 2;
+  report["hop_builds"] = hop_builds_;
+  report["diagonal_builds"] = diagonal_builds_;
+  if (settings_.check) settings_.check->describe(report["self_check"]);
+}
+
+Galerkin::Galerkin(std::shared_ptr<Coarsening> level, OperatorPtr finer, const Galerkin* relative)
+    : level_(std::move(level)),
+      finer_(std::move(finer)),
+      hops_(relative != nullptr ? relative->hops_
+                                : std::make_shared<Hops>(Hops{level_->kernels_->hops(
+                                      aggregation().coarse(), aggregation().vectors, level_->settings_.storage)})),
+      matrix_(level_->kernels_->matrix(hops_->matrices)) {}
+
+Origin Galerkin::origin() const {
+  Origin made = finer().origin();
+  made.hops.push_back(static_cast<double>(level_->version_));
+  return made;
+}
+
+const CoarseMatrix& Galerkin::matrix() {
+  if (Origin now = origin(); now != origin_) {
+    compute(!hops_->origin || !hops_->origin->same_hops(now));
+    hops_->origin = now;
+    origin_ = std::move(now);
+  }
+  return *matrix_;
+}
+
+/// A column of P is nonzero on every block. What one term of H carries across the faces of the blocks is that column of
+/// a coarse hop, and all of M applied to it gives the sum of all nine coarse matrices.
+void Galerkin::compute(bool with_hops) {
+  const Prolongator& p = level_->prolongator();
+  const Space coarse = aggregation().coarse();
+  const auto sums = make_fields(coarse, coarse.components);
+  for (int first = 0; first < coarse.components; first += setup_batch) {
+    const Fields batch = std::span(sums).subspan(first, std::min(setup_batch, coarse.components - first));
+    const auto columns = make_fields(finer_->space(), batch.size());
+    const auto images = make_fields(finer_->space(), batch.size());
+    p.columns(columns, first);
+    for (int face = 0; with_hops && face < face_count; ++face) {
+      finer().hop(images, columns, face / 2, face % 2 == 0 ? +1 : -1);
+      p.restrict(batch, images, face);
+      hops_->matrices->set_columns(face, first, batch);
+    }
+    finer_->apply(images, columns);
+    p.restrict(batch, images);
+  }
+  if (auto& check = level_->settings_.check) {
+    matrix_->set_diagonal(sums, 0);
+    check->of_operator(*matrix_, p, *finer_, coarse);
+  }
+  matrix_->set_diagonal(sums, twist() - finer().twist());
+  level_->hop_builds_ += with_hops ? 1 : 0;
+  ++level_->diagonal_builds_;
+}
+
+}  // namespace trefoil::multigrid

@@ -1,0 +1,93 @@
+// One step from a lattice to a coarser one: the vectors, their prolongator P, and the operators P^dagger M P.
+#pragma once
+
+#include <vector>
+
+#include "self_check.hpp"
+#include "trefoil/coarse.hpp"
+#include "trefoil/operator.hpp"
+
+namespace trefoil::multigrid {
+
+/// The fields that the setup treats together: enough to share the links among them, and few enough to need no more
+/// memory than the vectors themselves.
+inline constexpr int setup_batch = 8;
+
+class Galerkin;
+
+class Coarsening : public std::enable_shared_from_this<Coarsening> {
+ public:
+  struct Settings {
+    Aggregation aggregation;
+    Precision storage;
+    double twist_ratio;  ///< Of the coarse operator's twisted mass to that of the finer one.
+    std::optional<SelfCheck> check;
+  };
+
+  Coarsening(std::shared_ptr<const CoarseKernels> kernels, Settings settings);
+
+  const Aggregation& aggregation() const { return settings_.aggregation; }
+  const Prolongator& prolongator() const { return *prolongator_; }
+
+  /// In single. After a change of their values, call `adopt_vectors`.
+  const std::vector<Field>& vectors() const { return vectors_; }
+  void adopt_vectors();
+
+  /// The coarse operator of one with a Stencil, in single. It follows changes of that operator and of P. Equal
+  /// operators share all its matrices, and those that differ only in their site-local terms share its hops.
+  OperatorPtr coarsen(const OperatorPtr& finer);
+
+  /// The temporary memory of `adopt_vectors`, and of a coarse operator that is brought up to date.
+  std::size_t workspace() const;
+
+  void describe(Json& report) const;
+
+ private:
+  friend class Galerkin;
+
+  std::shared_ptr<const CoarseKernels> kernels_;
+  Settings settings_;
+  std::vector<Field> vectors_;
+  std::unique_ptr<Prolongator> prolongator_;
+  std::uint64_t version_ = 0;  ///< Of P.
+  std::vector<std::weak_ptr<Galerkin>> operators_;
+  int hop_builds_ = 0;
+  int diagonal_builds_ = 0;
+};
+
+/// The matrices of one coarse operator.
+class Galerkin {
+ public:
+  /// `relative` has the same hops, or is null.
+  Galerkin(std::shared_ptr<Coarsening> level, OperatorPtr finer, const Galerkin* relative);
+
+  /// Computes what is out of date. Collective.
+  const CoarseMatrix& matrix();
+
+  const Aggregation& aggregation() const { return level_->aggregation(); }
+  const Stencil& finer() const { return *ability<Stencil>(*finer_); }
+  double twist() const { return level_->settings_.twist_ratio * finer().twist(); }
+  Origin origin() const;
+
+ private:
+  struct Hops {
+    std::shared_ptr<CoarseHops> matrices;
+    std::optional<Origin> origin = std::nullopt;
+  };
+
+  void compute(bool with_hops);
+
+  std::shared_ptr<Coarsening> level_;
+  OperatorPtr finer_;
+  std::shared_ptr<Hops> hops_;
+  std::unique_ptr<CoarseMatrix> matrix_;
+  std::optional<Origin> origin_;
+};
+
+/// The operator of those matrices, on fields of one precision.
+OperatorPtr coarse_operator(std::shared_ptr<Galerkin> galerkin, Precision precision);
+
+/// Computes the matrices of a coarse operator now, not when it is next applied.
+void bring_up_to_date(const Operator& coarse);
+
+}  // namespace trefoil::multigrid

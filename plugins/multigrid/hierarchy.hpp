@@ -1,0 +1,80 @@
+// The state that all users of a multigrid node share, and its life cycle.
+#pragma once
+
+#include <map>
+
+#include "coarsening.hpp"
+#include "deflation.hpp"
+#include "relaxation.hpp"
+#include "trefoil/adaptive.hpp"
+#include "trefoil/config.hpp"
+
+namespace trefoil::multigrid {
+
+/// What the archive of a setup calls itself.
+inline constexpr const char* setup_kind = "multigrid setup";
+
+class Hierarchy {
+ public:
+  /// The work that is due before the next use.
+  enum class Due { nothing, refresh, setup };
+
+  /// `config` has its levels settled.
+  Hierarchy(const Config& config, const OperatorPtr& op, const std::vector<Aggregation>& aggregations);
+
+  const std::vector<std::shared_ptr<Coarsening>>& levels() const { return levels_; }
+  /// Null without deflation.
+  const std::shared_ptr<LowModes>& low_modes() const { return low_modes_; }
+
+  /// Notes a change of the links, and does what is due. Collective.
+  void prepare();
+  void request(Due due) { state_.due = std::max(state_.due, due); }
+
+  /// As BoundSolver::review. `system` names the operator that was solved.
+  bool review(const std::string& system, const Outcome& outcome);
+
+  /// As in Adaptive.
+  Snapshot snapshot() const;
+  void resume(const Json& state);
+  std::size_t workspace() const;
+
+  void describe(Json& report) const;
+
+ private:
+  struct State {
+    Due due = Due::setup;
+    bool ready = false;
+    int setups = 0;
+    int age = 0;           ///< The changes of the links since the vectors were last improved.
+    bool slowed = false;   ///< Whether the iterations have grown by more than the policy allows.
+    double fitted = 0;     ///< `roughness` just after the last setup or refresh.
+    double unrelated = 0;  ///< That of noise.
+    std::map<std::string, double> first_costs = {};  ///< Iterations per digit of each system's first solve since then.
+  };
+
+  struct Level {
+    Relaxation setup;
+    Relaxation refresh;
+  };
+
+  Origin origin() const { return ability<Stencil>(*op_)->origin(); }
+  double roughness() const;
+  Due judge_new_links() const;
+  void start_vectors(std::size_t level) const;
+  void adapt();
+
+  Config config_;
+  OperatorPtr op_;
+  std::vector<std::shared_ptr<Coarsening>> levels_;
+  std::vector<Level> relaxations_;
+  std::shared_ptr<LowModes> low_modes_;
+  State state_;
+  std::optional<Origin> seen_;
+  bool adopted_ = false;  ///< Whether the prolongators are those of the vectors.
+  int setups_ = 0;
+  int refreshes_ = 0;
+  int retries_ = 0;
+  double seconds_ = 0;
+};
+
+}  // namespace trefoil::multigrid

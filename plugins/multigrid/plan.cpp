@@ -1,0 +1,143 @@
+#include "plan.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "trefoil/context.hpp"
+#include "trefoil/format.hpp"
+
+namespace trefoil::multigrid {
+namespace {
+
+constexpr std::size_t most_levels = 3;
+
+/// The first of the wanted extents that fits, and if possible leaves an even lattice, which has even-odd blocks.
+int choose_extent(const Lattice& lattice, int d, const std::vector<int>& wanted) {
+  const auto fits = [&](int extent) { return lattice.local()[d] % extent == 0; };
+  for (const int extent : wanted) {
+    if (fits(extent) && lattice.global()[d] / extent % 2 == 0) return extent;
+  }
+  const auto found = std::ranges::find_if(wanted, fits);
+  return found != wanted.end() ? *found : 1;
+}
+
+Coordinate choose_block(const Lattice& lattice, bool finest) {
+  Coordinate block{};
+  for (int d = 0; d < dimensions; ++d) {
+    block[d] = choose_extent(lattice, d, finest ? std::vector{4, 3, 6, 5, 2} : std::vector{2, 3});
+  }
+  return block;
+}
+
+/// A further level pays once a Krylov solve on this lattice costs more than its overheads.
+bool worth_coarsening(const Space& space) {
+  const std::int64_t least_sites = space.backend->uses_host_memory() ? 257 : 1025;
+  return volume(space.lattice->global()) >= least_sites && volume(choose_block(*space.lattice, false)) >= 4;
+}
+
+void check_block(const Coordinate& block, const Lattice& lattice, const std::string& path) {
+  std::vector<Fault> faults;
+  for (int d = 0; d < dimensions; ++d) {
+    const int extent = lattice.local()[d];
+    if (extent % block[d] == 0) continue;
+    std::vector<std::string> divisors;
+    for (int n = extent > 3 ? 2 : 1; n <= extent; ++n) {
+      if (extent % n == 0) divisors.push_back(std::to_string(n));
+    }
+    faults.push_back({path, text("{} does not divide the local {} extent {}; use {}", block[d], axis_names[d], extent,
+                                 join(divisors))});
+  }
+  if (!faults.empty()) throw InputError(faults);
+}
+
+/// The components of the smallest aggregate: it has no room for more orthogonal vectors.
+std::int64_t aggregate_size(const Coordinate& block, int components, Chirality chirality) {
+  std::array<std::int64_t, 2> counts{};
+  for (int c = 0; c < components; ++c) ++counts[chirality.of(c, 0)];
+  if (chirality.by_parity) return volume(block) / 2 * components;
+  return volume(block) * (counts[1] == 0 ? counts[0] : std::min(counts[0], counts[1]));
+}
+
+Aggregation aggregate(Json& level, const Space& fine, Chirality chirality, bool finest, const Config& config,
+                      const std::string& path) {
+  const Lattice& lattice = *fine.lattice;
+  level.emplace("block", choose_block(lattice, finest));
+  const auto block = level["block"].get<Coordinate>();
+  check_block(block, lattice, path + "/block");
+
+  const std::int64_t room = aggregate_size(block, fine.components, chirality);
+  constexpr std::int64_t fewest_vectors = 4;
+  if (finest && config.has("vectors")) level.emplace("vectors", config.get<int>("vectors"));
+  level.emplace("vectors", std::clamp<std::int64_t>(room / 2, fewest_vectors, finest ? 24 : 32));
+  const int vectors = level["vectors"];
+  if (vectors > room) {
+    throw InputError(path + "/vectors",
+                     text("a block of {} has room for {} vectors, not {}; use fewer, or a larger block",
+                          to_string(block), room, vectors));
+  }
+  Coordinate extents{};
+  for (int d = 0; d < dimensions; ++d) extents[d] = lattice.global()[d] / block[d];
+  return {fine, std::make_shared<Lattice>(extents, lattice.grid(), config.context().partition()), chirality, vectors};
+}
+
+Json fixed_steps(int steps) { return {{"type", "ca_gcr"}, {"restart", steps}, {"max_iterations", steps}}; }
+
+void choose_solvers(Json& level, bool finest, bool last, bool k_cycle, const Json& precision) {
+  level.emplace("mu_factor", last && !finest ? 8 : last ? 3 : 1);
+  level.emplace("smoother", fixed_steps(4));
+  if (last) {
+    level.emplace("coarse_solver",
+                  Json{{"type", "ca_gcr"}, {"restart", 8}, {"max_iterations", finest ? 64 : 16}, {"tolerance", 0.25}});
+  } else if (k_cycle) {
+    level.emplace("coarse_solver", Json{{"type", "gcr"}, {"restart", 8}, {"max_iterations", 8}, {"tolerance", 0.25}});
+  }
+  for (const auto& [key, iterations] : {std::pair{"setup_solver", 100}, {"refresh_solver", 30}}) {
+    Json solver{{"type", "cg"}, {"max_iterations", iterations}};
+    if (finest) solver["precision"] = precision;
+    level.emplace(key, solver);
+  }
+}
+
+void check_keys(const Json& level, bool last, bool k_cycle, const std::string& path) {
+  if (!last && level.contains("deflation")) {
+    throw InputError(path + "/deflation", "only the coarsest lattice is deflated; move this key to the last level");
+  }
+  if (!last && !k_cycle && level.contains("coarse_solver")) {
+    throw InputError(path + "/coarse_solver",
+                     "a V cycle solves on the coarsest lattice alone; remove this key, or set \"cycle\" to \"K\"");
+  }
+}
+
+}  // namespace
+
+std::vector<Aggregation> settle_levels(const Config& config, const OperatorPtr& op) {
+  if (!config.has("precision")) {
+    const Precision usual = op->space().backend->uses_host_memory() ? Precision::single : Precision::half;
+    config.settle("precision", name_of(in_precision(op, usual) ? usual : op->space().precision));
+    if (!config.has("storage")) config.settle("storage", "half");
+  }
+  const Json precision = config.json()["precision"];
+  if (!config.has("storage")) config.settle("storage", precision == "half" ? "half" : "single");
+
+  Json levels = config.json().value("levels", Json());
+  const bool automatic = levels.is_null();
+  const bool k_cycle = config.get<std::string>("cycle") == "K";
+  std::vector<Aggregation> aggregations;
+  Space space = op->space();
+  Chirality chirality = ability<Stencil>(*op)->chirality();
+  for (bool last = false; !last;) {
+    const std::size_t n = aggregations.size();
+    const std::string path = config.path(text("levels/{}", n));
+    if (automatic) levels.push_back(Json::object());
+    const Aggregation& made = aggregations.emplace_back(aggregate(levels[n], space, chirality, n == 0, config, path));
+    space = made.coarse();
+    chirality = {made.vectors};
+    last = automatic ? n + 1 == most_levels || !worth_coarsening(space) : n + 1 == levels.size();
+    check_keys(levels[n], last, k_cycle, path);
+    choose_solvers(levels[n], n == 0, last, k_cycle, precision);
+  }
+  config.settle("levels", levels);
+  return aggregations;
+}
+
+}  // namespace trefoil::multigrid

@@ -1,0 +1,15 @@
+// The levels of a multigrid node: what the job states, checked, and the rest chosen.
+#pragma once
+
+#include <vector>
+
+#include "trefoil/coarse.hpp"
+#include "trefoil/config.hpp"
+#include "trefoil/operator.hpp"
+
+namespace trefoil::multigrid {
+
+/// Completes `precision`, `storage` and `levels` in the effective job, and returns each level's aggregation.
+std::vector<Aggregation> settle_levels(const Config& config, const OperatorPtr& op);
+
+}  // namespace trefoil::multigrid
