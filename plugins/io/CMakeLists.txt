@@ -9,13 +9,14 @@ trefoil_add_plugin(io
     # Any file
     checksum.cpp encoding.cpp input_file.cpp output_file.cpp site_array.cpp lime.cpp lime_writer.cpp
     # Formats
-    ildg.cpp nersc.cpp milc.cpp openqcd.cpp fermion_file.cpp eigenvectors.cpp
+    ildg.cpp nersc.cpp milc.cpp openqcd.cpp fermion_file.cpp eigenvectors.cpp archives.cpp
     # Gauge fields
     gauge_header.cpp gauge_reader.cpp link_survey.cpp read_links.cpp
     # Nodes
     gauge_file.cpp save_gauge.cpp file_info.cpp propagator.cpp sources.cpp file_source.cpp
     save_eigenvectors.cpp eigenvector_file.cpp
   SCHEMAS ${schemas}
+  SERVICES archives
   LIBRARIES ZLIB::ZLIB)
 set_target_properties(plugin-io-host PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 

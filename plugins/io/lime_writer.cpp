@@ -3,7 +3,6 @@
 #include "lime.hpp"
 
 namespace trefoil::io {
-namespace {
 
 std::string lime_header(std::string_view type, std::uint64_t bytes, Place place) {
   std::string header(lime_header_bytes, '\0');
@@ -14,8 +13,6 @@ std::string lime_header(std::string_view type, std::uint64_t bytes, Place place)
   type.copy(&header[16], type.size());
   return header;
 }
-
-}  // namespace
 
 std::string lime_record(std::string_view type, std::string_view contents, Place place) {
   std::string record = lime_header(type, contents.size(), place).append(contents);

@@ -8,6 +8,9 @@ namespace trefoil::io {
 /// Of a record in its message. The values are the bits of the header.
 enum class Place : unsigned char { inside = 0, last = 0x40, first = 0x80, alone = 0xc0 };
 
+/// For `bytes` of data, which the caller appends.
+std::string lime_header(std::string_view type, std::uint64_t bytes, Place place);
+
 std::string lime_record(std::string_view type, std::string_view contents, Place place);
 
 /// With the XML declaration in front and, as QIO writes it, a NUL at the end.
