@@ -11,6 +11,10 @@ namespace {
 
 constexpr std::size_t most_levels = 3;
 
+void choose(Json& level, const char* key, const Json& value) {
+  if (!level.contains(key)) level[key] = value;
+}
+
 /// The first of the wanted extents that fits, and if possible leaves an even lattice, which has even-odd blocks.
 int choose_extent(const Lattice& lattice, int d, const std::vector<int>& wanted) {
   const auto fits = [&](int extent) { return lattice.local()[d] % extent == 0; };
@@ -61,14 +65,14 @@ std::int64_t aggregate_size(const Coordinate& block, int components, Chirality c
 Aggregation aggregate(Json& level, const Space& fine, Chirality chirality, bool finest, const Config& config,
                       const std::string& path) {
   const Lattice& lattice = *fine.lattice;
-  level.emplace("block", choose_block(lattice, finest));
+  choose(level, "block", choose_block(lattice, finest));
   const auto block = level["block"].get<Coordinate>();
   check_block(block, lattice, path + "/block");
 
   const std::int64_t room = aggregate_size(block, fine.components, chirality);
   constexpr std::int64_t fewest_vectors = 4;
-  if (finest && config.has("vectors")) level.emplace("vectors", config.get<int>("vectors"));
-  level.emplace("vectors", std::clamp<std::int64_t>(room / 2, fewest_vectors, finest ? 24 : 32));
+  if (finest && config.has("vectors")) choose(level, "vectors", config.get<int>("vectors"));
+  choose(level, "vectors", std::clamp<std::int64_t>(room / 2, fewest_vectors, finest ? 24 : 32));
   const int vectors = level["vectors"];
   if (vectors > room) {
     throw InputError(path + "/vectors",
@@ -83,18 +87,18 @@ Aggregation aggregate(Json& level, const Space& fine, Chirality chirality, bool 
 Json fixed_steps(int steps) { return {{"type", "ca_gcr"}, {"restart", steps}, {"max_iterations", steps}}; }
 
 void choose_solvers(Json& level, bool finest, bool last, bool k_cycle, const Json& precision) {
-  level.emplace("mu_factor", last && !finest ? 8 : last ? 3 : 1);
-  level.emplace("smoother", fixed_steps(4));
+  choose(level, "mu_factor", last && !finest ? 8 : last ? 3 : 1);
+  choose(level, "smoother", fixed_steps(4));
   if (last) {
-    level.emplace("coarse_solver",
+    choose(level, "coarse_solver",
                   Json{{"type", "ca_gcr"}, {"restart", 8}, {"max_iterations", finest ? 64 : 16}, {"tolerance", 0.25}});
   } else if (k_cycle) {
-    level.emplace("coarse_solver", Json{{"type", "gcr"}, {"restart", 8}, {"max_iterations", 8}, {"tolerance", 0.25}});
+    choose(level, "coarse_solver", Json{{"type", "gcr"}, {"restart", 8}, {"max_iterations", 8}, {"tolerance", 0.25}});
   }
   for (const auto& [key, iterations] : {std::pair{"setup_solver", 100}, {"refresh_solver", 30}}) {
     Json solver{{"type", "cg"}, {"max_iterations", iterations}};
     if (finest) solver["precision"] = precision;
-    level.emplace(key, solver);
+    choose(level, key, solver);
   }
 }
 
