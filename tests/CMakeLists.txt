@@ -14,6 +14,7 @@ set_source_files_properties(support.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
 
 set(TREFOIL_PLUGIN_DIRECTORY ${PROJECT_BINARY_DIR}/lib/test_plugins)
 trefoil_add_plugin(failing SOURCES plugins/fail_on_rank.cpp SCHEMAS ${CMAKE_CURRENT_SOURCE_DIR}/plugins/fail_on_rank.json)
+trefoil_add_plugin(toys SOURCES plugins/toy_stencils.cpp SCHEMAS ${CMAKE_CURRENT_SOURCE_DIR}/plugins/toy_stencil.json)
 add_library(other_abi MODULE plugins/other_abi.cpp)
 set_target_properties(other_abi PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${TREFOIL_PLUGIN_DIRECTORY})
 target_link_libraries(other_abi PRIVATE trefoil)
@@ -42,6 +43,18 @@ foreach(backend IN ITEMS reference ${cpus} ${gpus})
   set_tests_properties(${backend}.tmlqcd_public PROPERTIES SKIP_REGULAR_EXPRESSION "test cases: +0 ")
 endforeach()
 
+# The reference backend is what `coarse` compares with, and is too slow for all of `multigrid`.
+add_trefoil_test(reference.multigrid
+  COMMAND trefoil_tests --test-suite=multigrid_quick ENVIRONMENT TREFOIL_TEST_BACKEND=reference)
+foreach(backend IN ITEMS ${cpus} ${gpus})
+  add_trefoil_test(${backend}.coarse
+    COMMAND trefoil_tests --test-suite=coarse,multigrid_quick ENVIRONMENT TREFOIL_TEST_BACKEND=${backend})
+endforeach()
+foreach(backend IN ITEMS cpu ${gpus})
+  add_trefoil_test(${backend}.multigrid
+    COMMAND trefoil_tests --test-suite=multigrid ENVIRONMENT TREFOIL_TEST_BACKEND=${backend})
+endforeach()
+
 set(mpirun "")
 if(TREFOIL_HAS_MPI AND MPIEXEC_EXECUTABLE)
   set(mpirun ${MPIEXEC_EXECUTABLE})
@@ -55,12 +68,13 @@ if(TREFOIL_HAS_MPI AND MPIEXEC_EXECUTABLE)
       ENVIRONMENT TREFOIL_TEST_BACKEND=${backend} TREFOIL_TEST_GRID=${grid} ${mpi_environment})
   endfunction()
   foreach(backend IN ITEMS cpu ${gpus})
-    add_grid_test(${backend} 2,1,1,1 ranks,tmlqcd,split_in_x,solver_methods,solver_stacks)
+    add_grid_test(${backend} 2,1,1,1 ranks,tmlqcd,split_in_x,solver_methods,solver_stacks,coarse)
     add_grid_test(${backend} 4,1,1,1 ranks,split_in_x,archives)
     foreach(grid IN ITEMS 1,2,1,1 1,1,2,1 1,1,1,2 1,2,1,2 2,1,2,1)
       add_grid_test(${backend} ${grid} ranks,tmlqcd)
     endforeach()
-    add_grid_test(${backend} 1,1,3,1 ranks)
+    add_grid_test(${backend} 1,1,3,1 ranks,coarse)
+    add_grid_test(${backend} 2,2,2,2 multigrid_quick)  # A rank holds one coarsest site, and none of the other parity.
     add_grid_test(${backend} 1,5,1,1 ranks)
   endforeach()
   add_grid_test(reference 2,1,1,2 ranks)

@@ -31,6 +31,10 @@ class Nodes {
 
   Context& context() const { return *context_; }
   std::shared_ptr<GaugeField> gauge(const std::string& name = "U") { return graph_.node<GaugeField>(name); }
+  template <class T>
+  std::shared_ptr<T> node(const std::string& name) {
+    return graph_.node<T>(name);
+  }
   OperatorPtr op(const std::string& name = "M") { return graph_.node<Operator>(name); }
   std::unique_ptr<BoundSolver> solver(const OperatorPtr& op) { return graph_.node<Solver>("solver")->bind(op); }
 

@@ -122,7 +122,7 @@ void StencilPlan::fill_packets() {
                      : how == 2 ? -(slow != 0)
                      : how == 3 ? -(slow / 2)
                                 : 0,
-                     coordinate_at(packet * positions, extents)[2] / planes, packet / (how == 4 ? 512 : 64),
+                     coordinate_at(packet * positions, extents)[2] / planes, packet / (how >= 4 ? how : 64),
                      how == 0 ? slow != 0 : -slow, packet});
   }
   std::sort(order.begin(), order.end());

@@ -105,6 +105,7 @@ std::vector<SolveResult> Iterative::resume(Fields x, Fields b, const SolveReques
     std::erase_if(running, [](const Source* source) { return source->convergence.finished(); });
     if (running.empty()) break;
     iterate(running);
+    reserve_.clear();
     update(running);
   }
   std::vector<SolveResult> results = gather(sources, [](const Source& source) { return source.convergence.result(); });
@@ -178,9 +179,25 @@ void Iterative::bind_preconditioner(const OperatorPtr& op, Need need) {
 std::vector<Field> Iterative::precondition(const std::vector<Field>& r, std::size_t n) const {
   constexpr double one_digit = 0.1;
   if (preconditioners_.empty()) return r;
-  std::vector<Field> z = make_fields(space(), r.size());
+  std::vector<Field> z = new_fields(r.size());
   preconditioners_[n]->solve(z, r, {.tolerances = {preconditioners_[n]->linear() ? 0 : one_digit}});
   return z;
+}
+
+void Iterative::reserve_basis(const Batch& batch, int restart) {
+  if (preconditioners_.empty()) return;
+  reserve_ = make_fields(space(), 2 * batch.size() * std::min(restart, limit_));
+  for (const Field& field : reserve_) {
+    for (int part = 0; part < 2; ++part) field.storage(part).data();
+  }
+}
+
+std::vector<Field> Iterative::new_fields(std::size_t count) const {
+  if (reserve_.size() < count) return make_fields(space(), count);
+  const auto first = reserve_.end() - static_cast<std::ptrdiff_t>(count);
+  std::vector<Field> taken(first, reserve_.end());
+  reserve_.erase(first, reserve_.end());
+  return taken;
 }
 
 bool Iterative::stays_linear() const {
@@ -192,7 +209,7 @@ bool Iterative::stays_hermitian() const {
 }
 
 std::vector<Field> Iterative::apply(Fields in) const {
-  std::vector<Field> out = make_fields(space(), in.size());
+  std::vector<Field> out = new_fields(in.size());
   binding_.inner->apply(out, in);
   count_applications(in.size());
   return out;

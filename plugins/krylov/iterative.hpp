@@ -83,6 +83,11 @@ class Iterative : public BoundSolver {
   bool stays_linear() const;
   bool stays_hermitian() const;
 
+  /// With a preconditioner, a basis may stay much shorter than it is allowed to be. This takes the memory of a full one
+  /// for `precondition` and `apply` to use, so that a job needs what was predicted, and finds out at once if it is
+  /// short.
+  void reserve_basis(const Batch& batch, int restart);
+
   /// A in, in new fields.
   std::vector<Field> apply(Fields in) const;
   /// y = a A x + b y, returning |y|^2.
@@ -94,6 +99,7 @@ class Iterative : public BoundSolver {
   int iterations_left(const Source& source) const { return limit_ - source.convergence.result().iterations; }
 
  private:
+  std::vector<Field> new_fields(std::size_t count) const;
   void update(const Batch& batch);
   template <class Measure>
   void restart_all(const Batch& batch, const Measure& measure);
@@ -103,6 +109,7 @@ class Iterative : public BoundSolver {
   int limit_;
   double fall_;  ///< Of |r|, between updates.
   std::vector<std::unique_ptr<BoundSolver>> preconditioners_;
+  mutable std::vector<Field> reserve_;  ///< Until `iterate` returns.
 };
 
 /// The node of an iterative method.

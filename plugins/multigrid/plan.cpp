@@ -86,16 +86,16 @@ Aggregation aggregate(Json& level, const Space& fine, Chirality chirality, bool 
 
 Json fixed_steps(int steps) { return {{"type", "ca_gcr"}, {"restart", steps}, {"max_iterations", steps}}; }
 
-void choose_solvers(Json& level, bool finest, bool last, bool k_cycle, const Json& precision) {
-  choose(level, "mu_factor", last && !finest ? 8 : last ? 3 : 1);
-  choose(level, "smoother", fixed_steps(4));
+void choose_solvers(Json& level, bool finest, bool last, bool k_cycle, const Space& space, const Json& precision) {
+  choose(level, "mu_factor", last && !finest ? 2 : 1);
+  choose(level, "smoother", fixed_steps(finest ? 6 : k_cycle ? 2 : 4));
   if (last) {
-    choose(level, "coarse_solver",
-                  Json{{"type", "ca_gcr"}, {"restart", 8}, {"max_iterations", finest ? 64 : 16}, {"tolerance", 0.25}});
+    choose(level, "coarse_solver", {{"type", "ca_gcr"}, {"restart", 8}, {"max_iterations", 96}, {"tolerance", 0.15}});
   } else if (k_cycle) {
-    choose(level, "coarse_solver", Json{{"type", "gcr"}, {"restart", 8}, {"max_iterations", 8}, {"tolerance", 0.25}});
+    choose(level, "coarse_solver", {{"type", "gcr"}, {"restart", 8}, {"max_iterations", 8}, {"tolerance", 0.25}});
   }
-  for (const auto& [key, iterations] : {std::pair{"setup_solver", 100}, {"refresh_solver", 30}}) {
+  const int setup_iterations = space.backend->uses_host_memory() ? 80 : 150;
+  for (const auto& [key, iterations] : {std::pair{"setup_solver", setup_iterations}, {"refresh_solver", 30}}) {
     Json solver{{"type", "cg"}, {"max_iterations", iterations}};
     if (finest) solver["precision"] = precision;
     choose(level, key, solver);
@@ -138,7 +138,7 @@ std::vector<Aggregation> settle_levels(const Config& config, const OperatorPtr& 
     chirality = {made.vectors};
     last = automatic ? n + 1 == most_levels || !worth_coarsening(space) : n + 1 == levels.size();
     check_keys(levels[n], last, k_cycle, path);
-    choose_solvers(levels[n], n == 0, last, k_cycle, precision);
+    choose_solvers(levels[n], n == 0, last, k_cycle, space, precision);
   }
   config.settle("levels", levels);
   return aggregations;

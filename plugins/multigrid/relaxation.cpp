@@ -17,8 +17,7 @@ std::size_t Relaxation::workspace() const {
 }
 
 void Relaxation::relax(Fields vectors) const {
-  // Beyond this, a heavy quark's vector is mostly the rounding of the solver.
-  constexpr double least_residual = 1e-4;
+  constexpr double least_residual = 1e-8;  // For a heavy quark, or a solver that states no limit.
   const bool on_odd_sites = working_ != whole_;
   const std::vector<Field> known =
       on_odd_sites ? restrict_to(Parity::odd, vectors) : std::vector(vectors.begin(), vectors.end());

@@ -105,6 +105,7 @@ struct Hop {
   Real factors[face_count];
   Cx<Real> phases[face_count];  ///< For a hop that leaves this rank's sites through each face.
   Real inner_weights[face_count];
+  int edges[face_count];  ///< The coordinate of each face that is an edge, and otherwise -1.
   bool has_edges;
 
   /// sums[flavour] += H in, each term with its factor. With `InnerGhostsInX`, the inner part reads the halo in x, which
@@ -113,7 +114,9 @@ struct Hop {
   TREFOIL_INLINE void add(Spinor* sums, Site site, int source, std::integer_sequence<int, D...> /*directions*/) const {
     const Point point = geometry.point(site, part);
     // Edges come first: after the inner hops, a compiler would hold those hops' loads in registers for them.
-    if (has_edges) ((add_edge<D, +1>(sums, site, point, source), add_edge<D, -1>(sums, site, point, source)), ...);
+    if (has_edges && sdk::any((((point.x[D] == edges[2 * D]) | (point.x[D] == edges[2 * D + 1])) | ...))) {
+      ((add_edge<D, +1>(sums, site, point, source), add_edge<D, -1>(sums, site, point, source)), ...);
+    }
     ((add_inner < D, +1, InnerGhostsInX && D == 0 > (sums, site, point, source), add_inner < D, -1,
       InnerGhostsInX && D == 0 > (sums, site, point, source)),
      ...);
@@ -144,8 +147,8 @@ struct Hop {
   template <int Direction, int Step>
   TREFOIL_INLINE void add_edge(Spinor* sums, Site site, const Point& point, int source) const {
     const Real factor = factors[face_of(Direction, Step)];
-    const auto leaves = geometry.leaves(point, Direction, Step);
-    if (inner_weights[face_of(Direction, Step)] != 0 || !sdk::any(leaves)) return;
+    const auto leaves = point.x[Direction] == edges[face_of(Direction, Step)];
+    if (!sdk::any(leaves)) return;
     const Cx<Real> phase = phases[face_of(Direction, Step)];
     const R weight = sdk::select(leaves, sdk::broadcast<R>(factor * (phase.im == 0 ? phase.re : 1)), R{});
     TREFOIL_UNROLL

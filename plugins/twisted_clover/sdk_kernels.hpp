@@ -114,6 +114,7 @@ class SdkKernels final : public Kernels {
         hop.phases[face] = {static_cast<Real>(phase.real()), static_cast<Real>(step * phase.imag())};
         const bool edge = (ghosts.has(d) && d >= first_edge_direction) || hop.phases[face].im != 0;
         hop.inner_weights[face] = edge ? 0 : hop.factors[face] * hop.phases[face].re;
+        hop.edges[face] = !edge ? -1 : step > 0 ? lattice.local()[d] - 1 : 0;
         hop.has_edges = hop.has_edges || edge;
       }
     }

@@ -26,6 +26,8 @@ struct Options {
   bool symmetric = false;
   int sources = 1;
   std::optional<int> vectors;
+  int solves = 100;
+  double seconds = 600;
   bool quiet = false;
   bool dot = false;
   std::vector<std::string> assignments;
@@ -37,6 +39,7 @@ using Processes = std::shared_ptr<Communicator>;
 void run_command(const Options& options, const Processes& processes);
 void check_command(const Options& options, const Processes& processes);
 void bench_command(const Options& options, const Processes& processes);
+void tune_command(const Options& options, const Processes& processes);
 void info_command(const Options& options, const Processes& processes);
 void convert_command(const Options& options, const Processes& processes);
 void plot_command(const Options& options, const Processes& processes);

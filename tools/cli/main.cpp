@@ -47,6 +47,17 @@ class Arguments {
     bench.add_option("--sources", options_.sources, "The fields per call")->check(CLI::Range(1, 1024));
     bench.add_option("--vectors", options_.vectors, "For coarse and multigrid. Default: 24")->check(CLI::Range(4, 96));
 
+    CLI::App& tune =
+        add("tune", "Search for faster settings of a job's multigrid", tune_command, "JOB", "The job file");
+    add_job_options(tune);
+    tune.add_option("-o,--output", options_.output, "The improved job. Default: JOB with the suffix .tuned.json")
+        ->type_name("FILE");
+    tune.add_option("--solves", options_.solves, "The solves that share one setup. Default: 100")
+        ->check(CLI::Range(1, 1000000000));
+    tune.add_option("--sources", options_.sources, "The fields per call. Default: 1")->check(CLI::Range(1, 1024));
+    tune.add_option("--seconds", options_.seconds, "No trial starts after this time. Default: 600")
+        ->check(CLI::PositiveNumber);
+
     add_file_options(
         add("info", "Verify a gauge or propagator file, and say what it holds", info_command, "FILE", "The file"));
     CLI::App& convert = add("convert", "Write a gauge file in another format", convert_command, "IN", "A gauge file");
@@ -77,7 +88,8 @@ class Arguments {
     }
     if (command_ == nullptr)
       throw InputError(
-          "name a command: run, check, plugins, describe, bench, info, convert, plot or graph; see trefoil --help");
+          "name a command: run, check, plugins, describe, bench, tune, info, convert, plot or graph; see trefoil "
+          "--help");
     return command_;
   }
 
