@@ -4,14 +4,18 @@ set(nodes ${PROJECT_SOURCE_DIR}/schemas/nodes)
 trefoil_add_plugin(twisted_clover BACKENDS cpu cuda hip
   SOURCES twisted_clover/twisted_clover.cpp
   KERNELS twisted_clover/kernels_double.cpp twisted_clover/kernels_single.cpp twisted_clover/kernels_half.cpp
+          twisted_clover/derivative_kernels.cpp
   SCHEMAS ${nodes}/twisted_clover.json ${nodes}/twisted_clover_doublet.json)
 
-trefoil_add_plugin(gauge_kernels BACKENDS cpu cuda hip KERNELS gauge/gauge_kernels.cpp SERVICES gauge_kernels)
+trefoil_add_plugin(gauge_kernels BACKENDS cpu cuda hip
+  KERNELS gauge/gauge_kernels.cpp gauge/dynamics_kernels.cpp
+  SERVICES gauge_kernels dynamics_kernels)
 
 trefoil_add_plugin(textbook BACKENDS reference
-  SOURCES reference/coarse_kernels.cpp reference/gauge_kernels.cpp reference/link_update.cpp reference/twisted_clover.cpp
+  SOURCES reference/coarse_kernels.cpp reference/forces.cpp reference/gauge_kernels.cpp reference/link_update.cpp
+          reference/twisted_clover.cpp
   SCHEMAS ${nodes}/twisted_clover.json ${nodes}/twisted_clover_doublet.json
-  SERVICES coarse_dslash gauge_kernels
+  SERVICES coarse_dslash dynamics_kernels gauge_kernels
   LIBRARIES Eigen3::Eigen)
 
 trefoil_add_plugin(gauge
@@ -30,14 +34,18 @@ trefoil_add_plugin(krylov
 set_target_properties(plugin-krylov-host PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 trefoil_add_plugin(measure
-  SOURCES measure/pion_correlator.cpp measure/plaquette.cpp
-  SCHEMAS ${nodes}/pion_correlator.json ${nodes}/plaquette.json)
+  SOURCES measure/pcac.cpp measure/pion_correlator.cpp measure/plaquette.cpp
+  SCHEMAS ${nodes}/pcac.json ${nodes}/pion_correlator.json ${nodes}/plaquette.json)
 
 trefoil_add_plugin(bench
-  SOURCES bench/bench_coarse.cpp bench/bench_multigrid.cpp bench/bench_operator.cpp bench/bench_solver.cpp
-  SCHEMAS ${nodes}/bench_coarse.json ${nodes}/bench_multigrid.json ${nodes}/bench_operator.json ${nodes}/bench_solver.json)
+  SOURCES bench/bench_coarse.cpp bench/bench_force.cpp bench/bench_multigrid.cpp bench/bench_operator.cpp
+          bench/bench_solver.cpp
+  SCHEMAS ${nodes}/bench_coarse.json ${nodes}/bench_force.json ${nodes}/bench_multigrid.json
+          ${nodes}/bench_operator.json ${nodes}/bench_solver.json)
 
 add_subdirectory(coarse_dslash)
 add_subdirectory(eigen)
+add_subdirectory(forces)
+add_subdirectory(hmc)
 add_subdirectory(io)
 add_subdirectory(multigrid)

@@ -30,7 +30,8 @@ RunResult run(Graph& graph) {
             {"load_seconds", seconds_since(loading)},
             {"tasks", Json::array()}};
 
-  for (std::size_t i = 0; i < graph.tasks().size() && !result.failure; ++i) {
+  bool interrupted = false;
+  for (std::size_t i = 0; i < graph.tasks().size() && !result.failure && !interrupted; ++i) {
     const std::string type = graph.effective_job()["tasks"][i]["type"];
     context.log().note(text("\n[{}/{}] {}", i + 1, graph.tasks().size(), type));
     Json entry = {{"type", type}, {"seconds", 0}};
@@ -43,11 +44,12 @@ RunResult run(Graph& graph) {
       entry["failure"] = error.what();
       result.failure = std::current_exception();
     }
+    interrupted = entry.value("interrupted", false);
     entry["seconds"] = seconds_since(start);
     report["tasks"].push_back(std::move(entry));
   }
   report["nodes"] = graph.node_reports();
-  report["complete"] = !result.failure;
+  report["complete"] = !result.failure && !interrupted;
   report["memory"] = {{"least_bytes", graph.memory().total()},
                       {"expected_bytes", expected_peak},
                       {"peak_bytes", backend.pool().peak()}};

@@ -31,6 +31,7 @@ int SourceLoop::choose_batch(int sources) const {
 
 void SourceLoop::run(int sources, const Visit& fill, const Visit& use, Json& report) const {
   const int batch = choose_batch(sources);
+  solver_->forget();
   solver_->prepare();
   report["batch"] = batch;
   report["solves"] = Json::array();

@@ -110,6 +110,8 @@ class Deflated final : public Solver {
     return std::make_unique<BoundDeflated>(op, eigensolver_, solver_->bind(op, role), tolerance_, statistics());
   }
 
+  bool prefers_positive() const override { return solver_->prefers_positive(); }
+
  private:
   std::shared_ptr<const Eigensolver> eigensolver_;
   std::shared_ptr<const Solver> solver_;

@@ -101,7 +101,7 @@ class LimeArchives final : public Archives {
 
   void read(const std::string& path, const Sets& sets, const std::optional<Field>& links) const override {
     const Contents contents = open(path);
-    compare(path, contents, sets);
+    if (!links || !sets.empty()) compare(path, contents, sets);
     if (links) {
       if (!contents.links) refuse(path, "it holds no links; name another file");
       const SiteArray& array = contents.links->array;

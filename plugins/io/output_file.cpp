@@ -4,6 +4,7 @@
 
 #include "trefoil/context.hpp"
 #include "trefoil/field_access.hpp"
+#include "trefoil/format.hpp"
 
 namespace trefoil::io {
 
@@ -40,15 +41,15 @@ void OutputFile::commit() {
   });
 }
 
-std::string output_path(const Config& config) {
-  std::string path = config.output_file("path");
+WritingTask::WritingTask(const Config& config) : path_(config.output_file("path")), stated_path_(path_) {
   try {
-    const OutputFile probe(path, config.context().communicator());
+    const OutputFile probe(path_, config.context().communicator());
   } catch (const std::runtime_error& error) {
     config.fail("path", std::string(error.what()) + "; name a file in a folder that you may write to");
   }
-  return path;
 }
+
+void WritingTask::set_trajectory(int number) { path_ = text("{}.{:04}", stated_path_, number); }
 
 Encoding output_encoding(const Config& config) {
   return {config.get<Precision>("precision") == Precision::double_ ? 64 : 32, std::endian::big};

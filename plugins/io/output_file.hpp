@@ -7,6 +7,8 @@
 #include "trefoil/atomic_file.hpp"
 #include "trefoil/config.hpp"
 #include "trefoil/field.hpp"
+#include "trefoil/measurement.hpp"
+#include "trefoil/task.hpp"
 
 namespace trefoil::io {
 
@@ -28,8 +30,20 @@ class OutputFile {
   std::uint64_t size_ = 0;
 };
 
-/// A task's key `path`. Throws an InputError if an OutputFile could not be made there. Collective.
-std::string output_path(const Config& config);
+/// A task that writes the file of its key `path`; along a Markov chain, one file per trajectory.
+class WritingTask : public Task, public PerTrajectory {
+ public:
+  void set_trajectory(int number) final;
+
+ protected:
+  /// Throws an InputError if an OutputFile could not be made there. Collective.
+  explicit WritingTask(const Config& config);
+
+  std::string path_;
+
+ private:
+  std::string stated_path_;
+};
 
 /// Big-endian, in a task's `precision`.
 Encoding output_encoding(const Config& config);

@@ -9,7 +9,6 @@
 #include "source.hpp"
 #include "trefoil/field_access.hpp"
 #include "trefoil/source_loop.hpp"
-#include "trefoil/task.hpp"
 
 namespace trefoil::io {
 namespace {
@@ -55,10 +54,10 @@ Convention convention_of(const Config& config, const Space& space) {
   return tmlqcd;
 }
 
-class Propagator final : public Task {
+class Propagator final : public WritingTask {
  public:
   explicit Propagator(const Config& config)
-      : path_(output_path(config)),
+      : WritingTask(config),
         encoding_(output_encoding(config)),
         loop_(config),
         source_(config.node<Source>("source")),
@@ -97,7 +96,6 @@ class Propagator final : public Task {
   }
 
  private:
-  std::string path_;
   Encoding encoding_;
   SourceLoop loop_;
   std::shared_ptr<const Source> source_;

@@ -1,15 +1,14 @@
 #include <nlohmann/json.hpp>
 
 #include "eigenvectors.hpp"
-#include "trefoil/task.hpp"
 
 namespace trefoil::io {
 namespace {
 
-class SaveEigenvectors final : public Task {
+class SaveEigenvectors final : public WritingTask {
  public:
   explicit SaveEigenvectors(const Config& config)
-      : path_(output_path(config)),
+      : WritingTask(config),
         op_(config.node<Operator>("operator")),
         eigenspace_(config.node<Eigensolver>("eigensolver"), op_, Role::verified),
         named_(config.json()["eigensolver"].is_string()),
@@ -33,7 +32,6 @@ class SaveEigenvectors final : public Task {
   }
 
  private:
-  std::string path_;
   OperatorPtr op_;
   Eigenspace eigenspace_;
   bool named_;  ///< If so, later tasks may share the vectors.

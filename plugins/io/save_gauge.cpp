@@ -6,16 +6,15 @@
 #include "trefoil/context.hpp"
 #include "trefoil/gauge_field.hpp"
 #include "trefoil/halo.hpp"
-#include "trefoil/task.hpp"
 
 namespace trefoil::io {
 namespace {
 
-class SaveGauge final : public Task {
+class SaveGauge final : public WritingTask {
  public:
   explicit SaveGauge(const Config& config)
-      : context_(config.context()),
-        path_(output_path(config)),
+      : WritingTask(config),
+        context_(config.context()),
         format_(config.get<std::string>("format")),
         encoding_(output_encoding(config)),
         gauge_(config.node<GaugeField>("gauge")),
@@ -41,7 +40,6 @@ class SaveGauge final : public Task {
 
  private:
   Context& context_;
-  std::string path_;
   std::string format_;
   Encoding encoding_;
   std::shared_ptr<const GaugeField> gauge_;

@@ -108,6 +108,8 @@ class CgNode final : public IterativeNode<Cg>, public MultiShift {
  public:
   using IterativeNode::IterativeNode;
 
+  bool prefers_positive() const override { return true; }
+
   std::unique_ptr<BoundMultiShift> bind_shifts(OperatorPtr op) const override {
     return multi_shift_cg(Binding(settings_, std::move(op), Role::verified));
   }

@@ -86,7 +86,13 @@ class Chronological final : public BoundSolver {
   std::vector<std::vector<Field>> histories_;  ///< By position in the batch; of unit norm, the newest first.
 };
 
-using ChronologicalNode = SolverNode<Chronological>;
+class ChronologicalNode final : public SolverNode<Chronological> {
+ public:
+  using SolverNode::SolverNode;
+
+  bool prefers_positive() const override { return settings_.nested->prefers_positive(); }
+};
+
 TREFOIL_NODE("chronological", ChronologicalNode);
 
 }  // namespace

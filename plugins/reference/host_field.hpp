@@ -18,14 +18,14 @@ inline Coordinate shifted(Coordinate x, int direction, int step) {
 
 class HostField {
  public:
-  explicit HostField(const Field& field) : components_(field.space().components) {
-    const BorderedField bordered = with_border(field, 1);
+  explicit HostField(const Field& field, int depth = 1) : components_(field.space().components) {
+    const BorderedField bordered = with_border(field, depth);
     extents_ = bordered.field.lattice().local();
     margin_ = bordered.margin;
     values_ = download(bordered.field);
   }
 
-  /// The components at a local coordinate, which may lie one step outside in each direction.
+  /// The components at a local coordinate, which may lie `depth` steps outside in each direction.
   const Complex* at(Coordinate x) const {
     for (int d = 0; d < dimensions; ++d) x[d] = (x[d] + margin_[d] + extents_[d]) % extents_[d];
     return &values_[lexicographic(x, extents_) * components_];

@@ -11,18 +11,18 @@
 #include <nlohmann/json.hpp>
 #include <numbers>
 
-#include "host_field.hpp"
+#include "forces.hpp"
 #include "trefoil/blas.hpp"
 #include "trefoil/config.hpp"
 #include "trefoil/gauge_field.hpp"
-#include "trefoil/operator.hpp"
+#include "trefoil/link_derivative.hpp"
 #include "trefoil/plugin.hpp"
 #include "trefoil/stencil_operator.hpp"
 
 namespace trefoil::reference {
 namespace {
 
-using SpinMatrix = Eigen::Matrix<Complex, 4, 4>;
+using Gamma = Eigen::Matrix<Complex, 4, 4>;
 using SiteMatrix = Eigen::Matrix<Complex, 12, 12>;
 using LocalMatrix = Eigen::Matrix<Complex, Eigen::Dynamic, Eigen::Dynamic>;  ///< Over flavour, spin and colour.
 using Spinor = Eigen::Matrix<Complex, 4, 3, Eigen::RowMajor>;                ///< A row per spin.
@@ -32,8 +32,8 @@ using Steps = std::array<std::array<bool, 2>, 4>;  ///< The terms of H: for each
 constexpr Steps all_steps{{{true, true}, {true, true}, {true, true}, {true, true}}};
 constexpr Complex i{0, 1};
 
-std::array<SpinMatrix, 4> gamma_matrices() {
-  std::array<SpinMatrix, 4> gamma;
+std::array<Gamma, 4> gamma_matrices() {
+  std::array<Gamma, 4> gamma;
   gamma[0] << 0, 0, 0, -i, /**/ 0, 0, -i, 0, /**/ 0, i, 0, 0, /**/ i, 0, 0, 0;
   gamma[1] << 0, 0, 0, -1, /**/ 0, 0, 1, 0, /**/ 0, 1, 0, 0, /**/ -1, 0, 0, 0;
   gamma[2] << 0, 0, -i, 0, /**/ 0, 0, 0, i, /**/ i, 0, 0, 0, /**/ 0, -i, 0, 0;
@@ -41,7 +41,7 @@ std::array<SpinMatrix, 4> gamma_matrices() {
   return gamma;
 }
 
-SiteMatrix kronecker(const SpinMatrix& spin, const Link& colour) {
+SiteMatrix kronecker(const Gamma& spin, const Link& colour) {
   SiteMatrix product;
   for (Eigen::Index row = 0; row < 4; ++row) {
     for (Eigen::Index column = 0; column < 4; ++column)
@@ -136,6 +136,58 @@ class Matrix {
     return -kappa_ * sum;
   }
 
+  const GaugeField& gauge() const { return *gauge_; }
+  bool twisted() const { return mu_ != 0 || rho_ != std::array<double, 2>{}; }
+
+  /// The g of forces.hpp for Re y^dagger (-kappa H) x: the link appears in the hop from x + d, and its adjoint in that
+  /// to x + d.
+  Link hop_derivative(const HostField& left, const HostField& right, const Coordinate& x, int d) const {
+    const Coordinate ahead = shifted(x, d, 1);
+    Link g = Link::Zero();
+    for (int first = 0; first < size_; first += 12) {
+      const Spinor forward = (Gamma::Identity() - gamma_[d]) * Spinor(right.at(ahead) + first);
+      const Spinor backward = (Gamma::Identity() + gamma_[d]) * Spinor(left.at(ahead) + first);
+      g += forward.transpose() * Spinor(left.at(x) + first).conjugate();
+      g += backward.transpose() * Spinor(right.at(x) + first).conjugate();
+    }
+    return -kappa_ * phased_link(x, d) * g;
+  }
+
+  /// The W_de for which Re tr (dC density) = sum_{d,e} Re tr (dQ_de W_de), given that Q_ed = Q_de^dagger.
+  Link leaf_weight(const LocalMatrix& density, int d, int e) const {
+    const Gamma sigma = i / 2.0 * (gamma_[d] * gamma_[e] - gamma_[e] * gamma_[d]);
+    Link traced = Link::Zero();
+    for (int first = 0; first < size_; first += 12) {
+      for (int s = 0; s < 4; ++s) {
+        for (int t = 0; t < 4; ++t) traced += sigma(s, t) * density.block<3, 3>(first + 3 * t, first + 3 * s);
+      }
+    }
+    return i * kappa_ * csw_ / 8.0 * traced;
+  }
+
+  /// The g for that sum. Each plaquette through the link is a leaf at each of its corners, in either orientation.
+  /// `weights` has W_de as its matrix 4 d + e.
+  Link clover_derivative(const HostField& weights, const Coordinate& x, int d) const {
+    Link g = Link::Zero();
+    for (int e = 0; e < dimensions; ++e) {
+      for (const int side : {+1, -1}) {
+        const int turning = side > 0 ? 4 * d + e : 4 * e + d;
+        const int reversed = side > 0 ? 4 * e + d : 4 * d + e;
+        const std::array<Step, 4> steps{{{d, +1}, {e, side}, {d, -1}, {e, -side}}};
+        for (int corner = 0; corner < 4 && e != d; ++corner) {
+          Link product = Link::Identity();
+          Coordinate y = x;
+          for (int n = 0; n < 4; ++n) {
+            product *= walk(*links_, y, steps[n]);
+            if (n == corner) product *= weights.link(y, turning) + weights.link(y, reversed).adjoint();
+          }
+          g += product;
+        }
+      }
+    }
+    return g;
+  }
+
  private:
   /// The links of the last slice carry the boundary phase.
   Link phased_link(const Coordinate& x, int d) const {
@@ -154,12 +206,12 @@ class Matrix {
   }
 
   SiteMatrix one_flavour(const Coordinate& x, double mu) const {
-    const SpinMatrix gamma5 = gamma_[3] * gamma_[0] * gamma_[1] * gamma_[2];
-    SiteMatrix term = kronecker(SpinMatrix::Identity() + 2.0 * i * kappa_ * mu * gamma5, Link::Identity());
+    const Gamma gamma5 = gamma_[3] * gamma_[0] * gamma_[1] * gamma_[2];
+    SiteMatrix term = kronecker(Gamma::Identity() + 2.0 * i * kappa_ * mu * gamma5, Link::Identity());
     for (int d = 0; d < dimensions; ++d) {
       for (int e = 0; e < dimensions; ++e) {
         if (d == e) continue;
-        const SpinMatrix sigma = i / 2.0 * (gamma_[d] * gamma_[e] - gamma_[e] * gamma_[d]);
+        const Gamma sigma = i / 2.0 * (gamma_[d] * gamma_[e] - gamma_[e] * gamma_[d]);
         const Link q = clover_leaves(*links_, x, d, e);
         term += kronecker(i / 2.0 * kappa_ * csw_ * sigma, (q - q.adjoint()) / 8);
       }
@@ -173,7 +225,7 @@ class Matrix {
   double kappa_, mu_, epsilon_, csw_;
   int size_;
   std::array<double, 4> theta_{};
-  std::array<SpinMatrix, 4> gamma_ = gamma_matrices();
+  std::array<Gamma, 4> gamma_ = gamma_matrices();
   Buffer blocks_;
   std::optional<HostField> links_;
   std::uint64_t version_ = 0;
@@ -183,6 +235,8 @@ class TextbookTwistedClover : public Operator,
                               public PrecisionCopies,
                               public EvenOddBlocks,
                               public HasenbuschShift,
+                              public LinkDerivative,
+                              public HermitianForm,
                               public Stencil {
  public:
   explicit TextbookTwistedClover(const Config& config, int flavours = 1)
@@ -221,8 +275,69 @@ class TextbookTwistedClover : public Operator,
   Origin origin() const override { return matrix_->origin(); }
   double twist() const override { return matrix_->twist(); }
 
+  const GaugeField& gauge() const override { return matrix_->gauge(); }
+  std::size_t derivative_workspace(std::size_t /*pairs*/) const override { return 8 * gauge().links().space().bytes(); }
+
+  std::optional<SpinMatrix> hermitian_factor() const override {
+    if (space().components == 12 && matrix_->twisted()) return std::nullopt;
+    return gamma5_tau1(space().components / 12);
+  }
+
+  double log_determinant(Parity parity) const override {
+    matrix_->follow_links();
+    const Lattice& lattice = matrix_->lattice();
+    const int part = static_cast<int>(parity);
+    double sum = 0;
+    for (int n = 0; n < lattice.sites_in(part); ++n) {
+      sum += std::log(std::abs(LocalMatrix(matrix_->block(lattice.coordinate_of(part, n), false)).determinant()));
+    }
+    lattice.communicator().sum({&sum, 1});
+    return sum;
+  }
+
+  void add_derivative(const Field& force, Fields left, Fields right,
+                      const std::optional<TraceLog>& trace_log) const override {
+    require_space(left, matrix_->space(), right.size());
+    require_space(right, matrix_->space(), left.size());
+    matrix_->follow_links();
+    const std::vector<HostField> y(left.begin(), left.end());
+    const std::vector<HostField> x(right.begin(), right.end());
+    const HostField weights(leaf_weights(y, x, trace_log));
+    add_to_force(force, [&](const Coordinate& site, int d) {
+      Link g = matrix_->clover_derivative(weights, site, d);
+      for (std::size_t n = 0; n < x.size(); ++n) g += matrix_->hop_derivative(y[n], x[n], site, d);
+      return g;
+    });
+  }
+
  private:
   enum class Terms { all, local, inverse, hop };
+
+  /// For the density sum x y^dagger + weight A^-1.
+  Field leaf_weights(const std::vector<HostField>& y, const std::vector<HostField>& x,
+                     const std::optional<TraceLog>& trace_log) const {
+    using Vector = Eigen::Map<const Eigen::VectorXcd>;
+    const Lattice& lattice = matrix_->lattice();
+    const int size = space().components;
+    std::vector<Complex> values;
+    for (std::int64_t n = 0; n < volume(lattice.local()); ++n) {
+      const Coordinate site = coordinate_at(n, lattice.local());
+      LocalMatrix density = LocalMatrix::Zero(size, size);
+      if (trace_log && lattice.part_of(site) == static_cast<int>(trace_log->parity)) {
+        density = trace_log->weight * matrix_->block(site, true);
+      }
+      for (std::size_t k = 0; k < x.size(); ++k) {
+        density += Vector(x[k].at(site), size) * Vector(y[k].at(site), size).adjoint();
+      }
+      for (int plane = 0; plane < 16; ++plane) {
+        const Link weight = matrix_->leaf_weight(density, plane / 4, plane % 4);
+        values.insert(values.end(), weight.data(), weight.data() + 9);
+      }
+    }
+    Field weights({space().backend, space().lattice, 16 * 9});
+    upload(weights, values);
+    return weights;
+  }
 
   void block(Fields out, Fields in, Terms terms, Adjoint adjoint) const {
     require_block_operands(out, in, space(), terms != Terms::hop);

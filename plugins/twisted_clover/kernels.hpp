@@ -56,6 +56,9 @@ class Kernels {
 
   /// Returns this rank's |out|^2 if the pass wants it.
   virtual std::optional<Scalars> run(const Pass& pass) = 0;
+
+  /// The blocks of clover.hpp on one parity; empty if csw is zero.
+  virtual Buffer clover_blocks(int part) const = 0;
 };
 
 /// Each is a source file of its own, so that they compile in parallel. `space` is that of the spinors.

@@ -50,6 +50,8 @@ class SdkKernels final : public Kernels {
     return sum ? std::optional(sum->finish()) : std::nullopt;
   }
 
+  Buffer clover_blocks(int part) const override { return clover_[part]; }
+
  private:
   using Real = typename Format::Real;
   using Word = typename Format::Word;

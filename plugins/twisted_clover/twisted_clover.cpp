@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 #include <numbers>
 
-#include "kernels.hpp"
+#include "derivative.hpp"
 #include "trefoil/config.hpp"
 #include "trefoil/gauge_field.hpp"
 #include "trefoil/operator.hpp"
@@ -48,14 +48,22 @@ class Stored {
   }
 
   std::optional<Scalars> run(const Pass& pass) {
-    Copy& copy = copies_[static_cast<int>(pass.out.space().precision)];
+    std::optional<Scalars> norms = current(pass.out.space().precision).run(pass);
+    if (norms) norms->sum_over(gauge_->links().lattice().communicator());
+    return norms;
+  }
+
+  Kernels& current(Precision precision) {
+    Copy& copy = copies_[static_cast<int>(precision)];
     if (copy.version != gauge_->version()) {
       copy.kernels->prepare(gauge_->links());
       copy.version = gauge_->version();
     }
-    std::optional<Scalars> norms = copy.kernels->run(pass);
-    if (norms) norms->sum_over(gauge_->links().lattice().communicator());
-    return norms;
+    return *copy.kernels;
+  }
+
+  Derivative& derivative() {
+    return derivative_ ? *derivative_ : derivative_.emplace(gauge_->links().space(), parameters_);
   }
 
  private:
@@ -67,6 +75,7 @@ class Stored {
   std::shared_ptr<const GaugeField> gauge_;
   Parameters parameters_{};
   std::array<Copy, 3> copies_;
+  std::optional<Derivative> derivative_;
 };
 
 /// One operator in one precision.
@@ -139,6 +148,8 @@ class TwistedClover : public Operator,
                       public EvenOddBlocks,
                       public FusedSchur,
                       public HasenbuschShift,
+                      public LinkDerivative,
+                      public HermitianForm,
                       public Stencil {
  public:
   explicit TwistedClover(const Config& config, int flavours = 1)
@@ -211,7 +222,34 @@ class TwistedClover : public Operator,
     return made;
   }
 
+  const GaugeField& gauge() const override { return matrix_.stored->gauge(); }
+
+  void add_derivative(const Field& force, Fields left, Fields right,
+                      const std::optional<TraceLog>& trace_log) const override {
+    require_space(force, gauge().links().space(), 1);
+    require_space(left, space().with(Precision::double_), right.size());
+    require_space(right, space().with(Precision::double_), left.size());
+    const TraceLog log = trace_log.value_or(TraceLog{Parity::even, 0});
+    derivative().add(force, gauge().links(), left, right, local_blocks(log.parity), log.weight);
+  }
+
+  double log_determinant(Parity parity) const override { return derivative().log_determinant(local_blocks(parity)); }
+  std::size_t derivative_workspace(std::size_t pairs) const override { return derivative().workspace(pairs); }
+
+  std::optional<SpinMatrix> hermitian_factor() const override {
+    const int flavours = matrix_.stored->parameters().flavours;
+    const bool twisted = flavours == 1 && (twist() != 0 || matrix_.rho != std::array<double, 2>{});
+    return twisted ? std::nullopt : std::optional(gamma5_tau1(flavours));
+  }
+
  private:
+  Derivative& derivative() const { return matrix_.stored->derivative(); }
+
+  LocalBlocks local_blocks(Parity parity) const {
+    const int part = static_cast<int>(parity);
+    return {parity, matrix_.rho[part], matrix_.stored->current(Precision::double_).clover_blocks(part)};
+  }
+
   Matrix matrix_;
 };
 

@@ -87,6 +87,15 @@ Job coarse_benchmark(const Options& options, bool on_gpu) {
   return job;
 }
 
+Job force_benchmark(const Options& options, bool on_gpu) {
+  if (options.sources != 1 || (!options.precision.empty() && options.precision != "double")) {
+    throw InputError("a force is computed in double, for one solution; remove --sources and --precision");
+  }
+  Job job = on_lattice(operator_job, options, on_gpu);
+  job.document["tasks"].back() = {{"type", "bench_force"}, {"gauge", "U"}, {"operator", "M"}};
+  return job;
+}
+
 Job multigrid_benchmark(const Options& options, bool on_gpu) {
   Job job = on_lattice(multigrid_job, options, on_gpu);
   Json& node = job.document["nodes"]["mg"];
@@ -107,10 +116,8 @@ void lift_figures(Json& report) {
 
 void bench_command(const Options& options, const Processes& processes) {
   const std::map<std::string, Job (*)(const Options&, bool)> benchmarks{
-      {"operator", operator_benchmark},
-      {"cg", cg_benchmark},
-      {"coarse", coarse_benchmark},
-      {"multigrid", multigrid_benchmark},
+      {"operator", operator_benchmark},   {"cg", cg_benchmark},       {"coarse", coarse_benchmark},
+      {"multigrid", multigrid_benchmark}, {"force", force_benchmark},
   };
   const auto found = benchmarks.find(options.subject);
   if (found == benchmarks.end()) {

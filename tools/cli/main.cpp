@@ -34,7 +34,7 @@ class Arguments {
         .add_option("TYPE", options_.subject, "The type; without one, all are listed");
 
     CLI::App& bench =
-        add("bench", "Time a kernel or a solver", bench_command, "NAME", "operator, cg, coarse or multigrid");
+        add("bench", "Time a kernel or a solver", bench_command, "NAME", "operator, cg, coarse, multigrid or force");
     add_job_options(bench);
     add_output_options(bench);
     bench.add_option("--lattice", options_.lattice, "Default: 32,32,32,64 on a GPU and 16,16,16,32 on a CPU")
@@ -68,7 +68,8 @@ class Arguments {
         ->check(CLI::IsMember({"double", "single"}));
     add_file_options(convert);
 
-    add("plot", "Draw a report: convergence, spectra, correlators and times", plot_command, "REPORT", "A run's report")
+    add("plot", "Draw a report: convergence, spectra, correlators, chains and times", plot_command, "REPORT",
+        "A run's report, or the history file of an HMC")
         .add_option("-o,--output", options_.output, "An .html or .svg file. Default: REPORT with the suffix .html")
         ->type_name("FILE");
     CLI::App& graph = add("graph", "Print a job's stack of nodes as a tree", graph_command, "JOB", "The job file");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "trefoil/error.hpp"
 #include "trefoil/format.hpp"
@@ -48,10 +49,16 @@ Panel summary_panel(const std::string& title, const ReportValue& report) {
   if (const double ranks = report["ranks"].number(); ranks > 0) {
     machine += text(", {} rank{}", ranks, ranks == 1 ? "" : "s");
   }
-  std::vector<std::string> paragraphs{machine};
+  std::vector<std::string> paragraphs;
+  if (!report["backend"].words().empty()) paragraphs.push_back(machine);
   for (const ReportValue& task : report["tasks"].list()) {
     const std::string failure = task["failure"].words();
     if (!failure.empty()) paragraphs.push_back(text("{} failed: {}", task_label(task), failure));
+    if (const std::vector<ReportValue> history = task["history"].list(); !history.empty()) {
+      const auto accepted = [](const ReportValue& entry) { return entry["accepted"].json() == true; };
+      paragraphs.push_back(text("{} accepted {} of {} trajectories", task_label(task),
+                                std::ranges::count_if(history, accepted), history.size()));
+    }
   }
   return draw_notes(title, paragraphs);
 }
@@ -105,6 +112,54 @@ void add_correlator(std::vector<Panel>& panels, const ReportValue& task) {
                                true}));
 }
 
+/// One value of each trajectory that has it.
+template <class Value>
+Points by_trajectory(const ReportValue& task, const Value& value) {
+  Points points;
+  for (const ReportValue& entry : task["history"].list()) {
+    const ReportValue found = value(entry);
+    if (!found.json().is_null()) points.push_back({entry["trajectory"].number(), found.number()});
+  }
+  return points;
+}
+
+ReportValue pcac_mass(const ReportValue& entry) {
+  for (const ReportValue& measurement : entry["measurements"].list()) {
+    if (measurement["type"].words() == "pcac") return measurement["mass"];
+  }
+  return entry["mass"];
+}
+
+void add_chain(std::vector<Panel>& panels, const ReportValue& task) {
+  const std::vector<ReportValue> history = task["history"].list();
+  if (history.empty()) return;
+  const auto add = [&](const std::string& title, Chart::Dimension y, std::vector<Chart::Series> series) {
+    std::erase_if(series, [](const Chart::Series& one) { return one.points.empty(); });
+    for (std::size_t first = 0; first < series.size(); first += chart_colours.size()) {
+      const auto some = std::span(series).subspan(first, std::min(chart_colours.size(), series.size() - first));
+      panels.push_back(draw_chart(
+          {title + " of " + task_label(task), {"trajectory", Scale::integer}, y, {some.begin(), some.end()}, true}));
+    }
+  };
+  const auto whole = [&](const std::string& key) {
+    return std::vector<Chart::Series>{{"", by_trajectory(task, [&](const ReportValue& entry) { return entry[key]; })}};
+  };
+  const auto by_term = [&](const std::string& key) {
+    std::vector<Chart::Series> series;
+    for (const std::string& term : history.back()["terms"].keys()) {
+      series.push_back(
+          {term, by_trajectory(task, [&](const ReportValue& entry) { return entry["terms"][term][key]; })});
+    }
+    return series;
+  };
+  add("Plaquette", {"plaquette", Scale::linear}, whole("plaquette"));
+  add("Energy violation", {"ΔH", Scale::linear}, whole("delta_h"));
+  add("PCAC mass", {"mass", Scale::linear}, {{"", by_trajectory(task, pcac_mass)}});
+  add("Largest forces", {"force", Scale::logarithmic}, by_term("force_max"));
+  add("Iterations", {"iterations", Scale::linear}, by_term("iterations"));
+  add("Time per term", {"seconds", Scale::logarithmic}, by_term("seconds"));
+}
+
 void add_times(std::vector<Panel>& panels, const ReportValue& report) {
   enum Group : std::size_t { of_run, of_node };
   std::vector<Bar> bars;
@@ -140,6 +195,7 @@ std::vector<Panel> draw_report(const std::string& title, const ReportValue& repo
   for (const ReportValue& task : report["tasks"].list()) {
     add_spectrum(panels, task);
     add_correlator(panels, task);
+    add_chain(panels, task);
   }
   add_times(panels, report);
   return panels;

@@ -9,10 +9,34 @@
 #include "trefoil/format.hpp"
 
 namespace trefoil::cli {
+namespace {
+
+/// A report with the lines of an HMC's history file. The last may be incomplete, since the run may be writing it.
+Json report_of_history(std::istream& file, const std::string& path) {
+  Json history = Json::array();
+  for (std::string line; std::getline(file, line) && !file.eof();) {
+    if (!history.emplace_back(Json::parse(line, nullptr, /*allow_exceptions=*/false)).is_object()) {
+      throw InputError(text("{}: line {} is no JSON object; the history is damaged", path, history.size()));
+    }
+  }
+  return {{"tasks", Json::array({{{"type", "hmc"}, {"history", history}}})}};
+}
+
+bool starts_like_history(std::istream& file) {
+  constexpr std::string_view opening = R"({"trajectory":)";
+  std::string start(opening.size(), ' ');
+  file.read(start.data(), std::ssize(start));
+  file.clear();
+  for (auto n = file.gcount(); n > 0; --n) file.unget();
+  return start == opening;
+}
+
+}  // namespace
 
 Json read_report(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file) throw InputError(text("cannot open {}: {}", path, std::strerror(errno)));
+  if (starts_like_history(file)) return report_of_history(file, path);
   Json report;
   try {
     report = Json::parse(file);

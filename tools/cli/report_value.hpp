@@ -9,7 +9,7 @@
 
 namespace trefoil::cli {
 
-/// Throws an InputError if the file cannot be read, or is not a report.
+/// Throws an InputError if the file cannot be read, or is neither a report nor the history file of an HMC.
 Json read_report(const std::string& path);
 
 /// A place in a report, which must outlive it. A value of the wrong type gives an InputError with its JSON path.

@@ -26,7 +26,7 @@ class Archives : public Component {
   /// Throws unless the file's sets have the sizes, extents and components of these. It reads no field.
   virtual void require_fit(const std::string& path, const std::vector<std::vector<Field>>& sets) const = 0;
 
-  /// Fills the fields, and verifies their checksums.
+  /// Fills the fields, and verifies their checksums. With links and no sets, it reads the links of any archive.
   virtual void read(const std::string& path, const std::vector<std::vector<Field>>& sets,
                     const std::optional<Field>& links = std::nullopt) const = 0;
 };

@@ -83,6 +83,10 @@ class Solver : public Node {
   /// is unsound.
   virtual std::unique_ptr<BoundSolver> bind(OperatorPtr op, Role role = Role::verified) const = 0;
 
+  /// Whether the method solves any other operator through its normal equations. A caller that needs (A A^dagger)^-1
+  /// then binds it to that product, and otherwise to A and to A^dagger.
+  virtual bool prefers_positive() const { return false; }
+
   void describe(Json& report) const override { statistics_->describe(report); }
 
  protected:

@@ -12,6 +12,7 @@ namespace trefoil {
 class Task : public Node {
  public:
   /// Adds the results to `report`, an object. A task that fails to converge adds what it has and throws NotConverged.
+  /// One that was told to stop sets "interrupted" to true, and no later task runs.
   virtual void run(Json& report) = 0;
 
   /// The least temporary memory that `run` needs on this rank.

@@ -1,0 +1,127 @@
+// What force kernels share: each item is one link, which gathers from the planes that it lies in.
+#pragma once
+
+#include "trefoil/halo.hpp"
+#include "trefoil/sdk/geometry.hpp"
+#include "trefoil/sdk/su3.hpp"
+#include "trefoil/sdk/view.hpp"
+
+// Keeps a loop with a large body from being unrolled.
+#if TREFOIL_GPU
+#define TREFOIL_KEEP_LOOP _Pragma("unroll 1")
+#else
+#define TREFOIL_KEEP_LOOP _Pragma("GCC unroll 1")
+#endif
+
+namespace trefoil::sdk {
+
+inline constexpr int link_lanes = lanes_for<Double>;
+using LinkReal = Simd<double, link_lanes>;
+using LinkMatrix = ColourMatrix<LinkReal>;
+
+/// The items of a launch over the sites of one part: 4 part + direction.
+inline constexpr int link_items = 2 * dimensions;
+
+/// `multiply`, as a stage.
+TREFOIL_STAGE static LinkMatrix times(const LinkMatrix& a, const LinkMatrix& b) { return multiply(a, b); }
+
+/// The force of an action that changes by Re tr (dU U^dagger g): the traceless part of i (g - g^dagger).
+template <class R>
+TREFOIL_INLINE ColourMatrix<R> force_of(const ColourMatrix<R>& g) {
+  ColourMatrix<R> force = g - dagger(g);
+  TREFOIL_UNROLL
+  for (int n = 0; n < 9; ++n) force[n] = times_i(force[n]);
+  const R third = trace(force).re * (1.0 / 3);
+  TREFOIL_UNROLL
+  for (int n = 0; n < 9; n += 4) force[n].re -= third;
+  return force;
+}
+
+/// A site of a bordered lattice.
+struct Spot {
+  Int<link_lanes> position;
+  int part;
+
+  TREFOIL_INLINE Scattered<link_lanes> place() const { return {position >> 1}; }
+};
+
+/// One direction, as seen from a site. It indexes no array of registers, so the direction need not be a constant.
+struct Axis {
+  int direction, extent, stride;
+  Int<link_lanes> x;
+
+  /// Up to two steps either way, from a spot whose coordinate in this direction is x.
+  TREFOIL_INLINE Spot move(Spot from, int steps) const {
+    using I = Int<link_lanes>;
+    if (steps == 0) return from;
+    const Mask<link_lanes> wraps = steps > 0 ? x + steps >= extent : x + steps < 0;
+    const int around = steps > 0 ? steps - extent : steps + extent;
+    return {from.position + select(wraps, broadcast<I>(around * stride), broadcast<I>(steps * stride)),
+            from.part ^ (steps & 1)};
+  }
+};
+
+/// Both parts of a field in double, in groups of N.
+template <int N>
+struct BothParts {
+  BothParts() = default;
+  explicit BothParts(const Field& field) : parts{view<Double, N>(field, 0), view<Double, N>(field, 1)} {}
+
+  TREFOIL_STAGE Vec<LinkReal, N> load(Spot spot, int group) const { return parts[spot.part].load(spot.place(), group); }
+
+  TREFOIL_INLINE void add(Site<link_lanes> site, int part, int group, const Vec<LinkReal, N>& x) const {
+    parts[part].store(site, parts[part].template load<Reuse::once>(site, group) + x, group);
+  }
+
+  View<Double, N> parts[2];
+};
+
+/// Finds local sites in the fields that `with_border` has made for one depth.
+class Surroundings {
+ public:
+  Surroundings(const Lattice& lattice, const BorderedField& bordered)
+      : local_(lattice),
+        bordered_(bordered.field.lattice()),
+        margin_(bordered.margin),
+        part_change_((local_.first_part + bordered.field.lattice().part_of(margin_)) % 2) {}
+
+  TREFOIL_INLINE Point<link_lanes> point(Site<link_lanes> site, int part) const {
+    return bordered_.embed(local_.point(site, part), margin_);
+  }
+
+  TREFOIL_INLINE Spot spot(const Point<link_lanes>& point, int part) const {
+    return {point.position, part ^ part_change_};
+  }
+
+  TREFOIL_INLINE Axis axis(const Point<link_lanes>& point, int d) const {
+    const Int<link_lanes> spatial = d == 0 ? point.x[0] : d == 1 ? point.x[1] : point.x[2];
+    return {d, bordered_.extent[d], bordered_.stride[d], d == time_direction ? point.x[3] : spatial};
+  }
+
+ private:
+  Geometry local_;
+  Geometry bordered_;
+  Coordinate margin_;
+  int part_change_;
+};
+
+/// The links of a plane. (a, b) is the site a steps along d and b steps along e from the centre.
+struct LinkPlane {
+  const BothParts<9>& links;
+  Spot centre;
+  Axis d, e;
+
+  TREFOIL_INLINE Spot at(int a, int b) const { return e.move(d.move(centre, a), b); }
+
+  /// The link from (a, b) to (a + step, b).
+  TREFOIL_INLINE LinkMatrix along(int a, int b, int step) const {
+    return step > 0 ? links.load(at(a, b), d.direction) : dagger(links.load(at(a - 1, b), d.direction));
+  }
+
+  /// The link from (a, b) to (a, b + step).
+  TREFOIL_INLINE LinkMatrix across(int a, int b, int step) const {
+    return step > 0 ? links.load(at(a, b), e.direction) : dagger(links.load(at(a, b - 1), e.direction));
+  }
+};
+
+}  // namespace trefoil::sdk

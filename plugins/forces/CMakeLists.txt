@@ -1,0 +1,11 @@
+set(types gauge_action determinant determinant_ratio zolotarev rational rational_correction force)
+list(TRANSFORM types REPLACE "(.+)" "${nodes}/\\1.json" OUTPUT_VARIABLE schemas)
+
+trefoil_add_plugin(forces
+  SOURCES determinant.cpp fermion_term.cpp force.cpp gauge_action.cpp rational.cpp zolotarev.cpp
+  SCHEMAS ${schemas})
+target_include_directories(plugin-forces-host SYSTEM PRIVATE ${TREFOIL_BOOST_INCLUDE})
+target_compile_options(plugin-forces-host PRIVATE ${TREFOIL_LIGHT_OPTIMISATION})
+
+# Boost.Math is slow to compile, and this file seldom changes.
+set_source_files_properties(zolotarev.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

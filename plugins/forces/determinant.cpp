@@ -1,0 +1,160 @@
+// Two flavours, with S shifted by rho and S_2 by rho_denominator:
+//
+//   determinant         |S^-1 gamma_5 phi|^2 - 2 log |det M_ee|
+//   determinant_ratio   |S^-1 S_2 phi|^2
+//
+// For |S^-1 b|^2, let x = S^-1 b and y = S^-dagger x. It changes by 2 Re y^dagger (db - dS x), and dS_2 = dS.
+#include <algorithm>
+
+#include "fermion_term.hpp"
+#include "trefoil/blas.hpp"
+#include "trefoil/context.hpp"
+#include "trefoil/format.hpp"
+#include "trefoil/normal_operator.hpp"
+
+namespace trefoil::forces {
+namespace {
+
+OperatorPtr shifted_operator(const Config& config, std::string_view key) {
+  OperatorPtr op = differentiable_operator(config);
+  const auto rho = config.get<double>(key);
+  if (rho == 0) return op;
+  const auto* shift = ability<HasenbuschShift>(*op);
+  if (shift == nullptr) config.fail(key, "the operator has no Hasenbusch shift; use 0");
+  return shift->with_rho(Parity::odd, rho);
+}
+
+/// |S^-1 b|^2, by one solve with S S^dagger if the solver prefers that, and otherwise by one with each factor.
+class TwoFlavours : public FermionTerm {
+ public:
+  std::size_t workspace(const GaugeField& /*gauge*/) const override {
+    const std::size_t solving = std::max(first_->workspace(1), second_ ? second_->workspace(1) : 0);
+    return 3 * phi_.space().bytes() + std::max(solving, schur_derivative_workspace(*op_, 1));
+  }
+
+  /// Whether the term's numerator is that operator node with that shift.
+  bool supplies(const Config& node, double rho) const {
+    return config_.of("operator").path() == node.path() && config_.get<double>("rho") == rho;
+  }
+
+ protected:
+  struct Solutions {
+    Field x, y;
+  };
+
+  explicit TwoFlavours(const Config& config) : FermionTerm(config, shifted_operator(config, "rho")) {
+    const OperatorPtr adjoint = adjoint_operator(schur_);
+    first_ = solver_->bind(solver_->prefers_positive() ? normal_operator(adjoint) : schur_);
+    if (!solver_->prefers_positive()) second_ = solver_->bind(adjoint);
+  }
+
+  Field solve(BoundSolver& solver, const Field& b, Purpose purpose) {
+    Field x = new_field();
+    accept(solver.solve(x, b, {.tolerances = {tolerance(purpose)}}), purpose);
+    return x;
+  }
+
+  /// The form for the normal equations is stationary in y, and so its error is of second order.
+  double inverse_norm2(const Field& b) {
+    const Field solution = solve(*first_, b, Purpose::action);
+    if (second_) return real_dot(solution, solution);
+    const Field x = applied(*schur_, solution, Adjoint::yes);
+    return 2 * real_dot(b, solution) - real_dot(x, x);
+  }
+
+  Solutions solve_for_force(const Field& b) {
+    const Field solution = solve(*first_, b, Purpose::force);
+    if (second_) return {solution, solve(*second_, solution, Purpose::force)};
+    return {applied(*schur_, solution, Adjoint::yes), solution};
+  }
+
+  void forget() {
+    first_->forget();
+    if (second_) second_->forget();
+  }
+
+ private:
+  std::unique_ptr<BoundSolver> first_;
+  std::unique_ptr<BoundSolver> second_;
+};
+
+class Determinant final : public TwoFlavours {
+ public:
+  explicit Determinant(const Config& config) : TwoFlavours(config) {
+    for (int row = 0; row < phi_.space().components / 3; ++row) gamma5_.push_back({row, row % 4 < 2 ? 1 : -1});
+  }
+
+  double refresh(const GaugeField& /*gauge*/, const RandomStream& stream) override {
+    forget();
+    const Field eta = gaussian(stream);
+    kernels_->multiply_spin(phi_, gamma5_, applied(*schur_, eta));
+    return real_dot(eta, eta) + even_action();
+  }
+
+  double action(const GaugeField& /*gauge*/) override { return inverse_norm2(source()) + even_action(); }
+
+  void add_force(const Field& force, const GaugeField& /*gauge*/, double weight) override {
+    const Solutions solutions = solve_for_force(source());
+    add_schur_derivative(force, op_, solutions.y, solutions.x, {-2 * weight}, TraceLog{Parity::even, -2 * weight});
+  }
+
+ private:
+  double even_action() const { return -2 * derivative().log_determinant(Parity::even); }
+
+  Field source() const {
+    Field b = new_field();
+    kernels_->multiply_spin(b, gamma5_, phi_);
+    return b;
+  }
+
+  SpinMatrix gamma5_;
+};
+
+class DeterminantRatio final : public TwoFlavours {
+ public:
+  explicit DeterminantRatio(const Config& config)
+      : TwoFlavours(config),
+        denominator_(schur_complement(shifted_operator(config, "rho_denominator"), {})),
+        heatbath_(solver_->bind(denominator_)) {}
+
+  std::size_t workspace(const GaugeField& gauge) const override {
+    return std::max(TwoFlavours::workspace(gauge), 3 * phi_.space().bytes() + heatbath_->workspace(1));
+  }
+
+  void check_among(const std::vector<const ForceTerm*>& action) const override {
+    const auto rho = config_.get<double>("rho_denominator");
+    const auto cancels = [&](const ForceTerm* term) {
+      const auto* other = dynamic_cast<const TwoFlavours*>(term);
+      return other != nullptr && other->supplies(config_.of("operator"), rho);
+    };
+    if (std::ranges::any_of(action, cancels)) return;
+    config_.context().log().warn(text("{}: no term on the same operator has rho = {}, so nothing cancels it",
+                                      config_.path("rho_denominator"), rho));
+  }
+
+  double refresh(const GaugeField& /*gauge*/, const RandomStream& stream) override {
+    forget();
+    heatbath_->forget();
+    const Field eta = gaussian(stream);
+    copy(phi_, solve(*heatbath_, applied(*schur_, eta), Purpose::action));
+    return real_dot(eta, eta);
+  }
+
+  double action(const GaugeField& /*gauge*/) override { return inverse_norm2(applied(*denominator_, phi_)); }
+
+  void add_force(const Field& force, const GaugeField& /*gauge*/, double weight) override {
+    const Solutions solutions = solve_for_force(applied(*denominator_, phi_));
+    axpby(1.0, phi_, -1.0, solutions.x);
+    add_schur_derivative(force, op_, solutions.y, solutions.x, {2 * weight});
+  }
+
+ private:
+  OperatorPtr denominator_;
+  std::unique_ptr<BoundSolver> heatbath_;
+};
+
+TREFOIL_NODE("determinant", Determinant);
+TREFOIL_NODE("determinant_ratio", DeterminantRatio);
+
+}  // namespace
+}  // namespace trefoil::forces

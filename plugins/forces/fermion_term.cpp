@@ -1,0 +1,71 @@
+#include "fermion_term.hpp"
+
+#include <algorithm>
+
+#include "trefoil/blas.hpp"
+#include "trefoil/context.hpp"
+#include "trefoil/field_access.hpp"
+#include "trefoil/format.hpp"
+
+namespace trefoil::forces {
+namespace {
+
+/// A solver's own criterion would override the term's without a word.
+double stated_tolerance(const Config& config, std::string_view key) {
+  if (!config.has(key)) return default_tolerance;
+  for (Config solver = config; solver.has("solver");) {
+    solver = solver.of("solver");
+    for (const char* own : {"tolerance", "absolute_tolerance", "heavy_quark_tolerance"}) {
+      if (solver.has(own)) config.fail(key, text("{} would override it; remove one of the two", solver.path(own)));
+    }
+  }
+  return config.get<double>(key);
+}
+
+}  // namespace
+
+OperatorPtr differentiable_operator(const Config& config) {
+  OperatorPtr op = config.node<Operator>("operator");
+  if (ability<EvenOddBlocks>(*op) == nullptr || ability<LinkDerivative>(*op) == nullptr) {
+    config.fail("operator",
+                "a force needs an operator with even-odd blocks and a derivative; name the Dirac operator itself, "
+                "and the term takes its Schur complement");
+  }
+  return op;
+}
+
+FermionTerm::FermionTerm(const Config& config, OperatorPtr op)
+    : config_(config),
+      op_(std::move(op)),
+      schur_(schur_complement(op_, {})),
+      solver_(config.node<Solver>("solver")),
+      kernels_(config.context().service<DynamicsKernels>()),
+      phi_(schur_->space()),
+      force_tolerance_(stated_tolerance(config, "force_tolerance")),
+      action_tolerance_(stated_tolerance(config, "action_tolerance")) {}
+
+void FermionTerm::accept(const std::vector<SolveResult>& results, Purpose purpose) {
+  iterations_ += std::ranges::max(results, {}, &SolveResult::iterations).iterations;
+  for (const SolveResult& result : results) {
+    if (result.converged) continue;
+    throw NotConverged(text("a solve for the {} of {} has the residual {:.2e} after {} iterations: {}",
+                            purpose == Purpose::force ? "force" : "action", config_.path(), result.true_residual,
+                            result.iterations, result.failure));
+  }
+}
+
+Field FermionTerm::gaussian(const RandomStream& stream) const {
+  Field eta = new_field();
+  fill_gaussian(eta, stream);
+  return eta;
+}
+
+Field applied(const Operator& op, const Field& in, Adjoint adjoint) {
+  Field out(op.space());
+  op.apply(out, in, adjoint);
+  return out;
+}
+
+double real_dot(const Field& x, const Field& y) { return dot(x, y).read_real().front(); }
+
+}  // namespace trefoil::forces

@@ -1,0 +1,46 @@
+// S = beta sum_x [(1 - 8 c1) sum_{d<e} (1 - Re tr P / 3) + c1 sum_{d != e} (1 - Re tr R_2x1 / 3)]
+#include <nlohmann/json.hpp>
+
+#include "trefoil/config.hpp"
+#include "trefoil/context.hpp"
+#include "trefoil/dynamics.hpp"
+#include "trefoil/force_term.hpp"
+#include "trefoil/halo.hpp"
+
+namespace trefoil::forces {
+namespace {
+
+double rectangle_coefficient(const Json& c1) {
+  constexpr double symanzik = -1.0 / 12;
+  constexpr double iwasaki = -0.331;
+  if (c1.is_number()) return c1;
+  return c1 == "symanzik" ? symanzik : c1 == "iwasaki" ? iwasaki : 0;
+}
+
+class GaugeAction final : public ForceTerm {
+ public:
+  explicit GaugeAction(const Config& config) : kernels_(config.context().service<DynamicsKernels>()) {
+    const auto beta = config.get<double>("beta");
+    const double c1 = rectangle_coefficient(config.json()["c1"]);
+    weights_ = {beta * (1 - 8 * c1), beta * c1};
+  }
+
+  double action(const GaugeField& gauge) override { return kernels_->loop_action(gauge.links(), weights_); }
+
+  void add_force(const Field& force, const GaugeField& gauge, double weight) override {
+    kernels_->add_loop_force(force, gauge.links(), {weight * weights_.plaquette, weight * weights_.rectangle});
+  }
+
+  std::size_t workspace(const GaugeField& gauge) const override {
+    return border_bytes(gauge.links().space(), weights_.depth());
+  }
+
+ private:
+  std::shared_ptr<const DynamicsKernels> kernels_;
+  LoopWeights weights_{};
+};
+
+TREFOIL_NODE("gauge_action", GaugeAction);
+
+}  // namespace
+}  // namespace trefoil::forces

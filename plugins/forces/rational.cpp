@@ -1,0 +1,291 @@
+// det M for an operator with a Hermitian Q = Gamma S, such as the doublet. With R(x) close to 1 / sqrt(x),
+//
+//   |det M| = |det M_ee| det R(Q^2)^-1 det (1 + Z)^(1/2),   1 + Z = Q^2 R(Q^2)^2
+//
+//   rational              phi^dagger P(Q^2) phi, where P is some of R's factors; with pole 0, also - log |det M_ee|
+//   rational_correction   phi^dagger (1 + Z)^(-1/2) phi
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "fermion_term.hpp"
+#include "trefoil/blas.hpp"
+#include "trefoil/context.hpp"
+#include "trefoil/eigensolver.hpp"
+#include "trefoil/format.hpp"
+#include "trefoil/normal_operator.hpp"
+#include "zolotarev.hpp"
+
+namespace trefoil::forces {
+namespace {
+
+/// The node `zolotarev`: R, and the operator that it is meant for.
+class Approximation final : public Node {
+ public:
+  explicit Approximation(const Config& config)
+      : config_(config),
+        op_(differentiable_operator(config)),
+        interval_{config.get<double>("interval/0"), config.get<double>("interval/1")} {
+    constexpr double widest = 1e12;
+    constexpr double narrowest = 1.1;
+    if (interval_[1] < narrowest * interval_[0] || interval_[1] > widest * interval_[0]) {
+      config.fail("interval", text("expected [lowest, highest] with a ratio from {} to {:g}", narrowest, widest));
+    }
+    const auto* form = ability<HermitianForm>(*op_);
+    gamma_ = (form != nullptr ? form->hermitian_factor() : std::nullopt).value_or(SpinMatrix{});
+    if (gamma_.empty()) {
+      config.fail("operator", "this operator has no Hermitian form; use the doublet, or one flavour with mu = 0");
+    }
+    function_ = zolotarev(config.get<int>("degree"), interval_[0], interval_[1]);
+    for (const char* end : {"lowest", "highest"}) {
+      if (config.of(end).find<std::string>("end").value_or(end) != end) {
+        config.fail(end, text(R"(this eigensolver seeks the other end; give it "end": "{}")", end));
+      }
+      searches_.push_back(config.node<Eigensolver>(end)->bind(squared(), Role::verified));
+    }
+  }
+
+  const std::string& path() const { return config_.path(); }
+  const OperatorPtr& op() const { return op_; }
+  OperatorPtr squared() const { return normal_operator(schur_complement(op_, {})); }
+  const SpinMatrix& gamma() const { return gamma_; }
+  const RationalFunction& function() const { return function_; }
+  int degree() const { return static_cast<int>(function_.shifts.size()); }
+  double error() const { return std::abs(1 - std::sqrt(interval_[1]) * function_(interval_[1])); }
+  std::size_t search_workspace() const { return std::max(searches_[0]->workspace(), searches_[1]->workspace()); }
+
+  void check_spectrum(Json& report) const {
+    const double lowest = find(0).front().value.real();
+    const double highest = find(1).back().value.real();
+    const bool inside = interval_[0] <= lowest && highest <= interval_[1];
+    report = {{"lowest", lowest}, {"highest", highest}, {"inside", inside}};
+    if (inside) return;
+    config_.context().log().warn(text("{}: the spectrum [{:.4g}, {:.4g}] leaves the interval [{}, {}]; widen it",
+                                      config_.path("interval"), lowest, highest, interval_[0], interval_[1]));
+  }
+
+  void describe(Json& report) const override {
+    report["relative_error"] = error();
+    report["factor"] = function_.factor;
+    report["zeros"] = function_.zeros;
+    report["shifts"] = function_.shifts;
+  }
+
+ private:
+  std::vector<Eigenpair> find(int end) const {
+    Spectrum spectrum = searches_[end]->solve();
+    if (!spectrum.failure.empty()) throw NotConverged(text("the spectrum of {}: {}", path(), spectrum.failure));
+    return std::move(spectrum.pairs);
+  }
+
+  Config config_;
+  OperatorPtr op_;
+  std::array<double, 2> interval_;
+  SpinMatrix gamma_;
+  RationalFunction function_;
+  std::vector<std::unique_ptr<BoundEigensolver>> searches_;
+};
+
+/// A term that applies functions of Q^2.
+class RationalTerm : public FermionTerm {
+ public:
+  const Approximation& approximation() const { return *approximation_; }
+
+  /// The poles whose weight it samples: [first, end).
+  virtual std::pair<int, int> poles() const { return {0, 0}; }
+
+  /// Each pole belongs to one term, and there is at most one correction.
+  void check_among(const std::vector<const ForceTerm*>& action) const final {
+    std::vector<int> uses(approximation_->degree());
+    int corrections = 0;
+    for (const ForceTerm* term : action) {
+      const auto* other = dynamic_cast<const RationalTerm*>(term);
+      if (other == nullptr || other->approximation_ != approximation_) continue;
+      const auto [first, end] = other->poles();
+      for (int pole = first; pole < end; ++pole) ++uses[pole];
+      if (first == end) ++corrections;
+    }
+    for (int pole = 0; pole < std::ssize(uses); ++pole) {
+      if (uses[pole] == 1) continue;
+      throw InputError(approximation_->path(),
+                       text("its pole {} is in {} of the task's terms; let their `poles` cover 0 to {} once", pole,
+                            uses[pole], uses.size() - 1));
+    }
+    if (corrections > 1) throw InputError(approximation_->path(), "it has several corrections in one task; keep one");
+    if (corrections == 0 && poles().first == 0) {
+      config_.context().log().warn(text("{}: without a rational_correction, its error of {:.1e} stays in the action",
+                                        approximation_->path(), approximation_->error()));
+    }
+  }
+
+ protected:
+  explicit RationalTerm(const Config& config)
+      : FermionTerm(config, config.node<Approximation>("approximation")->op()),
+        approximation_(config.node<Approximation>("approximation")) {
+    const auto* multi_shift = dynamic_cast<const MultiShift*>(solver_.get());
+    if (multi_shift == nullptr) config.fail("solver", "this solver cannot take many shifts at once; use cg");
+    shifted_ = multi_shift->bind_shifts(approximation_->squared());
+  }
+
+  /// (Q^2 + shift)^-1 b for each shift.
+  std::vector<Field> solve(const Field& b, const std::vector<double>& shifts, Purpose purpose) {
+    std::vector<Field> x = make_fields(b.space(), shifts.size());
+    accept(shifted_->solve(x, b, shifts, {.tolerances = {tolerance(purpose)}}), purpose);
+    return x;
+  }
+
+  /// f(Q^2) b
+  Field evaluate(const RationalFunction& f, const Field& b) {
+    const std::vector<double> r = residues(f.zeros, f.shifts);
+    Field result = new_field();
+    combine(std::vector<Complex>(r.begin(), r.end()), solve(b, f.shifts, Purpose::action), 0.0, result);
+    axpby(f.factor, b, f.factor, result);
+    return result;
+  }
+
+  std::size_t solving_workspace(std::size_t shifts) const {
+    return (shifts + 4) * phi_.space().bytes() + shifted_->workspace(1, shifts);
+  }
+
+ private:
+  std::shared_ptr<const Approximation> approximation_;
+  std::unique_ptr<BoundMultiShift> shifted_;
+};
+
+class Rational final : public RationalTerm {
+ public:
+  explicit Rational(const Config& config) : RationalTerm(config) {
+    const int degree = approximation().degree();
+    first_ = config.find<int>("poles/0").value_or(0);
+    end_ = config.find<int>("poles/1").value_or(degree - 1) + 1;
+    if (first_ >= end_ || end_ > degree) {
+      config.fail("poles", text("expected [first, last] within 0 to {}, the poles of the approximation", degree - 1));
+    }
+    const RationalFunction& whole = approximation().function();
+    part_ = {first_ == 0 ? whole.factor : 1,
+             {whole.zeros.begin() + first_, whole.zeros.begin() + end_},
+             {whole.shifts.begin() + first_, whole.shifts.begin() + end_}};
+  }
+
+  std::pair<int, int> poles() const override { return {first_, end_}; }
+
+  std::size_t workspace(const GaugeField& /*gauge*/) const override {
+    const std::size_t count = part_.shifts.size();
+    return std::max({solving_workspace(count), count * phi_.space().bytes() + schur_derivative_workspace(*op_, count),
+                     first_ == 0 ? approximation().search_workspace() : 0});
+  }
+
+  void check_spectrum(Json& report) override {
+    if (first_ == 0) approximation().check_spectrum(report);
+  }
+
+  /// With mu^2 the shifts and nu^2 the zeros, phi is factor^(-1/2) times
+  ///   prod_k (Q + i mu_k) / (Q + i nu_k) eta = eta + sum_k r_k (nu_k + i Q) (Q^2 + nu_k^2)^-1 eta
+  double refresh(const GaugeField& /*gauge*/, const RandomStream& stream) override {
+    const std::vector<double> nu = roots(part_.zeros);
+    const std::vector<double> r = residues(roots(part_.shifts), nu);
+    std::vector<Complex> plain;
+    std::vector<Complex> under_q;
+    for (std::size_t k = 0; k < r.size(); ++k) {
+      plain.emplace_back(r[k] * nu[k]);
+      under_q.emplace_back(0, r[k]);
+    }
+    const Field eta = gaussian(stream);
+    const std::vector<Field> x = solve(eta, part_.zeros, Purpose::action);
+    combine(under_q, x, 0.0, phi_);
+    kernels_->multiply_spin(phi_, approximation().gamma(), applied(*schur_, phi_));
+    combine(plain, x, 1.0, phi_);
+    const double scale = 1 / std::sqrt(part_.factor);
+    axpby(scale, eta, scale, phi_);
+    return real_dot(eta, eta) + even_action();
+  }
+
+  double action(const GaugeField& /*gauge*/) override { return real_dot(phi_, evaluate(part_, phi_)) + even_action(); }
+
+  void add_force(const Field& force, const GaugeField& /*gauge*/, double weight) override {
+    std::vector<double> weights = residues(part_.zeros, part_.shifts);
+    for (double& residue : weights) residue *= weight * part_.factor;
+    add_solution_force(force, op_, NormalForm::dagger_first, solve(phi_, part_.shifts, Purpose::force), weights,
+                       TraceLog{Parity::even, first_ == 0 ? -weight : 0});
+  }
+
+ private:
+  static std::vector<double> roots(std::vector<double> values) {
+    for (double& value : values) value = std::sqrt(value);
+    return values;
+  }
+
+  double even_action() const { return first_ == 0 ? -derivative().log_determinant(Parity::even) : 0; }
+
+  int first_ = 0;
+  int end_ = 0;
+  RationalFunction part_;
+};
+
+/// Powers of 1 + Z are binomial series, which gain a factor of twice the approximation's error with each term.
+class RationalCorrection final : public RationalTerm {
+ public:
+  explicit RationalCorrection(const Config& config) : RationalTerm(config) {}
+
+  bool has_force() const override { return false; }
+  void add_force(const Field& /*force*/, const GaugeField& /*gauge*/, double /*weight*/) override {}
+
+  std::size_t workspace(const GaugeField& /*gauge*/) const override {
+    return solving_workspace(approximation().degree());
+  }
+
+  /// phi = (1 + Z)^(1/4) eta
+  double refresh(const GaugeField& /*gauge*/, const RandomStream& stream) override {
+    Field power = gaussian(stream);
+    const double size = norm(power);
+    copy(phi_, power);
+    double coefficient = 1;
+    for (int n = 1; norm(power) > tolerance(Purpose::action) * size; ++n) {
+      power = next_power(power, n);
+      coefficient *= binomial_step(0.25, n);
+      axpby(coefficient, power, 1.0, phi_);
+    }
+    return size * size;
+  }
+
+  /// Each power of Z gives two terms, since Z is Hermitian.
+  double action(const GaugeField& /*gauge*/) override {
+    Field power = phi_;
+    const double size = real_dot(phi_, phi_);
+    double sum = 0;
+    double coefficient = 1;
+    for (int n = 1; real_dot(power, power) > tolerance(Purpose::action) * size; ++n) {
+      const Field before = std::exchange(power, next_power(power, n));
+      coefficient *= binomial_step(-0.5, 2 * n - 1);
+      sum += coefficient * real_dot(before, power);
+      coefficient *= binomial_step(-0.5, 2 * n);
+      sum += coefficient * real_dot(power, power);
+    }
+    return size + sum;
+  }
+
+ private:
+  /// binomial(exponent, n) / binomial(exponent, n - 1)
+  static double binomial_step(double exponent, int n) { return (exponent - n + 1) / n; }
+
+  /// Z v, as the n-th power of a series.
+  Field next_power(const Field& v, int n) {
+    constexpr int most_powers = 50;
+    const RationalFunction& r = approximation().function();
+    Field next = applied(*approximation().squared(), evaluate(r, evaluate(r, v)));
+    axpby(-1.0, v, 1.0, next);
+    if (n > most_powers || !(norm(next) < norm(v))) {
+      throw NotConverged(text("the series of {} does not converge; widen the interval of {}, or raise its degree",
+                              config_.path(), approximation().path()));
+    }
+    return next;
+  }
+};
+
+TREFOIL_NODE("zolotarev", Approximation);
+TREFOIL_NODE("rational", Rational);
+TREFOIL_NODE("rational_correction", RationalCorrection);
+
+}  // namespace
+}  // namespace trefoil::forces

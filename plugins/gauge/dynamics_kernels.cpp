@@ -1,0 +1,222 @@
+#include <algorithm>
+
+#include "trefoil/dynamics.hpp"
+#include "trefoil/field_access.hpp"
+#include "trefoil/plugin.hpp"
+#include "trefoil/sdk/launch.hpp"
+#include "trefoil/sdk/link_forces.hpp"
+
+namespace trefoil {
+namespace {
+
+using sdk::Cx;
+using sdk::LinkMatrix;
+using sdk::times;
+
+/// Returns offset + Re tr (U staples), and adds its force if it has one.
+struct Loops {
+  static constexpr int lanes = sdk::link_lanes;
+  static constexpr bool items_share_data = true;
+
+  sdk::Surroundings surroundings;
+  sdk::BothParts<9> links;
+  LoopWeights weights;  ///< Of each staple.
+  double offset = 0;
+  sdk::BothParts<9> force = {};
+
+  /// The paths from (1, 0) to (0, 0) on one side. A rectangle's is the plaquette's, with one link bent outward.
+  template <int S>
+  TREFOIL_INLINE LinkMatrix staples(const sdk::LinkPlane& p) const {
+    const auto plaquette = sdk::broadcast<sdk::LinkReal>(weights.plaquette);
+    const auto rectangle = sdk::broadcast<sdk::LinkReal>(weights.rectangle);
+    const LinkMatrix top = p.along(1, S, -1);
+    const LinkMatrix down = p.across(0, S, -S);
+    if (weights.rectangle == 0) return plaquette * times(p.across(1, 0, S), times(top, down));
+    LinkMatrix rest = times(top, times(times(p.along(0, S, -1), p.across(-1, S, -S)), p.along(-1, 0, +1)));
+    rest = rest + times(times(times(p.across(1, S, S), p.along(1, 2 * S, -1)), p.across(0, 2 * S, -S)), down);
+    const LinkMatrix corner = times(top, down);
+    const LinkMatrix up_first = times(p.across(1, 0, S), plaquette * corner + rectangle * rest);
+    const LinkMatrix bent_up = times(p.along(1, 0, +1), times(p.across(2, 0, S), times(p.along(2, S, -1), corner)));
+    return up_first + rectangle * bent_up;
+  }
+
+  TREFOIL_INLINE sdk::Term<lanes> operator()(sdk::Site<lanes> site, int item) const {
+    const int part = item / dimensions;
+    const int d = item % dimensions;
+    const auto point = surroundings.point(site, part);
+    const sdk::Spot centre = surroundings.spot(point, part);
+    auto sum = sdk::zero<sdk::LinkReal, 9>();
+    TREFOIL_KEEP_LOOP
+    for (int n = 1; n < dimensions; ++n) {
+      const sdk::LinkPlane plane{links, centre, surroundings.axis(point, d), surroundings.axis(point, d ^ n)};
+      sum = sum + staples<+1>(plane);
+      sum = sum + staples<-1>(plane);
+    }
+    const LinkMatrix loops = times(links.load(centre, d), sum);
+    if (force.parts[part].data != nullptr) force.add(site, part, d, sdk::force_of(loops));
+    return {offset + trace(loops).re, sdk::LinkReal{}};
+  }
+};
+
+struct ProjectToAlgebra {
+  static constexpr int lanes = sdk::link_lanes;
+
+  sdk::BothParts<9> field;
+
+  TREFOIL_INLINE void operator()(sdk::Site<lanes> site, int item) const {
+    const auto& part = field.parts[item / dimensions];
+    part.store(site, sdk::force_of(part.load(site, item % dimensions)), item % dimensions);
+  }
+};
+
+/// One site at a time, since each link is scaled by its own norm.
+struct MoveLinks {
+  static constexpr int lanes = 1;
+  using Matrix = sdk::ColourMatrix<double>;
+
+  sdk::BothParts<9> links, momenta;
+  double time;
+
+  /// exp(i h) for a traceless Hermitian h. Since h^3 = t h + det h, with t = tr h^2 / 2, Horner's rule needs only the
+  /// three coefficients of 1, h and h^2.
+  TREFOIL_INLINE static Matrix exponential(Matrix h) {
+    constexpr int order = 18;  // for |h| <= 1
+    constexpr int most_halvings = 64;
+    int halvings = 0;
+    for (; halvings < most_halvings && norm2(h).re > 1; ++halvings) h = 0.5 * h;
+    const Matrix square = multiply(h, h);
+    const double t = trace(square).re / 2;
+    const double determinant = dot(h, square).re / 3;
+    Cx<double> c[3] = {{1, 0}, {}, {}};
+    TREFOIL_UNROLL
+    for (int n = order; n > 0; --n) {
+      const Cx<double> constant = determinant / n * times_i(c[2]);
+      const Cx<double> linear = 1.0 / n * times_i(c[0] + t * c[2]);
+      c[2] = 1.0 / n * times_i(c[1]);
+      c[1] = linear;
+      c[0] = {1 + constant.re, constant.im};
+    }
+    Matrix result = add_product(c[1] * h, c[2], square);
+    TREFOIL_UNROLL
+    for (int n = 0; n < 9; n += 4) result[n] = result[n] + c[0];
+    for (; halvings > 0; --halvings) result = multiply(result, result);
+    return result;
+  }
+
+  TREFOIL_INLINE void operator()(sdk::Site<1> site, int item) const {
+    const int part = item / dimensions;
+    const int d = item % dimensions;
+    const Matrix rotation = exponential(time * momenta.parts[part].load(site, d));
+    links.parts[part].store(site, multiply(rotation, links.parts[part].load(site, d)), d);
+  }
+};
+
+/// Each of `slots` threads per part leaves the sum and the largest of its share of the squared norms.
+struct SquaredNorms {
+  static constexpr int lanes = 1;
+
+  sdk::BothParts<9> field;
+  int sites, slots;
+  Cx<double>* results;
+
+  TREFOIL_INLINE void operator()(sdk::Site<1> slot, int part) const {
+    Cx<double> result{};
+    for (int index = slot.index; index < sites; index += slots) {
+      for (int d = 0; d < dimensions; ++d) {
+        const double square = norm2(field.parts[part].load(sdk::Site<1>{index}, d)).re;
+        result = {result.re + square, sdk::max(result.im, square)};
+      }
+    }
+    results[part * slots + slot.index] = result;
+  }
+};
+
+struct MultiplySpinRow {
+  static constexpr int lanes = sdk::link_lanes;
+
+  sdk::View<sdk::Double, 3> out, in;
+  int row, column;
+  Cx<double> value;
+
+  TREFOIL_INLINE void operator()(sdk::Site<lanes> site, int /*item*/) const {
+    out.store(site, sdk::broadcast<sdk::LinkReal>(value) * in.load(site, column), row);
+  }
+};
+
+template <class Kernel>
+void for_each_link(const Field& links, const Kernel& kernel, sdk::Partials partials = {}) {
+  sdk::for_each(links.backend(), {links.lattice().sites_in(0)}, sdk::link_items, kernel, partials);
+}
+
+class SdkDynamicsKernels final : public DynamicsKernels {
+ public:
+  /// A link lies in 6 plaquettes of 4 links, and in 18 rectangles of 6.
+  double loop_action(const Field& links, LoopWeights weights) const override {
+    const BorderedField bordered = with_border(links, weights.depth());
+    const LoopWeights share{weights.plaquette / 4, weights.rectangle / 6};
+    const sdk::Sum<Loops::lanes> sum(links.space().with(Sites::even), 1, sdk::link_items);
+    const Loops kernel{{links.lattice(), bordered},
+                       sdk::BothParts<9>(bordered.field),
+                       {-share.plaquette / 3, -share.rectangle / 3},
+                       6 * share.plaquette + 18 * share.rectangle};
+    for_each_link(links, kernel, sum.partials(0));
+    const Scalars total = sum.finish();
+    total.sum_over(links.lattice().communicator());
+    return total.read_real().front();
+  }
+
+  void add_loop_force(const Field& force, const Field& links, LoopWeights weights) const override {
+    require_space(force, links.space(), 1);
+    const BorderedField bordered = with_border(links, weights.depth());
+    for_each_link(links, Loops{{links.lattice(), bordered},
+                               sdk::BothParts<9>(bordered.field),
+                               {-weights.plaquette / 3, -weights.rectangle / 3},
+                               0,
+                               sdk::BothParts<9>(force)});
+  }
+
+  void draw_momenta(const Field& momenta, const RandomStream& stream) const override {
+    fill_gaussian(momenta, stream);
+    for_each_link(momenta, ProjectToAlgebra{sdk::BothParts<9>(momenta)});
+  }
+
+  void move_links(const Field& links, const Field& momenta, double time) const override {
+    require_space(momenta, links.space(), 1);
+    for_each_link(links, MoveLinks{sdk::BothParts<9>(links), sdk::BothParts<9>(momenta), time});
+  }
+
+  LinkNorms link_norms(const Field& field) const override {
+    constexpr int most_slots = 1 << 14;
+    const int sites = field.lattice().sites_in(0);
+    const int slots = sdk::on_gpu ? std::min(sites, most_slots) : (sites + 3) / 4;
+    const Scalars results(field.space().backend, 2 * slots);
+    const SquaredNorms kernel{sdk::BothParts<9>(field), sites, slots, reinterpret_cast<Cx<double>*>(results.data())};
+    sdk::for_each(field.backend(), {slots}, 2, kernel);
+    double sum = 0;
+    double largest = 0;
+    for (const Complex result : results.read()) {
+      sum += result.real();
+      largest = std::max(largest, result.imag());
+    }
+    return total_link_norms(field.lattice(), sum, largest);
+  }
+
+  void multiply_spin(const Field& out, const SpinMatrix& matrix, const Field& in) const override {
+    const Space& space = in.space();
+    require_space(out, space, 1);
+    if (3 * std::ssize(matrix) != space.components) throw std::invalid_argument("a spin matrix has the wrong size");
+    for (int part = space.first_part(); part < space.end_part(); ++part) {
+      for (int row = 0; row < std::ssize(matrix); ++row) {
+        const auto [column, value] = matrix[row];
+        const MultiplySpinRow kernel{sdk::view<sdk::Double, 3>(out, part), sdk::view<sdk::Double, 3>(in, part), row,
+                                     column, Cx<double>{value.real(), value.imag()}};
+        sdk::for_each(in.backend(), {space.lattice->sites_in(part)}, 1, kernel);
+      }
+    }
+  }
+};
+
+TREFOIL_SERVICE(DynamicsKernels::service, SdkDynamicsKernels);
+
+}  // namespace
+}  // namespace trefoil

@@ -1,0 +1,109 @@
+// The PCAC mass, by the one-end trick. With psi = M^-1 eta for noise eta on one time slice, and t counted from there,
+//
+//   PP(t) = sum_x psi^dagger psi,   A0P(t) = -sum_x psi^dagger gamma_t psi,   m(t) = (A0P(t+1) - A0P(t-1)) / (4 PP(t))
+#include <nlohmann/json.hpp>
+#include <numbers>
+#include <numeric>
+
+#include "trefoil/blas.hpp"
+#include "trefoil/context.hpp"
+#include "trefoil/dynamics.hpp"
+#include "trefoil/field_access.hpp"
+#include "trefoil/format.hpp"
+#include "trefoil/measurement.hpp"
+#include "trefoil/philox.hpp"
+#include "trefoil/source_loop.hpp"
+#include "trefoil/task.hpp"
+
+namespace trefoil {
+namespace {
+
+/// (+-1 +- i) / sqrt(2) in each component of one slice, and 0 elsewhere.
+void fill_slice_with_noise(const Field& field, int time, const RandomStream& stream) {
+  const Lattice& lattice = field.lattice();
+  set_zero(field);
+  const int local_time = time - lattice.origin()[time_direction];
+  if (local_time < 0 || local_time >= lattice.local()[time_direction]) return;
+  const std::int64_t first = lexicographic({0, 0, 0, local_time}, lattice.local());
+  const std::int64_t end = lexicographic({0, 0, 0, local_time + 1}, lattice.local());
+  const auto sign = [](double uniform) { return (uniform > 0.5 ? 1 : -1) / std::numbers::sqrt2; };
+  std::vector<Complex> values;
+  for (std::int64_t n = first; n < end; ++n) {
+    Coordinate x = coordinate_at(n, lattice.local());
+    for (int d = 0; d < dimensions; ++d) x[d] += lattice.origin()[d];
+    for (int component = 0; component < field.space().components; ++component) {
+      const std::array<double, 2> u = uniform_pair(stream, lexicographic(x, lattice.global()), component);
+      values.emplace_back(sign(u[0]), sign(u[1]));
+    }
+  }
+  upload(field, values, first);
+}
+
+class Pcac final : public Task, public PerTrajectory {
+ public:
+  explicit Pcac(const Config& config)
+      : loop_(config),
+        kernels_(config.context().service<DynamicsKernels>()),
+        log_(config.context().log()),
+        slices_(loop_.space().lattice->global()[time_direction]),
+        sources_(config.get<int>("sources")),
+        seed_(config.get<std::uint64_t>("seed")),
+        time_(config.find<int>("time")),
+        first_(config.find<int>("window/0").value_or(std::max(2, slices_ / 4))),
+        last_(config.find<int>("window/1").value_or(slices_ - first_)) {
+    if (loop_.space().sites != Sites::all || loop_.space().components != 12 || slices_ < 4) {
+      config.fail("operator", "pcac needs an operator of one flavour on all sites, and 4 or more time slices");
+    }
+    if (time_.value_or(0) >= slices_) config.fail("time", text("it is outside the lattice; use 0 to {}", slices_ - 1));
+    if (first_ > last_ || last_ > slices_ - 2) {
+      config.fail("window", text("expected [first, last] within 2 to {}, away from the source", slices_ - 2));
+    }
+  }
+
+  void set_trajectory(int number) override { trajectory_ = number; }
+  std::size_t workspace() const override { return loop_.workspace() + loop_.space().bytes(); }
+
+  void run(Json& report) override {
+    const double weight = slices_ / (static_cast<double>(volume(loop_.space().lattice->global())) * sources_);
+    std::vector<double> pp(slices_);
+    std::vector<double> a0p(slices_);
+    std::vector<int> times;
+    const auto fill = [&](int source, const Field& eta) {
+      const double uniform = uniform_pair({seed_, "pcac time", trajectory_}, 0, source)[0];
+      times.push_back(time_.value_or(static_cast<int>(uniform * slices_) % slices_));
+      fill_slice_with_noise(eta, times.back(), {seed_, text("pcac noise {}", source), trajectory_});
+    };
+    const auto add = [&](int source, const Field& psi) {
+      const Field turned(psi.space());
+      kernels_->multiply_spin(turned, {{2, 1}, {3, 1}, {0, 1}, {1, 1}}, psi);  // -gamma_t
+      for (const auto& [sum, partner] : {std::pair{&pp, psi}, {&a0p, turned}}) {
+        const std::vector<Complex> slices = dot_by_time(psi, partner);
+        for (int t = 0; t < slices_; ++t) (*sum)[t] += weight * slices[(times[source] + t) % slices_].real();
+      }
+    };
+    loop_.run(sources_, fill, add, report);
+
+    std::vector<double> masses(slices_);
+    for (int t = 0; t < slices_; ++t)
+      masses[t] = (a0p[(t + 1) % slices_] - a0p[(t + slices_ - 1) % slices_]) / (4 * pp[t]);
+    const double mass = std::accumulate(&masses[first_], &masses[last_ + 1], 0.0) / (last_ - first_ + 1);
+    report.update({{"times", times}, {"pp", pp}, {"a0p", a0p}, {"masses", masses}, {"mass", mass}});
+    log_.note(text("PCAC mass {:.6g}, from t = {} to {}", mass, first_, last_));
+  }
+
+ private:
+  SourceLoop loop_;
+  std::shared_ptr<const DynamicsKernels> kernels_;
+  Log& log_;
+  int slices_;
+  int sources_;
+  std::uint64_t seed_;
+  std::optional<int> time_;
+  int first_, last_;
+  std::uint64_t trajectory_ = 0;
+};
+
+TREFOIL_NODE("pcac", Pcac);
+
+}  // namespace
+}  // namespace trefoil

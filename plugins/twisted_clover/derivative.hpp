@@ -1,0 +1,38 @@
+// What the derivative of the twisted-clover operator asks of a backend.
+#pragma once
+
+#include "kernels.hpp"
+#include "trefoil/halo.hpp"
+#include "trefoil/link_derivative.hpp"
+#include "trefoil/stencil_plan.hpp"
+
+namespace trefoil::twisted_clover {
+
+/// The site-local term A on one parity.
+struct LocalBlocks {
+  Parity parity;
+  double rho;
+  Buffer clover;  ///< In double, and up to date; empty if csw is zero.
+};
+
+class Derivative {
+ public:
+  Derivative(const Space& links, const Parameters& parameters);
+
+  /// Adds the force of sum_i Re left[i]^dagger M right[i] + log_weight log |det blocks|.
+  void add(const Field& force, const Field& links, Fields left, Fields right, const LocalBlocks& blocks,
+           double log_weight);
+
+  double log_determinant(const LocalBlocks& blocks) const;
+  std::size_t workspace(std::size_t pairs) const;
+
+ private:
+  void add_hops(const Field& force, const BorderedField& links, Fields left, Fields right);
+  Field insertions(Fields left, Fields right, const LocalBlocks& blocks, double log_weight) const;
+
+  Space links_space_;
+  Parameters parameters_;
+  StencilPlan plan_;
+};
+
+}  // namespace trefoil::twisted_clover

@@ -1,0 +1,357 @@
+// The force of Re Y^dagger M X + w log |det A|.
+//
+// The hops give each link an outer product of projected spinors. The clover term changes the action by Re tr (dC rho),
+// where rho = X Y^dagger + w A^-1 on each site and chirality. With T_l = tr_spin (sigma_l rho) and the K_l of
+// clover.hpp, that is
+//
+//   sum_x sum_planes Re tr (dQ_de(x) Lambda_de(x)),   Lambda = -(i kappa csw / 8) I,
+//
+// where the insertion I is T_l + T_l^dagger, summed over the chiralities for B_l and subtracted for E_l. So a link
+// gathers its six plaquettes, each with Lambda inserted at each corner in turn.
+#include "clover.hpp"
+#include "derivative.hpp"
+#include "trefoil/sdk/launch.hpp"
+#include "trefoil/sdk/link_forces.hpp"
+
+namespace trefoil::twisted_clover {
+namespace {
+
+using R = sdk::LinkReal;
+using sdk::LinkMatrix;
+using sdk::times;
+using Site = sdk::Site<sdk::link_lanes>;
+
+/// A Hermitian colour matrix: its upper triangle, and then its real diagonal.
+using Hermitian = sdk::Vec<R, 5>;
+
+/// B_1, B_2, B_3, E_1, E_2, E_3, padded so that a field holds whole groups.
+constexpr int insertion_components = 40;
+
+/// sum += m + m^dagger
+TREFOIL_INLINE void add_hermitian(Hermitian& sum, const LinkMatrix& m) {
+  const Hermitian part{
+      {m[1] + conj(m[3]), m[2] + conj(m[6]), m[5] + conj(m[7]), {2 * m[0].re, 2 * m[4].re}, {2 * m[8].re, R{}}}};
+  sum = sum + part;
+}
+
+TREFOIL_INLINE LinkMatrix unpack(const Hermitian& h) {
+  return {{{h[3].re, R{}}, h[0], h[1], conj(h[0]), {h[3].im, R{}}, h[2], conj(h[1]), conj(h[2]), {h[4].re, R{}}}};
+}
+
+/// sum += the sum over both spins of x y^dagger
+TREFOIL_STAGE void add_outer(LinkMatrix& sum, const HalfSpinor<R>& x, const HalfSpinor<R>& y) {
+  TREFOIL_UNROLL
+  for (int n = 0; n < 9; ++n) {
+    sum[n] = add_conj_product(add_conj_product(sum[n], y[n % 3], x[n / 3]), y[3 + n % 3], x[3 + n / 3]);
+  }
+}
+
+/// |det A| on one chirality is the product of |det (shift + C)| over these.
+struct Shifts {
+  Shifts(const Parameters& parameters, double rho) : count(parameters.flavours) {
+    const double twist = 2 * parameters.kappa * parameters.mu + rho;
+    const double splitting = 2 * parameters.kappa * parameters.epsilon;
+    const Complex root = std::sqrt(Complex((splitting - twist) * (splitting + twist)));
+    values[0] = {1 + root.real(), root.imag()};
+    values[1] = {1 - root.real(), -root.imag()};
+  }
+
+  int count;
+  Cx<double> values[2] = {};
+};
+
+/// Both parts of a chunk of spinors.
+template <int N>
+struct Spinors {
+  Spinors() = default;
+  Spinors(Fields fields, sdk::Chunk chunk) : parts{{fields, chunk, 0}, {fields, chunk, 1}} {}
+
+  sdk::BatchView<sdk::Double, N> parts[2];
+};
+
+struct HopForce {
+  static constexpr int lanes = sdk::link_lanes;
+  static constexpr bool items_share_data = true;
+
+  sdk::Surroundings surroundings;
+  sdk::BothParts<9> links, force;
+  Spinors<12> left, right;
+  int pairs, flavours;
+  double kappa;
+  int last_slice[4] = {};  ///< Its links have the boundary phase.
+  Cx<double> phases[4] = {};
+
+  TREFOIL_STAGE static HalfSpinor<R> projected(const Spinors<12>& spinors, int pair, int flavour, sdk::Spot spot,
+                                               int direction, double sign) {
+    const sdk::Spinor<R> psi = spinors.parts[spot.part][pair].load(spot.place(), flavour);
+    const R s = sdk::broadcast<R>(sign);
+    if (direction == 0) return sdk::project<0>(psi, s);
+    if (direction == 1) return sdk::project<1>(psi, s);
+    return direction == 2 ? sdk::project<2>(psi, s) : sdk::project<3>(psi, s);
+  }
+
+  TREFOIL_INLINE void operator()(Site site, int item) const {
+    const int part = item / dimensions;
+    const int d = item % dimensions;
+    const auto point = surroundings.point(site, part);
+    const sdk::Axis axis = surroundings.axis(point, d);
+    const sdk::Spot here = surroundings.spot(point, part);
+    const sdk::Spot ahead = axis.move(here, +1);
+    auto sum = sdk::zero<R, 9>();
+    for (int pair = 0; pair < pairs; ++pair) {
+      for (int f = 0; f < flavours; ++f) {
+        add_outer(sum, projected(right, pair, f, ahead, d, -1), projected(left, pair, f, here, d, -1));
+        add_outer(sum, projected(left, pair, f, ahead, d, +1), projected(right, pair, f, here, d, +1));
+      }
+    }
+    const sdk::Mask<lanes> last = axis.x == last_slice[d];
+    const Cx<R> factor{sdk::select(last, sdk::broadcast<R>(-kappa * phases[d].re), sdk::broadcast<R>(-kappa)),
+                       sdk::select(last, sdk::broadcast<R>(-kappa * phases[d].im), R{})};
+    force.add(site, part, d, sdk::force_of(factor * times(links.load(here, d), sum)));
+  }
+};
+
+struct Insertions {
+  static constexpr int lanes = sdk::link_lanes;
+
+  sdk::View<sdk::Double, 5> insertions;
+  bool accumulates;
+  sdk::BatchView<sdk::Double, 6> left, right;
+  int pairs, flavours;
+  sdk::View<sdk::Double, block_size> clover;  ///< Null without a trace-log on this part.
+  Shifts shifts;
+  double log_weight;
+
+  /// t[l] += T_l + T_l^dagger for rho = x y^dagger.
+  TREFOIL_STAGE static void add_density(Hermitian* t, const HalfSpinor<R>& x, const HalfSpinor<R>& y) {
+    const auto upper = sdk::slice<3>(x, 0);
+    const auto lower = sdk::slice<3>(x, 3);
+    TREFOIL_UNROLL
+    for (int l = 0; l < 3; ++l) {
+      HalfSpinor<R> turned = l < 2 ? concatenate(lower, upper) : x;  // sigma_l x
+      TREFOIL_UNROLL
+      for (int i = 0; i < 6; ++i) turned[i] = times_i(turned[i], i < 3 ? 3 * (l % 2) : l);
+      auto product = sdk::zero<R, 9>();
+      add_outer(product, turned, y);
+      add_hermitian(t[l], product);
+    }
+  }
+
+  /// A^-1 is the sum of (A^-1 e) e^dagger over the unit vectors e.
+  TREFOIL_INLINE void add_inverse(Hermitian* t, Site site, int chirality) const {
+    const Block<R> block = clover.load(site, chirality);
+    for (int n = 0; n < shifts.count; ++n) {
+      TREFOIL_KEEP_LOOP
+      for (int column = 0; column < 6; ++column) {
+        HalfSpinor<R> unit;
+        TREFOIL_UNROLL
+        for (int i = 0; i < 6; ++i) unit[i] = {sdk::broadcast<R>(i == column ? 1.0 : 0.0), R{}};
+        HalfSpinor<R> solution = sdk::broadcast<R>(log_weight) * unit;
+        solve_block(block, sdk::broadcast<R>(shifts.values[n]), solution.values);
+        add_density(t, solution, unit);
+      }
+    }
+  }
+
+  TREFOIL_INLINE void operator()(Site site, int /*item*/) const {
+    TREFOIL_KEEP_LOOP
+    for (int chirality = 0; chirality < 2; ++chirality) {
+      Hermitian t[3] = {sdk::zero<R, 5>(), sdk::zero<R, 5>(), sdk::zero<R, 5>()};
+      for (int pair = 0; pair < pairs; ++pair) {
+        for (int group = chirality; group < 2 * flavours; group += 2) {
+          add_density(t, right[pair].load(site, group), left[pair].load(site, group));
+        }
+      }
+      if (clover.data != nullptr) add_inverse(t, site, chirality);
+      TREFOIL_UNROLL
+      for (int plane = 0; plane < 6; ++plane) {
+        const Hermitian term = sdk::broadcast<R>(chirality == 1 && plane >= 3 ? -1.0 : 1.0) * t[plane % 3];
+        insertions.store(site, accumulates || chirality == 1 ? insertions.load(site, plane) + term : term, plane);
+      }
+    }
+  }
+};
+
+struct CloverForce {
+  static constexpr int lanes = sdk::link_lanes;
+  static constexpr bool items_share_data = true;
+
+  sdk::Surroundings surroundings;
+  sdk::BothParts<9> links, force;
+  sdk::BothParts<5> insertions;
+  double kappa_csw;
+
+  TREFOIL_INLINE LinkMatrix insertion(const sdk::LinkPlane& p, int a, int b) const {
+    const int d = p.d.direction;
+    const int e = p.e.direction;
+    const bool electric = d == time_direction || e == time_direction;
+    return unpack(insertions.load(p.at(a, b), electric ? d + e : 3 - d - e));
+  }
+
+  /// For the path from (1, 0) to (0, 0) on one side: adds it to `plain`, and with an insertion at either of its inner
+  /// corners to `inserted`.
+  template <int S>
+  TREFOIL_INLINE void add_staple(LinkMatrix& plain, LinkMatrix& inserted, const sdk::LinkPlane& p, R sign) const {
+    const LinkMatrix up = sign * p.across(1, 0, S);
+    LinkMatrix marked = times(up, insertion(p, 1, S));
+    const LinkMatrix top = p.along(1, S, -1);
+    marked = times(marked, top);
+    const LinkMatrix path = times(up, top);
+    marked = marked + times(path, insertion(p, 0, S));
+    const LinkMatrix down = p.across(0, S, -S);
+    inserted = inserted + times(marked, down);
+    plain = plain + times(path, down);
+  }
+
+  TREFOIL_INLINE void operator()(Site site, int item) const {
+    const int part = item / dimensions;
+    const int d = item % dimensions;
+    const auto point = surroundings.point(site, part);
+    const sdk::Spot centre = surroundings.spot(point, part);
+    auto sum = sdk::zero<R, 9>();
+    TREFOIL_KEEP_LOOP
+    for (int n = 1; n < dimensions; ++n) {
+      const int e = d ^ n;
+      const sdk::LinkPlane plane{links, centre, surroundings.axis(point, d), surroundings.axis(point, e)};
+      const bool as_stored = e == time_direction || (d != time_direction && e == (d + 1) % 3);
+      const R sign = sdk::broadcast<R>(as_stored ? 1.0 : -1.0);
+      auto plain = sdk::zero<R, 9>();
+      add_staple<+1>(plain, sum, plane, sign);
+      add_staple<-1>(plain, sum, plane, -sign);
+      sum = sum + times(insertion(plane, 1, 0), plain);
+      sum = sum + times(plain, insertion(plane, 0, 0));
+    }
+    const auto factor = sdk::broadcast<R>(Cx<double>{0, -kappa_csw / 8});
+    force.add(site, part, d, sdk::force_of(factor * times(links.load(centre, d), sum)));
+  }
+};
+
+/// An item is a chirality.
+struct LogDeterminant {
+  static constexpr int lanes = 1;
+
+  sdk::View<sdk::Double, block_size> clover;
+  Shifts shifts;
+
+  /// By elimination without pivoting, like `solve_block`.
+  TREFOIL_INLINE static Cx<double> determinant(const Block<double>& block, Cx<double> shift) {
+    Cx<double> a[6][6];
+    TREFOIL_UNROLL
+    for (int n = 0; n < 36; ++n) a[n / 6][n % 6] = entry(block, shift, n / 6, n % 6).value();
+    Cx<double> product{1, 0};
+    for (int k = 0; k < 6; ++k) {
+      product = product * a[k][k];
+      for (int i = k + 1; i < 6; ++i) {
+        const Cx<double> ratio = a[i][k] * inverse(a[k][k]);
+        for (int j = k + 1; j < 6; ++j) a[i][j] = subtract_product(a[i][j], ratio, a[k][j]);
+      }
+    }
+    return product;
+  }
+
+  TREFOIL_INLINE sdk::Term<1> operator()(sdk::Site<1> site, int chirality) const {
+    const Block<double> block = clover.data != nullptr ? clover.load(site, chirality) : sdk::zero<double, block_size>();
+    double sum = 0;
+    for (int n = 0; n < shifts.count; ++n) {
+      const Cx<double> value = determinant(block, shifts.values[n]);
+      sum += log(value.re * value.re + value.im * value.im) / 2;
+    }
+    return {sum, 0};
+  }
+};
+
+sdk::Range in_cache_order(StencilPlan& plan) {
+  return {plan.lattice().sites_in(0), plan.packets(), plan.packet_count()};
+}
+
+Space with_components(Space space, int components) {
+  space.components = components;
+  return space;
+}
+
+std::vector<Field> with_borders(Fields fields, sdk::Chunk chunk) {
+  std::vector<Field> bordered;
+  for (const Field& field : fields.subspan(chunk.first, chunk.count)) bordered.push_back(with_border(field, 1).field);
+  return bordered;
+}
+
+}  // namespace
+
+Derivative::Derivative(const Space& links, const Parameters& parameters)
+    : links_space_(links),
+      parameters_(parameters),
+      plan_(links.backend, links.lattice, sdk::packet_sites<sdk::link_lanes>) {}
+
+std::size_t Derivative::workspace(std::size_t pairs) const {
+  const Space spinors = with_components(links_space_, 12 * parameters_.flavours);
+  const Space inserted = with_components(links_space_, insertion_components);
+  const std::size_t hops = 2 * std::min<std::size_t>(pairs, sdk::batch_limit) * border_bytes(spinors, 1);
+  const std::size_t clover = parameters_.csw == 0 ? 0 : inserted.bytes() + border_bytes(inserted, 1);
+  return border_bytes(links_space_, 1) + std::max(hops, clover);
+}
+
+void Derivative::add(const Field& force, const Field& links, Fields left, Fields right, const LocalBlocks& blocks,
+                     double log_weight) {
+  const BorderedField bordered = with_border(links, 1);
+  add_hops(force, bordered, left, right);
+  if (parameters_.csw == 0) return;
+  const BorderedField inserted = with_border(insertions(left, right, blocks, log_weight), 1);
+  const CloverForce kernel{{links.lattice(), bordered},
+                           sdk::BothParts<9>(bordered.field),
+                           sdk::BothParts<9>(force),
+                           sdk::BothParts<5>(inserted.field),
+                           parameters_.kappa * parameters_.csw};
+  sdk::for_each(force.backend(), in_cache_order(plan_), sdk::link_items, kernel);
+}
+
+void Derivative::add_hops(const Field& force, const BorderedField& links, Fields left, Fields right) {
+  const Lattice& lattice = force.lattice();
+  sdk::for_each_chunk(left.size(), [&](sdk::Chunk chunk) {
+    const std::vector<Field> y = with_borders(left, chunk);
+    const std::vector<Field> x = with_borders(right, chunk);
+    HopForce kernel{{lattice, links},         sdk::BothParts<9>(links.field),
+                    sdk::BothParts<9>(force), {y, {0, chunk.count}},
+                    {x, {0, chunk.count}},    chunk.count,
+                    parameters_.flavours,     parameters_.kappa};
+    for (int d = 0; d < dimensions; ++d) {
+      kernel.last_slice[d] = lattice.global()[d] - 1 - lattice.origin()[d] + links.margin[d];
+      kernel.phases[d] = {parameters_.boundary_phases[d].real(), parameters_.boundary_phases[d].imag()};
+    }
+    sdk::for_each(force.backend(), in_cache_order(plan_), sdk::link_items, kernel);
+  });
+}
+
+Field Derivative::insertions(Fields left, Fields right, const LocalBlocks& blocks, double log_weight) const {
+  Field field(with_components(links_space_, insertion_components));
+  const auto run = [&](sdk::Chunk chunk) {
+    for (int part = 0; part < 2; ++part) {
+      const bool inverts = chunk.first == 0 && log_weight != 0 && part == static_cast<int>(blocks.parity);
+      const Insertions kernel{sdk::view<sdk::Double, 5>(field, part),
+                              chunk.first > 0,
+                              {left, chunk, part},
+                              {right, chunk, part},
+                              chunk.count,
+                              parameters_.flavours,
+                              {inverts ? blocks.clover.as<double>() : nullptr, 2},
+                              {parameters_, blocks.rho},
+                              log_weight};
+      sdk::for_each(field.backend(), {field.lattice().sites_in(part)}, 1, kernel);
+    }
+  };
+  if (left.empty()) run({0, 0});
+  sdk::for_each_chunk(left.size(), run);
+  return field;
+}
+
+double Derivative::log_determinant(const LocalBlocks& blocks) const {
+  const int part = static_cast<int>(blocks.parity);
+  const Lattice& lattice = *links_space_.lattice;
+  const sdk::Sum<1> sum(links_space_.with(sites_of(blocks.parity)), 1, 2);
+  const LogDeterminant kernel{{blocks.clover.as<double>(), 2}, {parameters_, blocks.rho}};
+  sdk::for_each(*links_space_.backend, {lattice.sites_in(part)}, 2, kernel, sum.partials(part));
+  const Scalars total = sum.finish();
+  total.sum_over(lattice.communicator());
+  return total.read_real().front();
+}
+
+}  // namespace trefoil::twisted_clover
