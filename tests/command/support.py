@@ -36,11 +36,15 @@ class Outcome:
     report: dict | None = None
 
 
-def pion_job():
-    """The example job, with a path that holds from any folder."""
-    job = json.loads((EXAMPLES / "pion.json").read_text())
+def example_job(name):
+    """With a path that holds from any folder."""
+    job = json.loads((EXAMPLES / name).read_text())
     job["nodes"]["U"]["path"] = str(EXAMPLES / job["nodes"]["U"]["path"])
     return job
+
+
+def pion_job():
+    return example_job("pion.json")
 
 
 class CommandTest(unittest.TestCase):
