@@ -30,12 +30,14 @@ Json force_nodes(double csw = 1.2) {
               "solver": {"type": "bicgstab", "tolerance": 1e-13}},
     "first poles": {"type": "rational", "approximation": "R", "poles": [0, 1], "solver": "solver"},
     "last pole": {"type": "rational", "approximation": "R", "poles": [2, 2], "solver": "solver"},
-    "correction": {"type": "rational_correction", "approximation": "R", "solver": "solver"}
+    "correction": {"type": "rational_correction", "approximation": "R", "solver": {"type": "cg"},
+                   "action_tolerance": 1e-13}
   })"));
   return nodes;
 }
 
-const std::array<std::string, 6> terms_with_a_force{"wilson", "iwasaki", "determinant", "ratio", "first poles", "last pole"};
+const std::array<std::string, 6> terms_with_a_force{"wilson", "iwasaki",     "determinant",
+                                                    "ratio",  "first poles", "last pole"};
 
 Field zero_force(Nodes& nodes) {
   Field force(nodes.gauge()->links().space());
@@ -171,7 +173,8 @@ TEST_CASE("a host's solutions give the force on either parity and in either orde
   for (const Parity parity : {Parity::even, Parity::odd}) {
     for (const NormalForm form : {NormalForm::dagger_first, NormalForm::dagger_last}) {
       const OperatorPtr schur = schur_complement(op, {parity});
-      const auto solver = nodes.solver(normal_operator(form == NormalForm::dagger_first ? schur : adjoint_operator(schur)));
+      const auto solver =
+          nodes.solver(normal_operator(form == NormalForm::dagger_first ? schur : adjoint_operator(schur)));
       const Field phi = noise(schur->space(), 1);
       const Field x(schur->space());
       const auto action = [&] {

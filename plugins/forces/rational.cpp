@@ -38,6 +38,7 @@ class Approximation final : public Node {
       config.fail("operator", "this operator has no Hermitian form; use the doublet, or one flavour with mu = 0");
     }
     function_ = zolotarev(config.get<int>("degree"), interval_[0], interval_[1]);
+    if (!config.has("lowest")) config.settle("lowest", default_lowest());
     for (const char* end : {"lowest", "highest"}) {
       if (config.of(end).find<std::string>("end").value_or(end) != end) {
         config.fail(end, text(R"(this eigensolver seeks the other end; give it "end": "{}")", end));
@@ -73,6 +74,12 @@ class Approximation final : public Node {
   }
 
  private:
+  /// The lower edge is dense, so a Ritz value is only about as good as its residual.
+  Json default_lowest() const {
+    const double tolerance = std::min(1e-4, interval_[0] / interval_[1] / 5);
+    return {{"type", "lanczos"}, {"count", 1}, {"tolerance", tolerance}, {"precision", "single"}, {"chebyshev", 60}};
+  }
+
   std::vector<Eigenpair> find(int end) const {
     Spectrum spectrum = searches_[end]->solve();
     if (!spectrum.failure.empty()) throw NotConverged(text("the spectrum of {}: {}", path(), spectrum.failure));
@@ -128,18 +135,18 @@ class RationalTerm : public FermionTerm {
     shifted_ = multi_shift->bind_shifts(approximation_->squared());
   }
 
-  /// (Q^2 + shift)^-1 b for each shift.
-  std::vector<Field> solve(const Field& b, const std::vector<double>& shifts, Purpose purpose) {
+  /// (Q^2 + shift)^-1 b for each shift, to `slack` times the tolerance.
+  std::vector<Field> solve(const Field& b, const std::vector<double>& shifts, Purpose purpose, double slack = 1) {
     std::vector<Field> x = make_fields(b.space(), shifts.size());
-    accept(shifted_->solve(x, b, shifts, {.tolerances = {tolerance(purpose)}}), purpose);
+    accept(shifted_->solve(x, b, shifts, {.tolerances = {slack * tolerance(purpose)}}), purpose);
     return x;
   }
 
   /// f(Q^2) b
-  Field evaluate(const RationalFunction& f, const Field& b) {
+  Field evaluate(const RationalFunction& f, const Field& b, double slack = 1) {
     const std::vector<double> r = residues(f.zeros, f.shifts);
     Field result = new_field();
-    combine(std::vector<Complex>(r.begin(), r.end()), solve(b, f.shifts, Purpose::action), 0.0, result);
+    combine(std::vector<Complex>(r.begin(), r.end()), solve(b, f.shifts, Purpose::action, slack), 0.0, result);
     axpby(f.factor, b, f.factor, result);
     return result;
   }
@@ -242,7 +249,7 @@ class RationalCorrection final : public RationalTerm {
     copy(phi_, power);
     double coefficient = 1;
     for (int n = 1; norm(power) > tolerance(Purpose::action) * size; ++n) {
-      power = next_power(power, n);
+      power = next_power(power, n, size);
       coefficient *= binomial_step(0.25, n);
       axpby(coefficient, power, 1.0, phi_);
     }
@@ -252,28 +259,30 @@ class RationalCorrection final : public RationalTerm {
   /// Each power of Z gives two terms, since Z is Hermitian.
   double action(const GaugeField& /*gauge*/) override {
     Field power = phi_;
-    const double size = real_dot(phi_, phi_);
+    const double size = norm(phi_);
     double sum = 0;
     double coefficient = 1;
-    for (int n = 1; real_dot(power, power) > tolerance(Purpose::action) * size; ++n) {
-      const Field before = std::exchange(power, next_power(power, n));
+    for (int n = 1; norm(power) > std::sqrt(tolerance(Purpose::action)) * size; ++n) {
+      const Field before = std::exchange(power, next_power(power, n, size));
       coefficient *= binomial_step(-0.5, 2 * n - 1);
       sum += coefficient * real_dot(before, power);
       coefficient *= binomial_step(-0.5, 2 * n);
       sum += coefficient * real_dot(power, power);
     }
-    return size + sum;
+    return size * size + sum;
   }
 
  private:
   /// binomial(exponent, n) / binomial(exponent, n - 1)
   static double binomial_step(double exponent, int n) { return (exponent - n + 1) / n; }
 
-  /// Z v, as the n-th power of a series.
-  Field next_power(const Field& v, int n) {
+  /// Z v, as the n-th power of a series whose first term has the norm `size`. A smaller term needs fewer digits.
+  Field next_power(const Field& v, int n, double size) {
     constexpr int most_powers = 50;
+    constexpr double roughest = 1e-3;
+    const double slack = std::max(1.0, std::min(0.1 * size / norm(v), roughest / tolerance(Purpose::action)));
     const RationalFunction& r = approximation().function();
-    Field next = applied(*approximation().squared(), evaluate(r, evaluate(r, v)));
+    Field next = applied(*approximation().squared(), evaluate(r, evaluate(r, v, slack), slack));
     axpby(-1.0, v, 1.0, next);
     if (n > most_powers || !(norm(next) < norm(v))) {
       throw NotConverged(text("the series of {} does not converge; widen the interval of {}, or raise its degree",

@@ -68,7 +68,9 @@ class Hmc final : public Task {
   std::size_t workspace() const override {
     const std::size_t links = gauge_->links().space().bytes();
     const std::size_t fields = config_.get<int>("reversibility_every") > 0 ? 3 : 2;
-    std::size_t most = fields * links + integrator_.workspace() + action_.workspace();
+    std::size_t adapting = 0;
+    for (const auto& [path, node] : adaptive_) adapting = std::max(adapting, links + node->workspace());
+    std::size_t most = fields * links + integrator_.workspace() + std::max(action_.workspace(), adapting);
     for (const Measurement& measurement : measurements_) most = std::max(most, links + measurement.task->workspace());
     return most;
   }

@@ -132,9 +132,9 @@ class Integration(ChainTest):
         self.assert_close(column(report["tasks"][0]["history"], "plaquette"), column(plain, "plaquette"), 1e-7)
 
     def test_multigrid_is_refreshed_after_a_rejection(self):
-        job = with_multigrid(trajectories=3, length=0.1)
+        job = with_multigrid(trajectories=3, length=1e-5, levels=[level(2, "det", "glue", integrator="leapfrog")])
         job["nodes"]["mg"] = MULTIGRID | {"refresh_growth": 100}
-        job["nodes"]["glue"]["beta"] = 1000
+        job["nodes"]["glue"]["beta"] = 1e8  # A large delta H, though the links hardly move.
         report = self.succeed(job)
         self.assertEqual(column(report["tasks"][0]["history"], "accepted"), [False] * 3)
         self.assertEqual([report["nodes"]["/nodes/mg"][key] for key in ("setups", "refreshes")], [1, 2])
