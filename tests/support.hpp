@@ -38,11 +38,6 @@ class Nodes {
   OperatorPtr op(const std::string& name = "M") { return graph_.node<Operator>(name); }
   std::unique_ptr<BoundSolver> solver(const OperatorPtr& op) { return graph_.node<Solver>("solver")->bind(op); }
 
-  template <class T>
-  std::shared_ptr<T> node(const std::string& name) {
-    return graph_.node<T>(name);
-  }
-
  private:
   std::unique_ptr<Context> context_;
   Graph graph_;

@@ -72,7 +72,12 @@ class ChainTest(CommandTest):
 
 class Integration(ChainTest):
     def test_delta_h_falls_with_the_order_of_each_integrator(self):
-        for name, order, forces in (("leapfrog", 2, 1), ("omelyan2", 2, 2), ("omelyan4", 4, 5), ("force_gradient", 4, 3)):
+        for name, order, forces in (
+            ("leapfrog", 2, 1),
+            ("omelyan2", 2, 2),
+            ("omelyan4", 4, 5),
+            ("force_gradient", 4, 3),
+        ):
             with self.subTest(name):
                 runs = []
                 for steps in (6, 12):
@@ -83,7 +88,9 @@ class Integration(ChainTest):
 
     def test_an_inner_level_takes_its_steps_for_each_link_update(self):
         terms = self.history(chain())[0]["terms"]
-        self.assertEqual([terms[name].get("forces") for name in ("ratio", "det", "glue", "correction")], [5, 9, 33, None])
+        self.assertEqual(
+            [terms[name].get("forces") for name in ("ratio", "det", "glue", "correction")], [5, 9, 33, None]
+        )
 
     def test_a_trajectory_is_reversible_and_the_check_leaves_no_trace(self):
         levels = (
@@ -162,7 +169,9 @@ class Keys(ChainTest):
         self.assert_refused(self.run_job(chain(level(1, "large"))), "pole 2 is in 0 of")
         self.assert_refused(self.run_job(chain(), "--set", "/nodes/small/poles=[1, 3]"), "pole 1 is in 2 of")
         self.assert_refused(self.run_job(chain(level(1, "glue"), level(1, "glue"))), "listed twice")
-        self.assert_refused(self.run_job(chain(level(1, "glue", integrator="leapfrog") | {"lambda": 0.2})), "only omelyan2")
+        self.assert_refused(
+            self.run_job(chain(level(1, "glue", integrator="leapfrog") | {"lambda": 0.2})), "only omelyan2"
+        )
         self.assert_refused(self.run_job(chain(checkpoint="absent/chain")), "/tasks/0/checkpoint", "cannot write")
         self.assertIn("without a rational_correction", self.run_job(chain(level(1, "large", "small"))).err)
         self.assertIn("nothing cancels it", self.run_job(chain(level(1, "ratio"))).err)
@@ -182,7 +191,14 @@ class Keys(ChainTest):
             self.assertEqual(self.trefoil("plot", name, "-o", "plot.svg").status, 0)
             root = ElementTree.parse(self.folder / "plot.svg").getroot()
             words = " ".join(root.itertext())
-            for phrase in ("Plaquette", "Energy violation", "PCAC mass", "Largest forces", "Time per term", "correction"):
+            for phrase in (
+                "Plaquette",
+                "Energy violation",
+                "PCAC mass",
+                "Largest forces",
+                "Time per term",
+                "correction",
+            ):
                 self.assertIn(phrase, words)
             self.assertIn(f"accepted {sum(column(history, 'accepted'))} of 3", words)
             panel = next(group for group in root if "Plaquette" in "".join(group.itertext()))
@@ -225,7 +241,9 @@ class Checkpoints(ChainTest):
         for name in ("chain.0123abcd.part", "chain.mine.part"):
             (self.folder / name).touch()
         self.assert_resumes(job, unbroken)
-        self.assertEqual([path.name for path in self.folder.glob("chain.*.part") if "jsonl" not in path.name], ["chain.mine.part"])
+        self.assertEqual(
+            [path.name for path in self.folder.glob("chain.*.part") if "jsonl" not in path.name], ["chain.mine.part"]
+        )
         self.assert_resumes(job, unbroken)
 
     def test_multigrid_resumes_bit_for_bit(self):
