@@ -97,7 +97,8 @@ class TextbookDynamicsKernels final : public DynamicsKernels {
     std::vector<Complex> u = download(links);
     const std::vector<Complex> p = download(momenta);
     for (std::size_t first = 0; first < u.size(); first += 9) {
-      const Eigen::SelfAdjointEigenSolver<Eigen::Matrix3cd> eigen(Link(&p[first]));
+      const Link momentum(&p[first]);
+      const Eigen::SelfAdjointEigenSolver<Eigen::Matrix3cd> eigen(momentum);
       const Eigen::Vector3cd phases = (Complex(0, time) * eigen.eigenvalues()).array().exp();
       const Link rotation = eigen.eigenvectors() * phases.asDiagonal() * eigen.eigenvectors().adjoint();
       Eigen::Map<Link> link(&u[first]);
