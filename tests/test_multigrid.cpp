@@ -5,7 +5,7 @@
 namespace trefoil::test {
 namespace {
 
-/// A light quark on a small thermalised field: GCR alone takes more than 150 iterations to 1e-10.
+/// A light quark on a small thermalised field.
 Json light_quark(const Json& multigrid, const char* file = "hmc_4x6x4x8_f64.ildg") {
   Json nodes = {
       {"U", {{"type", "gauge_file"}, {"path", source_file("tests/data/") + file}}},
@@ -16,19 +16,22 @@ Json light_quark(const Json& multigrid, const char* file = "hmc_4x6x4x8_f64.ildg
   return nodes;
 }
 
+Json short_smoother() { return {{"type", "ca_gcr"}, {"restart", 3}, {"max_iterations", 3}}; }
+
 Json level_of(const Coordinate& block, int vectors, const Json& keys = Json::object()) {
   Json level = {{"block", block},
                 {"vectors", vectors},
+                {"smoother", short_smoother()},
                 {"setup_solver", {{"type", "cg"}, {"max_iterations", 30}}},
                 {"refresh_solver", {{"type", "cg"}, {"max_iterations", 10}}}};
   level.update(keys);
   return level;
 }
 
-Json two_levels(const Json& keys = Json::object()) { return {{"levels", {level_of({2, 2, 2, 2}, 8, keys)}}}; }
+Json two_levels(const Json& keys = Json::object()) { return {{"levels", {level_of({2, 2, 2, 2}, 12, keys)}}}; }
 
 Json three_levels(const Json& keys = Json::object()) {
-  return {{"levels", {level_of({2, 2, 2, 2}, 8), level_of({1, 1, 1, 2}, 8, keys)}}};
+  return {{"levels", {level_of({2, 2, 2, 2}, 12), level_of({1, 1, 1, 2}, 8, keys)}}};
 }
 
 Json report_of(Nodes& nodes) {
@@ -56,7 +59,8 @@ void move_links(Nodes& nodes, int seed, double size) {
   nodes.context().service<GaugeKernels>()->project_to_su3(links);
 }
 
-constexpr int few_iterations = 30;
+/// With the smoother alone, a solve takes about twice as many.
+constexpr int few_iterations = 35;
 
 }  // namespace
 
@@ -73,21 +77,20 @@ TEST_SUITE("multigrid") {
     Json nodes = light_quark(two_levels());
     const int with_it = solve_and_verify(nodes, 1e-10).iterations;
     nodes["solver"]["max_iterations"] = 1000;
-    nodes["solver"]["preconditioner"] = {{"type", "even_odd"},
-                                         {"solver", {{"type", "ca_gcr"}, {"restart", 6}, {"max_iterations", 6}}}};
+    nodes["solver"]["preconditioner"] = {{"type", "even_odd"}, {"solver", short_smoother()}};
     CHECK(with_it < few_iterations);
     CHECK(2 * with_it < solve_and_verify(nodes, 1e-10).iterations);
   }
 
   TEST_CASE("any block that divides the lattice works, in two to four levels and both cycles") {
-    const Json first = level_of({2, 3, 2, 2}, 12);  // leaves 2x2x2x4
+    const Json first = level_of({2, 3, 2, 2}, 16);  // leaves 2x2x2x4
     for (const Json& keys : std::vector<Json>{
-             {{"levels", {level_of({2, 6, 2, 2}, 12)}}},
+             {{"levels", {level_of({2, 6, 2, 2}, 24)}}},
              {{"levels", {first, level_of({1, 1, 1, 2}, 9)}}, {"cycle", "V"}},
              {{"levels", {first, level_of({1, 2, 1, 1}, 12), level_of({1, 1, 2, 2}, 8)}}},
              Json::object(),
          }) {
-      CHECK(solve_and_verify(light_quark(keys), 1e-10, "xt").iterations < 2 * few_iterations);
+      CHECK(solve_and_verify(light_quark(keys), 1e-10, "xt").iterations < few_iterations);
     }
   }
 
@@ -109,7 +112,7 @@ TEST_SUITE("multigrid") {
                       {"coarse_solver", solver("fgmres", 8)},
                       {"setup_solver", solver("cg", 30)}});
       }
-      CHECK(solve_and_verify(light_quark(keys), 1e-12).iterations < 2 * few_iterations);
+      CHECK(solve_and_verify(light_quark(keys), 1e-12).iterations < few_iterations);
     }
   }
 
@@ -179,7 +182,7 @@ TEST_SUITE("multigrid") {
   }
 
   TEST_CASE("it coarsens the doublet") {
-    Json nodes = light_quark(two_levels({{"vectors", 16}}));
+    Json nodes = light_quark(two_levels({{"vectors", 24}}));
     nodes["M"] = {{"type", "twisted_clover_doublet"},
                   {"gauge", "U"},
                   {"kappa", 0.145},
@@ -250,7 +253,7 @@ TEST_SUITE("multigrid") {
     const auto multigrid = nodes.node<Adaptive>("mg");
     multigrid->prepare();
     const Snapshot snapshot = multigrid->snapshot();
-    for (int i = 0; i < 8; ++i) copy(snapshot.sets[0][i], noise(snapshot.sets[0][i].space(), i));
+    for (int i = 0; i < 12; ++i) copy(snapshot.sets[0][i], noise(snapshot.sets[0][i].space(), i));
     multigrid->resume(snapshot.state);
     CHECK(iterations_for(*nodes.solver(nodes.op()), *nodes.op()) > few_iterations);
     CHECK(report_of(nodes)["retries"] == 1);

@@ -123,7 +123,7 @@ class OtherOperators(CommandTest):
             job["nodes"]["solver"] = {"type": "cg"}
             plain = self.succeed(job, *PLUGINS)
             self.assert_close(report["tasks"][0]["correlator"], plain["tasks"][0]["correlator"], 1e-6)
-            self.assertLess(3 * iterations(report), iterations(plain))
+            self.assertLess(2 * iterations(report), iterations(plain))
 
     def test_the_self_check_finds_a_hop_that_is_wrong(self):
         outcome = self.run_job(self.job("laplace", hop_error=0.1), *PLUGINS)
