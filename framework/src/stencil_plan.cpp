@@ -27,10 +27,9 @@ unsigned halos_of(const Lattice& lattice, const Coordinate& x) {
 
 struct PacketKey {
   bool boundary;
-  int early;
   int sweep;
   int run;
-  int slow;
+  int faces;
   int packet;
 
   auto operator<=>(const PacketKey&) const = default;
@@ -107,23 +106,18 @@ void StencilPlan::fill_packets() {
   const Coordinate& extents = lattice_->local();
   const std::int64_t positions = std::int64_t{packet_sites_} * lattice_->parts();
   const int planes = z_planes_per_sweep(extents);
+  // With a halo in x, every packet is on the boundary. Those on other faces too take longer, and a GPU's block lasts as
+  // long as its slowest packet; so within each run of packets, those on the same faces go together, and first.
+  constexpr int run = 2048;
   std::vector<PacketKey> order;
-  const char* mode = std::getenv("XORDER");
-  const int how = mode ? std::atoi(mode) : 0;
   for (int packet = 0; packet < packet_count(); ++packet) {
     const std::int64_t end = std::min((packet + 1) * positions, volume(extents));
     unsigned halos = 0;
     for (std::int64_t position = packet * positions; lattice_->has_halos() && position < end; ++position) {
       halos |= halos_of(*lattice_, coordinate_at(position, extents));
     }
-    const int slow = backend_->uses_host_memory() ? 0 : static_cast<int>(halos >> 1U);
-    order.push_back({halos != 0,
-                     how == 1   ? -slow
-                     : how == 2 ? -(slow != 0)
-                     : how == 3 ? -(slow / 2)
-                                : 0,
-                     coordinate_at(packet * positions, extents)[2] / planes, packet / (how >= 4 ? how : 64),
-                     how == 0 ? slow != 0 : -slow, packet});
+    const int faces = backend_->uses_host_memory() ? 0 : -static_cast<int>(halos >> 1U);
+    order.push_back({halos != 0, coordinate_at(packet * positions, extents)[2] / planes, packet / run, faces, packet});
   }
   std::sort(order.begin(), order.end());
   std::vector<int> packets;

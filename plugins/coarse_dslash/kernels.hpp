@@ -55,15 +55,15 @@ struct Matrices {
   bool half;
 };
 
-/// The rows of a panel that suit the product.
-int panel_rows_for(int rows);
+/// The rows of a panel that suit the product of `count` matrices.
+int panel_rows_for(int count, int rows);
 
 /// Owns what a Matrices points to.
 class MatrixBuffer {
  public:
   MatrixBuffer() = default;
   MatrixBuffer(const std::shared_ptr<Backend>& backend, int count, int rows, int columns, Precision storage)
-      : shape_{nullptr, nullptr, count, rows, columns, panel_rows_for(rows), 0, storage == Precision::half} {
+      : shape_{nullptr, nullptr, count, rows, columns, panel_rows_for(count, rows), 0, storage == Precision::half} {
     shape_.panels = (rows - 1) / shape_.panel_rows + 1;
     const std::size_t all_columns = std::size_t{1} * count * columns;
     entries_ = Buffer(backend, all_columns * shape_.panels * shape_.panel_rows * number_bytes / (shape_.half ? 2 : 1));

@@ -21,7 +21,7 @@ struct Product {
 
 namespace trefoil::coarse_dslash {
 
-int panel_rows_for(int rows) { return best_panel_rows(rows); }
+int panel_rows_for(int count, int rows) { return best_panel_rows(count, rows); }
 
 void multiply(const Backend& backend, Dense out, const Factor& first, const std::optional<Factor>& second) {
   if (first.a.count == 0) return;

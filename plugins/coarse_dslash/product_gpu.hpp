@@ -4,6 +4,8 @@
 // the panel past them. A thread sums four rows for `Sources` sources over its slice of the columns.
 #pragma once
 
+#include "trefoil/sdk/tile.hpp"
+
 namespace trefoil::coarse_dslash {
 namespace {
 
@@ -13,8 +15,11 @@ constexpr int most_sources = 16;
 
 constexpr int divide_up(int n, int divisor) { return (n + divisor - 1) / divisor; }
 
-int best_panel_rows(int rows) {
-  constexpr int most_quads = most_threads / (most_sources / quad);
+/// A few matrices get narrow panels, so that there are still enough blocks to fill the card.
+int best_panel_rows(int count, int rows) {
+  constexpr int few_matrices = 256;
+  const int most_quads = count <= few_matrices ? (std::getenv("XQ") ? std::atoi(std::getenv("XQ")) : 8)
+                                               : most_threads / (most_sources / quad);
   const int quads = divide_up(rows, quad);
   return quad * divide_up(quads, divide_up(quads, most_quads));
 }
@@ -34,7 +39,7 @@ struct Quad {
 };
 
 /// The threads of a block are quads x groups of sources x slices of columns.
-template <bool Half, int Sources>
+template <bool Half, int Sources, sdk::Reuse Hint>
 struct PanelProduct {
   static constexpr int shared_numbers = most_threads * quad * Sources;
   static constexpr int loads_in_flight = (Sources == 1 ? 6 : 4) / (Half ? 1 : 2);
@@ -84,7 +89,7 @@ struct PanelProduct {
         TREFOIL_UNROLL
         for (int w = 0; w < (Half ? 1 : 2); ++w) {
           const int4* address = mine + (k * (Half ? 1 : 2) + w) * quads;
-          if (k < count) loaded[n].words[w] = Sources == 1 ? sdk::vendor::load_once(address) : *address;
+          if (k < count) loaded[n].words[w] = Hint == sdk::Reuse::once ? sdk::vendor::load_once(address) : *address;
         }
       }
       TREFOIL_UNROLL
@@ -123,6 +128,7 @@ struct PanelProduct {
     __syncthreads();
     for (int n = thread; n < sources * panel_rows; n += threads) {
       Cx<float> total = shared[n];
+#pragma unroll 8
       for (unsigned slice = 1; slice < blockDim.z; ++slice) total = total + Number(shared[slice * slice_numbers + n]);
       const int row = panel * panel_rows + n % panel_rows;
       if (row < rows) numbers(out, matrix, first_source + n / panel_rows)[row] = Number{total};
@@ -130,10 +136,10 @@ struct PanelProduct {
   }
 };
 
-template <bool Half, int Sources>
+template <bool Half, int Sources, sdk::Reuse Hint>
 __global__ void TREFOIL_LAUNCH_BOUNDS(most_threads, Sources == 1 ? 4 : 3)
     multiply_panels(TREFOIL_KERNEL_ARGUMENT Product product) {
-  using Work = PanelProduct<Half, Sources>;
+  using Work = PanelProduct<Half, Sources, Hint>;
   __shared__ int4 shared[Work::shared_numbers * number_bytes / sizeof(int4)];
   const Matrices& a = product.factors[0].a;
   const int first_source = static_cast<int>(blockIdx.y * blockDim.y) * Sources;
@@ -146,8 +152,9 @@ __global__ void TREFOIL_LAUNCH_BOUNDS(most_threads, Sources == 1 ? 4 : 3)
 
 template <bool Half>
 void launch(const Backend& backend, const Product& product) {
-  constexpr int least_columns = 4;  // of a slice
-  constexpr int most_slices = 64;   // the limit of a block's third extent
+  constexpr int least_columns = 4;       // of a slice
+  constexpr int most_slices = 64;        // the limit of a block's third extent
+  constexpr double cached_bytes = 20e6;  // So much for each parity stays in the last cache between calls.
   const Factor& factor = product.factors[0];
   const int sources = product.out.sources;
   const int chunks = divide_up(sources, most_sources);
@@ -157,10 +164,13 @@ void launch(const Backend& backend, const Product& product) {
   const dim3 block(quads, groups, std::min({most_threads / (quads * groups), useful_slices, most_slices}));
   const dim3 grid(factor.a.count * factor.a.panels, divide_up(sources, groups * quad));
   const auto stream = static_cast<sdk::vendor::Stream>(backend.native_queue());
-  if (sources == 1) {
-    multiply_panels<Half, 1><<<grid, block, 0, stream>>>(product);
+  const double bytes = (Half ? 4.0 : 8.0) * factor.a.count * factor.a.rows * factor.a.columns;
+  if (sources > 1) {
+    multiply_panels<Half, quad, sdk::Reuse::often><<<grid, block, 0, stream>>>(product);
+  } else if (bytes < (std::getenv("XB") ? 0 : cached_bytes)) {
+    multiply_panels<Half, 1, sdk::Reuse::often><<<grid, block, 0, stream>>>(product);
   } else {
-    multiply_panels<Half, quad><<<grid, block, 0, stream>>>(product);
+    multiply_panels<Half, 1, sdk::Reuse::once><<<grid, block, 0, stream>>>(product);
   }
   sdk::vendor::check(TREFOIL_VENDOR(GetLastError)(), "launching a kernel");
 }

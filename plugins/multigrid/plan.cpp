@@ -26,9 +26,14 @@ int choose_extent(const Lattice& lattice, int d, const std::vector<int>& wanted)
 }
 
 Coordinate choose_block(const Lattice& lattice, bool finest) {
+  const int shortest = std::ranges::min(lattice.global());
   Coordinate block{};
   for (int d = 0; d < dimensions; ++d) {
-    block[d] = choose_extent(lattice, d, finest ? std::vector{4, 3, 6, 5, 2} : std::vector{2, 3});
+    const bool long_side = lattice.global()[d] >= 2 * shortest;
+    block[d] = choose_extent(lattice, d,
+                             finest      ? std::vector{4, 3, 6, 5, 2}
+                             : long_side ? std::vector{4, 2, 3}
+                                         : std::vector{2, 3});
   }
   return block;
 }
@@ -90,7 +95,8 @@ void choose_solvers(Json& level, bool finest, bool last, bool k_cycle, const Spa
   choose(level, "mu_factor", last && !finest ? 2 : 1);
   choose(level, "smoother", fixed_steps(finest ? 6 : k_cycle ? 2 : 4));
   if (last) {
-    choose(level, "coarse_solver", {{"type", "ca_gcr"}, {"restart", 8}, {"max_iterations", 96}, {"tolerance", 0.15}});
+    choose(level, "coarse_solver",
+           {{"type", "ca_gcr"}, {"restart", 8}, {"max_iterations", finest ? 96 : 48}, {"tolerance", 0.15}});
   } else if (k_cycle) {
     choose(level, "coarse_solver", {{"type", "gcr"}, {"restart", 8}, {"max_iterations", 8}, {"tolerance", 0.25}});
   }
