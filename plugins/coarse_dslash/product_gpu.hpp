@@ -18,8 +18,7 @@ constexpr int divide_up(int n, int divisor) { return (n + divisor - 1) / divisor
 /// A few matrices get narrow panels, so that there are still enough blocks to fill the card.
 int best_panel_rows(int count, int rows) {
   constexpr int few_matrices = 256;
-  const int most_quads = count <= few_matrices ? (std::getenv("XQ") ? std::atoi(std::getenv("XQ")) : 8)
-                                               : most_threads / (most_sources / quad);
+  const int most_quads = count <= few_matrices ? 8 : most_threads / (most_sources / quad);
   const int quads = divide_up(rows, quad);
   return quad * divide_up(quads, divide_up(quads, most_quads));
 }
@@ -167,7 +166,7 @@ void launch(const Backend& backend, const Product& product) {
   const double bytes = (Half ? 4.0 : 8.0) * factor.a.count * factor.a.rows * factor.a.columns;
   if (sources > 1) {
     multiply_panels<Half, quad, sdk::Reuse::often><<<grid, block, 0, stream>>>(product);
-  } else if (bytes < (std::getenv("XB") ? 0 : cached_bytes)) {
+  } else if (bytes < cached_bytes) {
     multiply_panels<Half, 1, sdk::Reuse::often><<<grid, block, 0, stream>>>(product);
   } else {
     multiply_panels<Half, 1, sdk::Reuse::once><<<grid, block, 0, stream>>>(product);

@@ -35,7 +35,7 @@ struct System {
   /// The same in every run.
   std::string name() const {
     const Origin origin = ability<Stencil>(*whole)->origin();
-    return Json{origin.hops, origin.local, adjoint == Adjoint::yes, schur.has_value()}.dump();
+    return Json{origin.kind, origin.hops, origin.local, adjoint == Adjoint::yes, schur.has_value()}.dump();
   }
 
   OperatorPtr whole;

@@ -93,7 +93,7 @@ Json fixed_steps(int steps) { return {{"type", "ca_gcr"}, {"restart", steps}, {"
 
 void choose_solvers(Json& level, bool finest, bool last, bool k_cycle, const Space& space, const Json& precision) {
   choose(level, "mu_factor", last && !finest ? 2 : 1);
-  choose(level, "smoother", fixed_steps(finest ? 6 : k_cycle ? 2 : 4));
+  choose(level, "smoother", fixed_steps(finest ? 6 : k_cycle ? 3 : 4));
   if (last) {
     choose(level, "coarse_solver",
            {{"type", "ca_gcr"}, {"restart", 8}, {"max_iterations", finest ? 96 : 48}, {"tolerance", 0.15}});
