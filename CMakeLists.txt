@@ -21,10 +21,9 @@ set(TREFOIL_PLUGIN_DIRECTORY ${PROJECT_BINARY_DIR}/lib/trefoil)
 # For code that handles JSON and text, where optimisation costs build time and gains nothing.
 set(TREFOIL_LIGHT_OPTIMISATION $<$<CONFIG:Release>:-O1>)
 set(TREFOIL_WARNINGS -Wall -Wextra -Wshadow $<$<BOOL:${TREFOIL_WERROR}>:-Werror>)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
-  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)  # GCC 12 reports every "text" + std::string
-endif()
 
+include(GNUInstallDirs)
+set(trefoil_include_folder ${PROJECT_SOURCE_DIR}/framework/include)
 include(framework/cmake/Toolchains.cmake)
 include(framework/cmake/AddPlugin.cmake)
 
@@ -32,6 +31,7 @@ add_subdirectory(framework)
 add_subdirectory(backends)
 add_subdirectory(plugins)
 add_subdirectory(tools/cli)
+include(framework/cmake/Package.cmake)  # before the tests add their plugins
 if(TREFOIL_TESTS)
   enable_testing()
   add_subdirectory(tests)

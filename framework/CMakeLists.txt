@@ -10,17 +10,16 @@ configure_file(src/job_schema.hpp.in generated/job_schema.hpp @ONLY)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(trefoil SHARED ${sources})
+add_library(trefoil::trefoil ALIAS trefoil)
 target_compile_features(trefoil PUBLIC cxx_std_20)
 target_compile_options(trefoil PRIVATE ${TREFOIL_WARNINGS} ${TREFOIL_LIGHT_OPTIMISATION} -fno-semantic-interposition)
 set_target_properties(trefoil PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_compile_definitions(trefoil PRIVATE
   TREFOIL_VERSION="${PROJECT_VERSION}" BOOST_DLL_USE_STD_FS FMT_HEADER_ONLY VALIJSON_USE_EXCEPTIONS=1)
-target_include_directories(trefoil PUBLIC include PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_include_directories(trefoil
+  PUBLIC $<BUILD_INTERFACE:${trefoil_include_folder}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_include_directories(trefoil SYSTEM
-  PUBLIC ${TREFOIL_FMT_INCLUDE} ${TREFOIL_RANDOM123_INCLUDE}
+  PUBLIC $<BUILD_INTERFACE:${TREFOIL_FMT_INCLUDE}> $<BUILD_INTERFACE:${TREFOIL_RANDOM123_INCLUDE}>
   PRIVATE ${TREFOIL_BOOST_INCLUDE} ${TREFOIL_VALIJSON_INCLUDE})
 target_link_libraries(trefoil PUBLIC nlohmann_json::nlohmann_json PRIVATE ${CMAKE_DL_LIBS})
-
-add_library(trefoil_plugin_entry OBJECT cmake/plugin_entry.cpp)
-set_target_properties(trefoil_plugin_entry PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_link_libraries(trefoil_plugin_entry PRIVATE trefoil)

@@ -4,7 +4,10 @@ set(TREFOIL_HIP AUTO CACHE STRING "Build the hip backend")
 set(TREFOIL_MPI AUTO CACHE STRING "Build the mpi plugin")
 set(TREFOIL_HIP_ARCHITECTURES gfx90a CACHE STRING "AMD targets")
 
-find_package(OpenMP REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)  # GCC 12 reports every "text" + std::string
+endif()
 
 # The builds of the cpu backend: vector width, compiler flags, and what the loader asks of the processor.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -39,7 +39,7 @@ class Validator {
   }
 
   std::set<std::string> run() {
-    check(job_.document, Json::parse(job_schema), "");
+    check(job_.document, schema_of_jobs(), "");
     for (const auto& node : named_.items()) find_cycles(node.key());
     return broken_;
   }
@@ -190,6 +190,8 @@ class Validator {
 }  // namespace
 
 std::set<std::string> validate(Job& job, const Registry& registry) { return Validator(job, registry).run(); }
+
+Json schema_of_jobs() { return Json::parse(job_schema); }
 
 std::string node_path(const std::string& name) { return child("/nodes", name); }
 

@@ -1,8 +1,6 @@
 // The twisted-clover operator, its doublet, and their even-odd forms, each spelled as passes of one kernel.
-#include <nlohmann/json.hpp>
-#include <numbers>
-
 #include "kernels.hpp"
+#include "trefoil/boundary.hpp"
 #include "trefoil/config.hpp"
 #include "trefoil/gauge_field.hpp"
 #include "trefoil/operator.hpp"
@@ -15,12 +13,6 @@ namespace {
 
 using Local = Pass::Local;
 
-Complex boundary_phase(const Json& boundary) {
-  if (boundary == "periodic" || boundary == 0) return 1;
-  if (boundary == "antiperiodic" || boundary == 1 || boundary == -1) return -1;
-  return std::polar(1.0, std::numbers::pi * std::fmod(boundary.get<double>(), 2));
-}
-
 /// What all precisions and forms of one operator share.
 class Stored {
  public:
@@ -31,7 +23,7 @@ class Stored {
     parameters_.epsilon = flavours == 1 ? 0 : config.get<double>("epsbar");
     parameters_.csw = config.get<double>("csw");
     parameters_.compress_links = config.find<int>("link_reals") != 18;
-    for (int d = 0; d < dimensions; ++d) parameters_.boundary_phases[d] = boundary_phase(config.json()["boundary"][d]);
+    parameters_.boundary_phases = boundary_phases(config);
   }
 
   const Parameters& parameters() const { return parameters_; }

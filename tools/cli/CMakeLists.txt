@@ -1,8 +1,17 @@
 find_path(TREFOIL_CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
 
+set(template_files "")
+foreach(name IN ITEMS CMakeLists.txt job.json my_operator.cpp my_operator.json)
+  set(path ${PROJECT_SOURCE_DIR}/tools/plugin_template/${name})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} contents)
+  string(APPEND template_files "{\"${name}\", R\"file(${contents})file\"},")
+endforeach()
+configure_file(plugin_template.hpp.in generated/plugin_template.hpp @ONLY)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(trefoil_command ${sources})
 set_target_properties(trefoil_command PROPERTIES OUTPUT_NAME trefoil)
 target_compile_options(trefoil_command PRIVATE ${TREFOIL_WARNINGS} ${TREFOIL_LIGHT_OPTIMISATION})
-target_include_directories(trefoil_command SYSTEM PRIVATE ${TREFOIL_CLI11_INCLUDE})
+target_include_directories(trefoil_command SYSTEM PRIVATE ${TREFOIL_CLI11_INCLUDE} ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(trefoil_command PRIVATE trefoil)

@@ -30,6 +30,7 @@ struct Options {
   double seconds = 600;
   bool quiet = false;
   bool dot = false;
+  bool markdown = false;
   std::vector<std::string> assignments;
   std::vector<std::string> plugin_folders;
 };
@@ -40,6 +41,9 @@ void run_command(const Options& options, const Processes& processes);
 void check_command(const Options& options, const Processes& processes);
 void bench_command(const Options& options, const Processes& processes);
 void tune_command(const Options& options, const Processes& processes);
+void verify_command(const Options& options, const Processes& processes);
+void schema_command(const Options& options, const Processes& processes);
+void new_plugin_command(const Options& options, const Processes& processes);
 void info_command(const Options& options, const Processes& processes);
 void convert_command(const Options& options, const Processes& processes);
 void plot_command(const Options& options, const Processes& processes);

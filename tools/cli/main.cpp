@@ -33,6 +33,13 @@ class Arguments {
     add("describe", "Explain the keys of a node or task type", describe_command)
         .add_option("TYPE", options_.subject, "The type; without one, all are listed");
 
+    add("schema", "Print a JSON Schema of jobs with all installed types, for editors", schema_command)
+        .add_flag("--markdown", options_.markdown, "Print a reference page in its place");
+    add("new-plugin", "Write a project with a small working operator", new_plugin_command, "NAME",
+        "Of the folder and the type");
+    add_job_options(add("verify", "Try the identities that a job's operators and force terms must obey", verify_command,
+                        "JOB", "The job file"));
+
     CLI::App& bench =
         add("bench", "Time a kernel or a solver", bench_command, "NAME", "operator, cg, coarse or multigrid");
     add_job_options(bench);
@@ -86,10 +93,7 @@ class Arguments {
     } catch (const CLI::ParseError& error) {
       throw InputError(std::string(error.what()) + "; see trefoil --help");
     }
-    if (command_ == nullptr)
-      throw InputError(
-          "name a command: run, check, plugins, describe, bench, tune, info, convert, plot or graph; see trefoil "
-          "--help");
+    if (command_ == nullptr) throw InputError("name a command, such as run or check; see trefoil --help");
     return command_;
   }
 

@@ -17,7 +17,7 @@ struct Chirality {
   /// 1 if gamma_5 is the unit matrix on fields of so many components, and otherwise 2.
   int kinds(int components) const { return by_parity || run < components ? 2 : 1; }
   /// 0 for gamma_5 = +1, and 1 for -1.
-  int of(int component, int part) const { return (component / run + (by_parity ? part : 0)) % 2; }
+  constexpr int of(int component, int part) const { return (component / run + (by_parity ? part : 0)) % 2; }
 
   bool operator==(const Chirality&) const = default;
 };

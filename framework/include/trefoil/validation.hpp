@@ -13,6 +13,9 @@ namespace trefoil {
 /// empty path stands for the whole job.
 std::set<std::string> validate(Job& job, const Registry& registry);
 
+/// schemas/job.json
+Json schema_of_jobs();
+
 /// The JSON pointer of a named node.
 std::string node_path(const std::string& name);
 
