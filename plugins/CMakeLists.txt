@@ -41,3 +41,9 @@ add_subdirectory(coarse_dslash)
 add_subdirectory(eigen)
 add_subdirectory(io)
 add_subdirectory(multigrid)
+add_subdirectory(slater)
+
+trefoil_add_plugin(bench_slater
+  SOURCES bench/bench_slater.cpp
+  SCHEMAS ${nodes}/bench_slater.json
+  LIBRARIES trefoil_slater)

@@ -11,6 +11,8 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_test_program(trefoil_tests ${sources})
 set_source_files_properties(support.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # It holds doctest itself.
+target_sources(trefoil_tests PRIVATE ../plugins/slater/drivers/statistics.cpp)
+target_link_libraries(trefoil_tests PRIVATE trefoil_slater trefoil_openblas)
 
 set(TREFOIL_PLUGIN_DIRECTORY ${PROJECT_BINARY_DIR}/lib/test_plugins)
 trefoil_add_plugin(failing SOURCES plugins/fail_on_rank.cpp SCHEMAS ${CMAKE_CURRENT_SOURCE_DIR}/plugins/fail_on_rank.json)
@@ -40,6 +42,12 @@ foreach(backend IN ITEMS reference ${cpus} ${gpus})
       COMMAND trefoil_tests --test-suite=${suite} ENVIRONMENT TREFOIL_TEST_BACKEND=${backend})
   endforeach()
   set_tests_properties(${backend}.tmlqcd_public PROPERTIES SKIP_REGULAR_EXPRESSION "test cases: +0 ")
+endforeach()
+
+# The builds of the cpu backend share one Slater engine.
+foreach(backend IN ITEMS reference cpu ${gpus})
+  add_trefoil_test(${backend}.slater
+    COMMAND trefoil_tests --test-suite=slater ENVIRONMENT TREFOIL_TEST_BACKEND=${backend} OPENBLAS_NUM_THREADS=1)
 endforeach()
 
 set(mpirun "")

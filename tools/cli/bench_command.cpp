@@ -95,6 +95,15 @@ Job multigrid_benchmark(const Options& options, bool on_gpu) {
   return job;
 }
 
+Job slater_benchmark(const Options& options, bool /*on_gpu*/) {
+  if (!options.lattice.empty() || options.sources != 1 || options.vectors) {
+    throw InputError("slater has no lattice, sources or vectors; use --set /tasks/0/electrons=N or /tasks/0/walkers=N");
+  }
+  Job job = Job::parse(R"({"version": 1, "tasks": [{"type": "bench_slater"}]})");
+  if (!options.precision.empty()) job.document["tasks"].back()["precision"] = options.precision;
+  return job;
+}
+
 /// The figures of the last task go to the top of the report, where `seconds` is per call and source.
 void lift_figures(Json& report) {
   const Json figures = report["tasks"].back();
@@ -107,10 +116,8 @@ void lift_figures(Json& report) {
 
 void bench_command(const Options& options, const Processes& processes) {
   const std::map<std::string, Job (*)(const Options&, bool)> benchmarks{
-      {"operator", operator_benchmark},
-      {"cg", cg_benchmark},
-      {"coarse", coarse_benchmark},
-      {"multigrid", multigrid_benchmark},
+      {"operator", operator_benchmark},   {"cg", cg_benchmark},         {"coarse", coarse_benchmark},
+      {"multigrid", multigrid_benchmark}, {"slater", slater_benchmark},
   };
   const auto found = benchmarks.find(options.subject);
   if (found == benchmarks.end()) {

@@ -34,12 +34,14 @@ class Arguments {
         .add_option("TYPE", options_.subject, "The type; without one, all are listed");
 
     CLI::App& bench =
-        add("bench", "Time a kernel or a solver", bench_command, "NAME", "operator, cg, coarse or multigrid");
+        add("bench", "Time a kernel or a solver", bench_command, "NAME", "operator, cg, coarse, multigrid or slater");
     add_job_options(bench);
     add_output_options(bench);
     bench.add_option("--lattice", options_.lattice, "Default: 32,32,32,64 on a GPU and 16,16,16,32 on a CPU")
         ->type_name("X,Y,Z,T");
-    bench.add_option("--precision", options_.precision, "Default: single, but half for cg on a GPU")
+    bench
+        .add_option("--precision", options_.precision,
+                    "Default: single, but half for cg on a GPU and double for slater")
         ->check(CLI::IsMember({"double", "single", "half"}));
     bench.add_option("--field", options_.field, "For cg. Default: standard on a GPU and hot on a CPU")
         ->check(CLI::IsMember({"standard", "hot"}));

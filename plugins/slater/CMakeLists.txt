@@ -1,0 +1,41 @@
+find_library(TREFOIL_OPENBLAS openblas REQUIRED)
+find_path(TREFOIL_OPENBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas REQUIRED)
+add_library(trefoil_openblas INTERFACE)
+target_include_directories(trefoil_openblas SYSTEM INTERFACE ${TREFOIL_OPENBLAS_INCLUDE})
+target_link_libraries(trefoil_openblas INTERFACE ${TREFOIL_OPENBLAS})
+
+# The public headers, for programs that use an engine and for plugins that supply orbitals.
+add_library(trefoil_slater INTERFACE)
+target_include_directories(trefoil_slater INTERFACE include)
+target_link_libraries(trefoil_slater INTERFACE OpenMP::OpenMP_CXX)
+
+trefoil_add_plugin(slater
+  SOURCES slater.cpp engine/engine.cpp
+          drivers/dmc.cpp drivers/monte_carlo.cpp drivers/population.cpp drivers/statistics.cpp drivers/vmc.cpp
+  SCHEMAS ${nodes}/slater.json ${nodes}/vmc.json ${nodes}/dmc.json
+  SERVICES slater_engines
+  LIBRARIES trefoil_slater)
+
+# One source serves the host and the GPUs.
+set(sources drivers/moves.cpp orbitals/harmonic_trap.cpp orbitals/plane_waves.cpp)
+set(offers SCHEMAS ${nodes}/harmonic_trap.json ${nodes}/plane_waves.json SERVICES slater_moves LIBRARIES trefoil_slater)
+trefoil_add_plugin(slater_walkers BACKENDS reference cpu SOURCES ${sources} ${offers})
+trefoil_add_plugin(slater_walkers BACKENDS cuda hip KERNELS ${sources} ${offers})
+target_compile_options(plugin-slater_walkers-host PRIVATE -fno-math-errno)
+
+set(offers SERVICES slater_inverses LIBRARIES trefoil_slater)
+trefoil_add_plugin(slater_textbook BACKENDS reference SOURCES engine/textbook.cpp ${offers} Eigen3::Eigen)
+trefoil_add_plugin(slater_openblas BACKENDS cpu SOURCES engine/openblas_inverses.cpp ${offers} trefoil_openblas)
+trefoil_add_plugin(slater_kernels BACKENDS cuda hip KERNELS gpu/gpu_inverses.cpp ${offers})
+# Complex numbers are multiplied and divided in line, and loops over a row are vectorised.
+target_compile_options(plugin-slater_openblas-host PRIVATE
+  $<$<CXX_COMPILER_ID:GNU>:-fcx-fortran-rules -fvect-cost-model=dynamic>)
+
+if(TREFOIL_HAS_CUDA)
+  find_package(CUDAToolkit QUIET)
+  if(TARGET CUDA::cublas)
+    trefoil_add_plugin(slater_cublas BACKENDS cuda SOURCES gpu/cublas.cpp SERVICES slater_products LIBRARIES CUDA::cublas)
+  else()
+    message(STATUS "Trefoil: no cuBLAS; Slater updates will use the portable matrix products")
+  endif()
+endif()
