@@ -212,9 +212,12 @@ void for_each_engine(EngineOptions options, const std::function<void(Trial&)>& t
     options.complex = (variant & 1) != 0;
     options.precision = (variant & 2) != 0 ? Precision::single : Precision::double_;
     options.portable = (variant & 4) != 0;
-    INFO("complex ", options.complex, ", ", name_of(options.precision), ", portable ", options.portable);
-    Trial trial(*context, options);
-    test(trial);
+    const std::string name = text("{} {}{}", options.complex ? "complex" : "real", name_of(options.precision),
+                                  options.portable ? " portable" : "");
+    SUBCASE(name.c_str()) {
+      Trial trial(*context, options);
+      test(trial);
+    }
   }
 }
 
@@ -243,6 +246,28 @@ void compare_moves(int delay) {
   });
 }
 
+/// Half of the moves are of the electron that moved last.
+void compare_random_calls(Trial& trial) {
+  const int n = trial.engine().options().electrons;
+  const auto interrupt = [&] {
+    const int choice = trial.draw(16);
+    if (choice == 0) trial.engine().flush();
+    if (choice == 1) trial.engine().recompute();
+    if (choice == 2) trial.compare_state();
+    if (choice > 10) trial.compare_derivatives(trial.draw(n));
+  };
+  for (int move = 0, electron = 0; move < 60; ++move) {
+    interrupt();
+    if (trial.draw(4) == 0) trial.propose(n - 1, trial.new_rows(n - 1), true);  // and abandon it
+    if (trial.draw(2) == 0) electron = trial.draw(n);
+    trial.propose(electron, trial.new_rows(electron), trial.draw(2) == 0);
+    interrupt();
+    trial.accept_some();
+  }
+  trial.compare_state();
+  trial.require_agreement();
+}
+
 TEST_SUITE_BEGIN("slater");
 
 TEST_CASE("ratios and gradients match a fresh inverse at every delay") {
@@ -252,28 +277,11 @@ TEST_CASE("ratios and gradients match a fresh inverse at every delay") {
 }
 
 TEST_CASE("any order of calls is right") {
-  for (const auto& [electrons, delay] : {std::pair{1, 1}, {2, 2}, {7, 5}, {12, 99}}) {
-    INFO(electrons, " electrons");
-    for_each_engine({.electrons = electrons, .walkers = 3, .delay = delay, .recompute = 3},
-                    [n = electrons](Trial& trial) {
-                      const auto interrupt = [&] {
-                        const int choice = trial.draw(16);
-                        if (choice == 0) trial.engine().flush();
-                        if (choice == 1) trial.engine().recompute();
-                        if (choice == 2) trial.compare_state();
-                        if (choice > 10) trial.compare_derivatives(trial.draw(n));
-                      };
-                      for (int move = 0, electron = 0; move < 60; ++move) {
-                        interrupt();
-                        if (trial.draw(4) == 0) trial.propose(n - 1, trial.new_rows(n - 1), true);  // and abandon it
-                        if (trial.draw(2) == 0) electron = trial.draw(n);
-                        trial.propose(electron, trial.new_rows(electron), trial.draw(2) == 0);
-                        interrupt();
-                        trial.accept_some();
-                      }
-                      trial.compare_state();
-                      trial.require_agreement();
-                    });
+  for (const EngineOptions& options : {EngineOptions{.electrons = 1, .walkers = 3},
+                                       {.electrons = 2, .walkers = 3},
+                                       {.electrons = 7, .walkers = 3, .delay = 5, .recompute = 3},
+                                       {.electrons = 12, .walkers = 3, .delay = 99}}) {
+    SUBCASE(text("{} electrons", options.electrons).c_str()) { for_each_engine(options, compare_random_calls); }
   }
 }
 

@@ -62,6 +62,9 @@ TEST_CASE("blocking finds the error of a correlated series, and knows when it ca
     CHECK(std::abs(estimate.error / std::sqrt((1 + rho) / (1 - rho) / count) - 1) < 0.2);
   }
   CHECK_FALSE(slater::blocked_mean(autoregression(0.99, 500, 0, 1)).reliable);
+  std::vector<double> frozen;  // Chains that never move tell no more than their first values.
+  for (const double value : autoregression(0, 100, 0, 1)) frozen.insert(frozen.end(), 7, value);
+  CHECK(std::abs(slater::blocked_mean(frozen, 100).error / 0.1 - 1) < 0.2);
   CHECK(slater::blocked_mean(std::vector(10, 2.5)).error == 0);
 }
 

@@ -70,7 +70,7 @@ void MonteCarlo::measure(const std::function<Sample()>& advance, Json& report) c
     if (context_.log().wants_progress()) context_.log().progress(text("{}: sweep {} of {}", type_, sweep + 1, sweeps_));
   }
 
-  const Estimate energy = blocked_mean(series);
+  const Estimate energy = blocked_mean(series, series.size() / sweeps_);
   report["energy"] = energy.mean;
   report["error"] = energy.error;
   report["error_reliable"] = energy.reliable;

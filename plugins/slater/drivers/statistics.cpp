@@ -25,9 +25,17 @@ struct Moments {
 
 }  // namespace
 
-Estimate blocked_mean(std::span<const double> series) {
+Estimate blocked_mean(std::span<const double> series, std::size_t chains) {
+  constexpr std::size_t enough_chains = 32;
   constexpr std::size_t fewest_blocks = 8;
   const Moments single(series);
+  if (chains >= enough_chains) {
+    const std::size_t length = series.size() / chains;
+    std::vector<double> means(chains);
+    for (std::size_t i = 0; i < chains; ++i) means[i] = Moments(series.subspan(i * length, length)).mean;
+    return {single.mean, Moments(means).naive_error(), static_cast<int>(length), true};
+  }
+
   Estimate estimate{single.mean, single.naive_error(), 1, single.is_constant()};
   std::vector<double> blocks(series.begin(), series.end());
   while (!estimate.reliable && blocks.size() >= 2 * fewest_blocks) {
@@ -42,12 +50,12 @@ Estimate blocked_mean(std::span<const double> series) {
 }
 
 bool has_equilibrated(std::span<const double> series) {
-  const std::span<const double> late = series.subspan(series.size() / 2);
+  const std::span<const double> late = series.subspan(series.size() / 4);
   const Moments moments(late);
   if (moments.is_constant()) return true;
 
   // If correlations fall as exp(-t / T), the mean square of a step is 2 variance / T.
-  constexpr double correlation_times = 10;
+  constexpr double correlation_times = 24;
   double steps = 0;
   for (std::size_t i = 1; i < late.size(); ++i) steps += std::pow(late[i] - late[i - 1], 2);
   if (steps < correlation_times * 2 * moments.variance) return false;

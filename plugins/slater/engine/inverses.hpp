@@ -37,7 +37,7 @@ struct Determinant {
 
 /// Whether a ratio of this size is lost in the rounding of its terms, whose sizes add up to `terms`.
 TREFOIL_ANYWHERE bool is_lost(double size, double terms, Precision precision) {
-  return size <= 16 * epsilon(precision) * terms;
+  return size < 16 * epsilon(precision) * terms;
 }
 
 /// Whether a move can have a ratio of this size.
