@@ -87,7 +87,7 @@ class Plugins(CommandTest):
 
     @unittest.skipUnless((PLUGINS / "hip.so").exists(), "built without HIP")
     def test_the_hip_plugins_hold_device_code_and_load(self):
-        for name in ("hip", "twisted_clover-hip", "gauge_kernels-hip"):
+        for name in ("hip", "twisted_clover-hip", "gauge_kernels-hip", "slater_kernels-hip", "slater_walkers-hip"):
             self.assertRegex((PLUGINS / f"{name}.so").read_bytes(), rb"amdgcn-amd-amdhsa--gfx\w+")
             self.assertRegex(self.trefoil("plugins").out, f"  {name} +(usable|unusable +no device)")
 

@@ -120,7 +120,7 @@ std::vector<double> Population::local_energies() {
     for (std::size_t e = 0; e < electrons_; ++e) energies[i] -= laplacians[e * walkers_ + i].real() / 2;
     if (!std::isfinite(energies[i])) {
       throw WalkerError(first_ + static_cast<int>(i),
-                        "its energy is not finite; check the orbitals, and use \"precision\": \"double\"");
+                        "its energy is not finite; check the orbitals, and use double precision");
     }
   }
   return energies;

@@ -33,7 +33,7 @@ struct HermiteFunctions {
     // The functions and their derivatives in x, y and z, without the envelope.
     double h[3][most_shells + 1];
     double slope[3][most_shells];
-    for (int d = 0; d < 3; ++d) h[d][0] = 1;
+    h[0][0] = h[1][0] = h[2][0] = 1;
     const int shells = shell_of(states[count - 1]) + 1;
     for (int n = 0; n < shells; ++n) {
       const double lowering = sqrt(2.0 * n);
