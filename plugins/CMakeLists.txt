@@ -49,3 +49,9 @@ add_subdirectory(forces)
 add_subdirectory(hmc)
 add_subdirectory(io)
 add_subdirectory(multigrid)
+add_subdirectory(slater)
+
+trefoil_add_plugin(bench_slater
+  SOURCES bench/bench_slater.cpp
+  SCHEMAS ${nodes}/bench_slater.json
+  LIBRARIES trefoil_slater)
