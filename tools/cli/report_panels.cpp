@@ -133,7 +133,7 @@ ReportValue pcac_mass(const ReportValue& entry) {
 void add_chain(std::vector<Panel>& panels, const ReportValue& task) {
   const std::vector<ReportValue> history = task["history"].list();
   if (history.empty()) return;
-  const auto add = [&](const std::string& title, Chart::Dimension y, std::vector<Chart::Series> series) {
+  const auto add = [&](const std::string& title, const Chart::Dimension& y, std::vector<Chart::Series> series) {
     std::erase_if(series, [](const Chart::Series& one) { return one.points.empty(); });
     for (std::size_t first = 0; first < series.size(); first += chart_colours.size()) {
       const auto some = std::span(series).subspan(first, std::min(chart_colours.size(), series.size() - first));
