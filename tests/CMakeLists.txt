@@ -15,8 +15,9 @@ target_sources(trefoil_tests PRIVATE ../plugins/slater/drivers/statistics.cpp)
 target_link_libraries(trefoil_tests PRIVATE trefoil_slater trefoil_openblas)
 
 set(TREFOIL_PLUGIN_DIRECTORY ${PROJECT_BINARY_DIR}/lib/test_plugins)
-trefoil_add_plugin(failing SOURCES plugins/fail_on_rank.cpp SCHEMAS ${CMAKE_CURRENT_SOURCE_DIR}/plugins/fail_on_rank.json)
-trefoil_add_plugin(toys SOURCES plugins/toy_stencils.cpp SCHEMAS ${CMAKE_CURRENT_SOURCE_DIR}/plugins/toy_stencil.json)
+trefoil_add_plugin(failing SOURCES plugins/fail_on_rank.cpp SCHEMAS plugins/fail_on_rank.json)
+trefoil_add_plugin(toys SOURCES plugins/planted_faults.cpp plugins/toy_stencils.cpp
+  SCHEMAS plugins/broken_operator.json plugins/broken_term.json plugins/link_weight.json plugins/toy_stencil.json)
 add_library(other_abi MODULE plugins/other_abi.cpp)
 set_target_properties(other_abi PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${TREFOIL_PLUGIN_DIRECTORY})
 target_link_libraries(other_abi PRIVATE trefoil)
@@ -100,3 +101,6 @@ foreach(script IN LISTS scripts)
   add_trefoil_test(${name} COMMAND Python3::Interpreter ${script} --verbose
     ENVIRONMENT TREFOIL_COMMAND=$<TARGET_FILE:trefoil_command> TREFOIL_MPIRUN=${mpirun})
 endforeach()
+
+add_trefoil_test(package COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/package/test_package.py --verbose
+  ENVIRONMENT TREFOIL_BUILD=${PROJECT_BINARY_DIR} TREFOIL_MPIRUN=${mpirun} ${mpi_environment})

@@ -116,6 +116,25 @@ TEST_SUITE("multigrid") {
     }
   }
 
+  TEST_CASE("a level may be stored more finely than the one before it") {
+    CHECK(solve_and_verify(light_quark(three_levels({{"storage", "single"}})), 1e-10).iterations < few_iterations);
+  }
+
+  TEST_CASE("a refresh keeps what the coarse vectors stand for") {
+    const Json idle = {{"type", "richardson"}, {"relaxation", 1e-6}, {"max_iterations", 1}};
+    Nodes nodes(tested_context(), light_quark(three_levels({{"refresh_solver", idle}})));
+    const auto solver = nodes.solver(nodes.op());
+    const auto inner_iterations = [&] {
+      const auto cycles = [&] { return nodes.reports()["/nodes/mg/levels/0/coarse_solver"]; };
+      const int before = cycles().is_null() ? 0 : cycles()["iterations"].get<int>();
+      iterations_for(*solver, *nodes.op());
+      return cycles()["iterations"].get<int>() - before;
+    };
+    const int first = inner_iterations();
+    nodes.node<Adaptive>("mg")->refresh();
+    CHECK(inner_iterations() < 1.1 * first);
+  }
+
   TEST_CASE("one setup serves adjoints, Schur complements, rho, and other masses") {
     Json job = light_quark(three_levels({{"deflation", {{"type", "lanczos"}, {"count", 6}, {"tolerance", 1e-3}}}}));
     for (const auto& [name, mu] : {std::pair{"minus", -0.01}, {"heavy", 0.1}}) (job[name] = job["M"])["mu"] = mu;

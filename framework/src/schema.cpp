@@ -28,7 +28,9 @@ std::string range(const Json& schema) {
 std::string list(const Json& schema) {
   const int least = schema.value("minItems", 0);
   std::string words = "a list";
-  if (least > 0) words += text(" of {}{}", least, schema.value("maxItems", -1) == least ? "" : " or more");
+  const int most = schema.value("maxItems", -1);
+  if (least > 0 || most >= 0)
+    words += text(" of {}{}", least, most == least ? "" : most < 0 ? " or more" : text(" to {}", most));
   return schema.contains("items") ? words + ", each " + expectation(schema["items"]) : words;
 }
 

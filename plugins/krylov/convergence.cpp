@@ -94,12 +94,11 @@ void Convergence::conclude(double residual, bool other_criteria_met) {
 }
 
 std::string Convergence::why_stalled() const {
-  constexpr double rounding_floor = 1000;
   const Precision precision = binding_->op->space().precision;
   if (residual_ <= largest_residual()) {
     return text("the heavy-quark residual has stopped falling at {:.1e}; raise `heavy_quark_tolerance`", heavy_quark_);
   }
-  if (result_.true_residual < rounding_floor * epsilon(precision)) {
+  if (result_.true_residual < rounding_floor(precision)) {
     return text("the tolerance {:g} is beyond {} precision; raise it", relative(largest_residual()),
                 name_of(precision));
   }

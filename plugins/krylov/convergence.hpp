@@ -9,6 +9,9 @@
 
 namespace trefoil {
 
+/// A solve that stalls below this relative residual is held up by rounding.
+constexpr double rounding_floor(Precision precision) { return 1000 * epsilon(precision); }
+
 /// Follows the residual of one source.
 class Convergence {
  public:

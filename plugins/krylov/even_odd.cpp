@@ -21,9 +21,10 @@ class EvenOdd final : public BoundSolver {
   explicit EvenOdd(const Binding& binding) : binding_(binding), form_(schur_form(binding.config)) {
     const OperatorPtr schur = schur_complement(binding.inner, form_);
     if (!schur) {
-      throw InputError(binding.config.path(),
-                       "even_odd needs an operator with even-odd blocks, and the one that it is used on has none; "
-                       "use its inner solver directly");
+      throw InputError(
+          binding.config.path(),
+          "even_odd needs an operator with even-odd blocks, and the one that it is used on has none, or is a "
+          "Schur complement already, as within multigrid; use its inner solver directly");
     }
     solver_ = binding.nested->bind(schur, binding.bounded ? Role::bounded : Role::verified);
   }

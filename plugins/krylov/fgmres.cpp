@@ -10,8 +10,8 @@ namespace {
 class Fgmres final : public Iterative {
  public:
   explicit Fgmres(const Binding& binding)
-      : Iterative(binding, {.temporary = (binding.nested ? 2 : 1) * binding.config.get<int>("restart")}),
-        restart_(binding.config.get<int>("restart")) {
+      : Iterative(binding, {.temporary = (binding.nested ? 2 : 1) * cycle_length(binding)}),
+        restart_(cycle_length(binding)) {
     bind_preconditioner(binding.inner);
   }
 

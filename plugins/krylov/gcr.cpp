@@ -8,8 +8,7 @@ namespace {
 class Gcr final : public Iterative {
  public:
   explicit Gcr(const Binding& binding)
-      : Iterative(binding, {.temporary = 2 * binding.config.get<int>("restart")}),
-        restart_(binding.config.get<int>("restart")) {
+      : Iterative(binding, {.temporary = 2 * cycle_length(binding)}), restart_(cycle_length(binding)) {
     bind_preconditioner(binding.inner);
   }
 

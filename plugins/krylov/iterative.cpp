@@ -10,12 +10,15 @@ namespace trefoil {
 
 namespace {
 
-/// A residual that is not finite is no failure that a preconditioner could mend.
-Outcome outcome_of(const std::vector<SolveResult>& results) {
+/// No preconditioner could mend a residual that is not finite, or that is already at the rounding of its precision.
+Outcome outcome_of(const std::vector<SolveResult>& results, Precision precision) {
   const SolveResult& slowest = *std::ranges::max_element(results, {}, &SolveResult::iterations);
-  const bool finite = std::ranges::all_of(results, [](const auto& one) { return std::isfinite(one.true_residual); });
+  const auto finite = [](const SolveResult& one) { return std::isfinite(one.true_residual); };
+  const auto mendable = [&](const SolveResult& one) {
+    return !one.converged && one.true_residual >= rounding_floor(precision);
+  };
   return {slowest.iterations, slowest.true_residual / slowest.initial_residual,
-          finite && !std::ranges::all_of(results, &SolveResult::converged)};
+          std::ranges::all_of(results, finite) && std::ranges::any_of(results, mendable)};
 }
 
 }  // namespace
@@ -30,10 +33,12 @@ Iterative::Iterative(Binding binding, Traits traits)
 std::size_t Iterative::workspace(std::size_t sources) const {
   std::size_t nested = 0;
   for (const auto& solver : preconditioners_) nested = std::max(nested, solver->workspace(sources));
-  const std::size_t iterating = (1 + traits_.kept + traits_.temporary) * space().bytes() +
-                                correction_space(space()).bytes() + binding_.inner->workspace();
-  const std::size_t checking = 2 * binding_.op->space().bytes() + binding_.op->workspace();
-  return sources * iterating + (binding_.bounded ? sources : 1) * checking + nested;
+  const std::size_t kept = (1 + traits_.kept) * space().bytes() + correction_space(space()).bytes();
+  const std::size_t iterating =
+      sources * traits_.temporary * space().bytes() + std::max(nested, sources * binding_.inner->workspace());
+  const std::size_t checking =
+      (binding_.bounded ? sources : 1) * (2 * binding_.op->space().bytes() + binding_.op->workspace());
+  return sources * kept + std::max(iterating, checking);
 }
 
 void Iterative::prepare() {
@@ -76,11 +81,11 @@ std::vector<SolveResult> Iterative::solve(Fields x, Fields b, const SolveRequest
   if (!binding_.bounded) prepare();
   const SolverStatistics::Timer timer(*binding_.statistics, x.size());
   std::vector<SolveResult> results = resume(x, b, request, std::vector<int>(x.size()), true);
-  if (binding_.bounded || !review(outcome_of(results))) return results;
+  if (binding_.bounded || !review(outcome_of(results, x.space().precision))) return results;
 
   const std::vector<SolveResult> failed = std::move(results);
   results = resume(x, b, {.tolerances = request.tolerances, .guess = true}, std::vector<int>(x.size()), true);
-  if (const Outcome second = outcome_of(results); !second.failed) review(second);
+  if (const Outcome second = outcome_of(results, x.space().precision); !second.failed) review(second);
   for (std::size_t i = 0; i < x.size(); ++i) results[i].iterations += failed[i].iterations;
   return results;
 }
@@ -186,7 +191,7 @@ std::vector<Field> Iterative::precondition(const std::vector<Field>& r, std::siz
 
 void Iterative::reserve_basis(const Batch& batch, int restart) {
   if (preconditioners_.empty()) return;
-  reserve_ = make_fields(space(), 2 * batch.size() * std::min(restart, limit_));
+  reserve_ = make_fields(space(), 2 * batch.size() * restart);
   for (const Field& field : reserve_) {
     for (int part = 0; part < 2; ++part) field.storage(part).data();
   }

@@ -5,6 +5,8 @@
 // method believes that it has converged, when r has fallen as far as can be trusted, and at the limit of iterations.
 #pragma once
 
+#include <algorithm>
+
 #include "batch.hpp"
 #include "convergence.hpp"
 #include "trefoil/blas.hpp"
@@ -57,6 +59,11 @@ class Iterative : public BoundSolver {
     int temporary = 0;                  ///< and within `iterate`.
     int bounded_limit = default_limit;  ///< For a bounded solver without `max_iterations`.
   };
+
+  /// The steps between restarts, of a node with that key.
+  static int cycle_length(const Binding& binding) {
+    return std::min(binding.config.get<int>("restart"), binding.config.get<int>("max_iterations"));
+  }
 
   /// What a method needs of its preconditioner.
   enum class Need { nothing, linear, hermitian };

@@ -35,11 +35,26 @@ OperatorPtr Coarsening::coarsen(const OperatorPtr& finer) {
   return coarse_operator(made, Precision::single);
 }
 
+std::vector<Field> Coarsening::prolonged(Fields coarse) const {
+  std::vector<Field> fine = make_fields(aggregation().fine.with(Precision::half), coarse.size());
+  for (std::size_t i = 0; i < fine.size(); i += setup_batch)
+    prolongator_->prolong(batch_of(fine, i), batch_of(coarse, i), false);
+  return fine;
+}
+
+std::vector<Field> Coarsening::restricted(Fields fine) const {
+  std::vector<Field> coarse = make_fields(aggregation().coarse(), fine.size());
+  for (std::size_t i = 0; i < fine.size(); i += setup_batch)
+    prolongator_->restrict(batch_of(coarse, i), batch_of(fine, i));
+  return coarse;
+}
+
 std::size_t Coarsening::workspace() const {
+  if (operators_.empty()) return adoption_workspace();
   const Space coarse = aggregation().coarse();
   const std::size_t dense = coarse.components * coarse.bytes();
   const std::size_t projecting = setup_batch * (2 * vectors_.front().space().bytes() + prolongator_->workspace());
-  return std::max({vectors_.size() * prolongator_->workspace(), projecting + dense, 2 * dense});
+  return std::max({adoption_workspace(), projecting + dense, 2 * dense});
 }
 
 void Coarsening::describe(Json& report) const {
@@ -80,7 +95,7 @@ void Galerkin::compute(bool with_hops) {
   const Space coarse = aggregation().coarse();
   const auto sums = make_fields(coarse, coarse.components);
   for (int first = 0; first < coarse.components; first += setup_batch) {
-    const Fields batch = std::span(sums).subspan(first, std::min(setup_batch, coarse.components - first));
+    const Fields batch = batch_of(sums, first);
     const auto columns = make_fields(finer_->space(), batch.size());
     const auto images = make_fields(finer_->space(), batch.size());
     p.columns(columns, first);

@@ -1,6 +1,7 @@
 // One step from a lattice to a coarser one: the vectors, their prolongator P, and the operators P^dagger M P.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "self_check.hpp"
@@ -12,6 +13,11 @@ namespace trefoil::multigrid {
 /// The fields that the setup treats together: enough to share the links among them, and few enough to need no more
 /// memory than the vectors themselves.
 inline constexpr int setup_batch = 8;
+
+/// The fields from `first` on that make one such batch.
+inline Fields batch_of(Fields fields, std::size_t first) {
+  return fields.subspan(first, std::min<std::size_t>(setup_batch, fields.size() - first));
+}
 
 class Galerkin;
 
@@ -37,7 +43,12 @@ class Coarsening : public std::enable_shared_from_this<Coarsening> {
   /// operators share all its matrices, and those that differ only in their site-local terms share its hops.
   OperatorPtr coarsen(const OperatorPtr& finer);
 
-  /// The temporary memory of `adopt_vectors`, and of a coarse operator that is brought up to date.
+  /// P coarse in half, and P^dagger fine in single, for any number of fields.
+  std::vector<Field> prolonged(Fields coarse) const;
+  std::vector<Field> restricted(Fields fine) const;
+
+  /// The temporary memory of `adopt_vectors`; and the most of that, and of bringing a coarse operator up to date.
+  std::size_t adoption_workspace() const { return vectors_.size() * prolongator_->workspace(); }
   std::size_t workspace() const;
 
   void describe(Json& report) const;

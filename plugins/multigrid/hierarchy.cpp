@@ -29,17 +29,19 @@ Hierarchy::Hierarchy(const Config& config, const OperatorPtr& op, const std::vec
   const auto kernels = config.context().service<CoarseKernels>();
   OperatorPtr finer = op_;
   double finer_factor = 1;
+  Precision roughest = Precision::single;  // A level inherits the rounding of those before it.
   for (std::size_t n = 0; n < aggregations.size(); ++n) {
     const Config level = config.of(text("levels/{}", n));
     const auto storage = level.find<Precision>("storage").value_or(config.get<Precision>("storage"));
+    roughest = std::min(roughest, storage);
     const auto factor = level.get<double>("mu_factor");
     std::optional<SelfCheck> check;
-    if (config.get<bool>("self_check")) check.emplace(level.path(), storage);
+    if (config.get<bool>("self_check")) check.emplace(level.path(), roughest);
     const auto& made = levels_.emplace_back(std::make_shared<Coarsening>(
         kernels, Coarsening::Settings{aggregations[n], storage, factor / std::exchange(finer_factor, factor), check}));
     relaxations_.push_back(
         {{finer, *level.node<Solver>("setup_solver")}, {finer, *level.node<Solver>("refresh_solver")}});
-    finer = made->coarsen(finer);
+    if (n + 1 < aggregations.size() || level.has("deflation")) finer = made->coarsen(finer);
     if (level.has("deflation")) {
       low_modes_ = std::make_shared<LowModes>(finer, schur_or_whole(finer), level.node<Eigensolver>("deflation"));
     }
@@ -52,9 +54,9 @@ void Hierarchy::prepare() {
     ++state_.age;
     if (state_.due != Due::setup) request(judge_new_links());
   }
-  if (state_.due != Due::nothing) adapt();
-  for (std::size_t n = 0; !adopted_ && n < levels_.size(); ++n) levels_[n]->adopt_vectors();
+  for (std::size_t n = 0; !adopted_ && state_.due != Due::setup && n < levels_.size(); ++n) levels_[n]->adopt_vectors();
   adopted_ = true;
+  if (state_.due != Due::nothing) adapt();
 }
 
 /// |M v| / |v| for the first vector.
@@ -84,18 +86,40 @@ void Hierarchy::start_vectors(std::size_t level) const {
   }
 }
 
+void Hierarchy::set_up() {
+  for (std::size_t n = 0; n < levels_.size(); ++n) {
+    start_vectors(n);
+    if (n == 0) state_.unrelated = roughness();
+    relaxations_[n].setup.relax(levels_[n]->vectors());
+    levels_[n]->adopt_vectors();
+  }
+}
+
+/// A coarse vector is a list of coefficients, which a new P gives another meaning. So it waits on the finest lattice.
+void Hierarchy::refresh() {
+  relaxations_.front().refresh.relax(levels_.front()->vectors());
+  std::vector<Field> waiting;
+  for (std::size_t n = levels_.size() - 1; n > 0; --n) {
+    waiting.insert(waiting.begin(), levels_[n]->vectors().begin(), levels_[n]->vectors().end());
+    waiting = levels_[n - 1]->prolonged(waiting);
+  }
+  levels_.front()->adopt_vectors();
+  for (std::size_t n = 1; n < levels_.size(); ++n) {
+    const std::vector<Field>& vectors = levels_[n]->vectors();
+    waiting = levels_[n - 1]->restricted(waiting);
+    copy(vectors, std::span(waiting).first(vectors.size()));
+    waiting.erase(waiting.begin(), waiting.begin() + std::ssize(vectors));
+    relaxations_[n].refresh.relax(vectors);
+    levels_[n]->adopt_vectors();
+  }
+}
+
 void Hierarchy::adapt() {
   Backend& backend = *op_->space().backend;
   backend.synchronize();
   const auto start = std::chrono::steady_clock::now();
   const bool fresh = state_.due == Due::setup;
-  for (std::size_t n = 0; n < levels_.size(); ++n) {
-    if (fresh) start_vectors(n);
-    if (fresh && n == 0) state_.unrelated = roughness();
-    (fresh ? relaxations_[n].setup : relaxations_[n].refresh).relax(levels_[n]->vectors());
-    levels_[n]->adopt_vectors();
-  }
-  adopted_ = true;
+  fresh ? set_up() : refresh();
   state_ = {.due = Due::nothing,
             .ready = true,
             .setups = state_.setups + (fresh ? 1 : 0),
@@ -173,7 +197,12 @@ void Hierarchy::resume(const Json& state) {
 }
 
 std::size_t Hierarchy::workspace() const {
-  std::size_t most = low_modes_ ? low_modes_->workspace() : 0;
+  std::size_t waiting = 0;
+  for (std::size_t n = 1; n < levels_.size(); ++n) {
+    waiting += levels_[n]->vectors().size() * levels_.front()->aggregation().fine.with(Precision::half).bytes();
+  }
+  std::size_t most =
+      std::max(low_modes_ ? low_modes_->workspace() : 0, waiting + levels_.front()->adoption_workspace());
   for (std::size_t n = 0; n < levels_.size(); ++n) {
     most = std::max(
         {most, levels_[n]->workspace(), relaxations_[n].setup.workspace(), relaxations_[n].refresh.workspace()});

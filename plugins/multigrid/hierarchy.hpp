@@ -61,6 +61,8 @@ class Hierarchy {
   double roughness() const;
   Due judge_new_links() const;
   void start_vectors(std::size_t level) const;
+  void set_up();
+  void refresh();
   void adapt();
 
   Config config_;

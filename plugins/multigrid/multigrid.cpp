@@ -58,10 +58,17 @@ class Recipe final : public Solver {
 std::unique_ptr<BoundSolver> bind_around(const Config& config, const char* key, OperatorPtr op, Role role,
                                          std::function<std::unique_ptr<BoundSolver>(OperatorPtr)> preconditioner) {
   const auto solver = std::dynamic_pointer_cast<Preconditionable>(config.node<Solver>(key));
-  if (!solver || config.of(key).has("preconditioner")) {
-    config.fail(key, "multigrid preconditions this solver itself; use gcr or fgmres, without a `preconditioner`");
+  const Config node = config.of(key);
+  const std::string remedy =
+      "multigrid preconditions this solver itself, and varies from step to step; use gcr or fgmres, without a "
+      "`preconditioner`";
+  if (!solver || node.has("preconditioner")) config.fail(key, remedy);
+  try {
+    return solver->bind_with(std::make_shared<Recipe>(std::move(preconditioner)), std::move(op), role);
+  } catch (const InputError& error) {
+    if (error.faults().front().path != node.path("preconditioner")) throw;
+    config.fail(key, remedy);
   }
-  return solver->bind_with(std::make_shared<Recipe>(std::move(preconditioner)), std::move(op), role);
 }
 
 /// Puts the cycle of one system together, from the coarsest lattice up.
@@ -193,7 +200,7 @@ class Multigrid final : public Solver, public Adaptive {
     if (config.has("load")) {
       file_ = config.file("load");
       saved = archives().read_state(file_, setup_kind);
-      saved["links_seen"] = false;
+      saved.update({{"links_seen", false}, {"age", -1}});  // The first links are judged, but do not count as a change.
       if (!config.has("levels")) config.settle("levels", saved.value("levels", Json()));
     }
     hierarchy_ = std::make_shared<Hierarchy>(config, op_, settle_levels(config, op_));
@@ -231,9 +238,10 @@ class Multigrid final : public Solver, public Adaptive {
     const System system(op);
     const auto* stencil = ability<Stencil>(*system.whole);
     if (stencil == nullptr) {
-      throw InputError(config_.path(),
-                       "multigrid preconditions an operator with a stencil, its Schur complement, or their adjoints, "
-                       "and is used on another; it does not suit the normal equations, so use gcr or fgmres, not cg");
+      throw InputError(
+          config_.path(),
+          "multigrid preconditions an operator with a stencil, its Schur complement, or their adjoints, and is used on "
+          "another, such as the normal equations or the blocks of sap; use gcr or fgmres on the operator itself");
     }
     if (system.whole->space().with(op_->space().precision) != op_->space() ||
         stencil->chirality() != ability<Stencil>(*op_)->chirality()) {

@@ -76,7 +76,12 @@ Aggregation aggregate(Json& level, const Space& fine, Chirality chirality, bool 
 
   const std::int64_t room = aggregate_size(block, fine.components, chirality);
   constexpr std::int64_t fewest_vectors = 4;
-  if (finest && config.has("vectors")) choose(level, "vectors", config.get<int>("vectors"));
+  if (finest && config.has("vectors")) {
+    choose(level, "vectors", config.get<int>("vectors"));
+    if (level["vectors"] != config.get<int>("vectors")) {
+      config.fail("vectors", text("the first level has {} vectors; remove this key", level["vectors"].dump()));
+    }
+  }
   choose(level, "vectors", std::clamp<std::int64_t>(room / 2, fewest_vectors, finest ? 24 : 32));
   const int vectors = level["vectors"];
   if (vectors > room) {

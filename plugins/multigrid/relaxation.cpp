@@ -30,10 +30,10 @@ void Relaxation::relax(Fields vectors) const {
   const Field zero(working_->space());
   set_zero(zero);
   for (std::size_t first = 0; first < vectors.size(); first += setup_batch) {
-    const std::size_t count = std::min<std::size_t>(setup_batch, vectors.size() - first);
+    const std::size_t count = batch_of(known, first).size();
     const auto whole = make_fields(whole_->space(), count);
     const auto x = on_odd_sites ? restrict_to(Parity::odd, whole) : whole;
-    copy(x, std::span(known).subspan(first, count));
+    copy(x, batch_of(known, first));
     solver_->solve(x, std::vector(count, zero), {.tolerances = {least_residual}, .guess = true});
     solver_->forget();
     if (on_odd_sites) complete_even_sites(*whole_, whole);

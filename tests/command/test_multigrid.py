@@ -47,10 +47,11 @@ class Jobs(CommandTest):
             ([level([4, 3, 2, 2], 8)], {}, ["/levels/0/block: 3 does not divide the local y extent 4; use 2 or 4"]),
             ([first, level([2, 2, 2, 3], 8)], {}, ["/levels/1/block: 3 does not divide the local t extent 4"]),
             ([level([1, 1, 1, 2], 13)], {}, ["/levels/0/vectors", "room for 12"]),
+            ([first] * 4, {}, ["/nodes/mg/levels", "1 to 3"]),
             ([level([2, 2, 2, 2], 97)], {}, ["/levels/0/vectors", "96"]),
             ([first | {"deflation": deflation}, second], {}, ["/levels/0/deflation", "last level"]),
             ([first | {"coarse_solver": {"type": "gcr"}}, second], {"cycle": "V"}, ["/levels/0/coarse_solver"]),
-            ([first | {"coarse_solver": {"type": "cg"}}, second], {}, ["/levels/0/coarse_solver", "Hermitian"]),
+            ([first | {"coarse_solver": {"type": "cg"}}, second], {}, ["/levels/0/coarse_solver: ", "use gcr"]),
             ([first | {"deflation": deflation | {"count": 5000}}], {}, ["/levels/0/deflation/count"]),
             ([first], {"operator": {"type": "normal", "operator": "M"}}, ["/nodes/mg/operator", "stencil"]),
         ):
@@ -66,7 +67,8 @@ class Jobs(CommandTest):
 
     def test_the_peak_memory_is_predicted_to_a_fifth(self):
         deflated = level([1, 1, 1, 2], 16, deflation={"type": "lanczos", "count": 8, "max_restarts": 2})
-        for job in (multigrid_job(level([2, 2, 2, 2], 24), deflated), multigrid_job(THREE_LEVELS[0], precision="half")):
+        short = level([2, 2, 2, 2], 8, smoother={"type": "gcr", "max_iterations": 4})
+        for job in (multigrid_job(level([2, 2, 2, 2], 24), deflated), multigrid_job(short, precision="half")):
             for batch in ((), ("--set", "/tasks/0/batch=1")):
                 memory = self.succeed(job, *batch)["memory"]
                 self.assertLess(abs(memory["expected_bytes"] / memory["peak_bytes"] - 1), 0.2, memory)

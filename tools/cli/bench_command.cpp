@@ -126,8 +126,7 @@ void lift_figures(Json& report) {
 void bench_command(const Options& options, const Processes& processes) {
   const std::map<std::string, Job (*)(const Options&, bool)> benchmarks{
       {"operator", operator_benchmark},   {"cg", cg_benchmark},         {"coarse", coarse_benchmark},
-      {"multigrid", multigrid_benchmark}, {"slater", slater_benchmark},
-{"force", force_benchmark},
+      {"multigrid", multigrid_benchmark}, {"slater", slater_benchmark}, {"force", force_benchmark},
   };
   const auto found = benchmarks.find(options.subject);
   if (found == benchmarks.end()) {

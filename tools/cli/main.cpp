@@ -40,8 +40,8 @@ class Arguments {
     add_job_options(add("verify", "Try the identities that a job's operators and force terms must obey", verify_command,
                         "JOB", "The job file"));
 
-    CLI::App& bench =
-        add("bench", "Time a kernel or a solver", bench_command, "NAME", "operator, cg, coarse, multigrid, force or slater");
+    CLI::App& bench = add("bench", "Time a kernel or a solver", bench_command, "NAME",
+                          "operator, cg, coarse, multigrid, force or slater");
     add_job_options(bench);
     add_output_options(bench);
     bench.add_option("--lattice", options_.lattice, "Default: 32,32,32,64 on a GPU and 16,16,16,32 on a CPU")

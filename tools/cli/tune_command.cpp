@@ -42,6 +42,18 @@ Json stack_around(const Json& job, Pointer at, const Pointer& multigrid, const s
   return {};
 }
 
+/// A multigrid node with the solvers that its levels name written out, so that moves can reach them.
+Json with_own_solvers(const Json& job, const Pointer& multigrid) {
+  Json node = job.at(multigrid);
+  node.erase("vectors");  // The first level has them too.
+  for (Json& level : node["levels"]) {
+    for (const char* key : {"pre_smoother", "smoother", "coarse_solver", "setup_solver"}) {
+      if (level.contains(key) && level[key].is_string()) level[key] = job.at(Pointer(node_path(level[key])));
+    }
+  }
+  return node;
+}
+
 class Tuner {
  public:
   struct Times {
@@ -67,12 +79,24 @@ class Tuner {
       }
     }
     op_ = named<Operator>("(tuned operator)", op);
+    const MemoryPool& pool = graph.context().backend()->pool();
+    untouched_ = pool.declared() - std::min(pool.declared(), pool.in_use());
   }
 
   /// Throws an InputError if the node is refused, and NotConverged if it fails.
   Times measure(const Json& node, bool keep_vectors) {
+    trial_ = {};
     const auto multigrid = named<Adaptive>(trial_multigrid, node);
     const auto solver = named<Solver>("(tuned solver)", solver_)->bind(op_);
+    const MemoryPool& pool = graph_.context().backend()->pool();
+    const std::size_t work =
+        std::max(multigrid->workspace(), 2 * sources_ * op_->space().bytes() + solver->workspace(sources_));
+    const std::size_t needed = pool.declared() - std::min(pool.declared(), pool.in_use() + untouched_) + work;
+    const std::size_t spare = graph_.context().spare_memory();
+    fail_together(graph_.context().communicator(), [&] {
+      if (needed > spare)
+        throw InputError("there is too little memory for a multigrid and a second set of its vectors");
+    });
     graph_.node<Node>(trial_multigrid)->load();
     trial_ = multigrid->snapshot();
     for (std::size_t level = 0; keep_vectors && level < trial_.sets.size(); ++level)
@@ -123,6 +147,7 @@ class Tuner {
   int sources_;
   Json solver_;
   OperatorPtr op_;
+  std::size_t untouched_ = 0;  ///< What the job's own nodes declare, and mostly never take.
   Snapshot kept_;
   Snapshot trial_;
 };
@@ -137,12 +162,16 @@ class Search {
   }
 
   /// Goes on in a direction while that gains, and round all moves until none does or the time is up.
-  const Json& run() {
+  void run(const std::function<void(const Json&)>& save) {
+    save(best_);
     for (bool gained = true; std::exchange(gained, false);) {
       for (const Move& move : moves_for(best_)) {
         for (const int direction : {+1, -1}) {
           int steps = 0;
-          while (spent_ < options_.seconds && attempt(move, direction)) ++steps;
+          while (spent_ < options_.seconds && attempt(move, direction)) {
+            ++steps;
+            save(best_);
+          }
           gained = gained || steps > 0;
           if (steps > 0) break;
         }
@@ -150,7 +179,6 @@ class Search {
     }
     log_.note(text("\nsetup and {} solves: {:.3g} s as given, and {:.3g} s now{}", options_.solves, cost(first_),
                    cost(times_), spent_ < options_.seconds ? "" : "; the search ran out of --seconds"));
-    return best_;
   }
 
  private:
@@ -215,8 +243,10 @@ void tune_command(const Options& options, const Processes& processes) {
 
   Json tuned = job.document;
   Tuner tuner(graph, *multigrid, options.sources);
-  tuned[*multigrid] = Search(tuner, graph.effective_job().at(*multigrid), options, context.log()).run();
-  if (writes) write_file(output, tuned.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+  Search(tuner, with_own_solvers(graph.effective_job(), *multigrid), options, context.log()).run([&](const Json& best) {
+    tuned[*multigrid] = best;
+    if (writes) write_file(output, tuned.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+  });
   context.log().note("wrote " + output);
 }
 

@@ -1,0 +1,120 @@
+"""Packages of this build, moved elsewhere, and the tutorial's plugins built against them."""
+
+import itertools
+import json
+import math
+import os
+import re
+import shutil
+import subprocess
+import tarfile
+import tempfile
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TREFOIL_BUILD", ROOT / "build")).resolve()
+MPIRUN = os.environ.get("TREFOIL_MPIRUN", "")
+TUTORIAL = (ROOT / "docs" / "plugins.md").read_text()
+
+
+def snippets(language):
+    return re.findall(rf"^```{language}\n(.*?)^```", TUTORIAL, re.MULTILINE | re.DOTALL)
+
+
+class Package(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        folder = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(folder.cleanup)
+        cls.folder = Path(folder.name)
+        subprocess.run(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", cls.folder / "packages"], check=True)
+        cls.archives = {path.name.split("-")[-1].split(".")[0]: path for path in cls.folder.glob("packages/*.tar.gz")}
+
+    def unpack(self, place, *components):
+        """Into an installation that is not where its archives would put it."""
+        for component in components:
+            with tarfile.open(self.archives[component]) as archive:
+                archive.extractall(self.folder / "unpacked")
+            (top,) = (self.folder / "unpacked").iterdir()
+            shutil.copytree(top, self.folder / place, dirs_exist_ok=True)
+            shutil.rmtree(top)
+        return self.folder / place
+
+    def shell(self, script, prefix, status=0):
+        environment = os.environ | {
+            "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}",
+            "EXAMPLES": str(prefix / "share" / "doc" / "trefoil" / "examples"),
+            "PKG_CONFIG_PATH": str(next(prefix.glob("lib*/**/pkgconfig"))),
+        }
+        done = subprocess.run(
+            ["bash", "-euc", script], cwd=self.folder, env=environment, capture_output=True, text=True, check=False
+        )
+        self.assertEqual(done.returncode, status, done.stdout[-4000:] + done.stderr[-4000:])
+        return done.stdout + done.stderr
+
+    def tasks(self, report):
+        return json.loads((self.folder / report).read_text())["tasks"]
+
+    def test_the_core_runs_alone_and_each_component_adds_its_plugin(self):
+        prefix = self.unpack("a folder", "core")
+        self.assertIn("C(t)", self.shell('trefoil run "$EXAMPLES/pion.json"', prefix))
+        self.assertIn(str(prefix), self.shell('ldd "$(command -v trefoil)"', prefix))
+        for component in sorted(self.archives.keys() - {"core"}):
+            self.assertNotRegex(self.shell("trefoil plugins", prefix), rf"(?m)^  (\S+-)?{component} ")
+            self.unpack("a folder", component)
+            self.assertRegex(self.shell("trefoil plugins", prefix), rf"(?m)^  {component} +(usable|unusable +no device)")
+        self.assertEqual([path for path in prefix.rglob("*.cmake") if str(BUILD) in path.read_text()], [])
+
+    def test_a_program_builds_with_pkg_config(self):
+        (self.folder / "main.cpp").write_text(
+            '#include "trefoil/context.hpp"\nint main() { return trefoil::Context({"cpu"}).backend()->name() != "cpu"; }'
+        )
+        self.shell("c++ -std=c++20 main.cpp $(pkg-config --cflags --libs trefoil) && ./a.out", self.unpack("plain", "core"))
+
+    def test_new_plugin_refuses_bad_names_and_overwrites_nothing(self):
+        prefix = self.unpack("plain", "core")
+        (self.folder / "taken").mkdir()
+        for name, phrase in (("taken", "exists already"), ("cg", "is taken"), ("a/b", "cannot name a plugin")):
+            self.assertIn(phrase, self.shell(f"trefoil new-plugin {name}", prefix, status=2))
+
+    def test_the_tutorial_quotes_its_examples(self):
+        sources = "".join(path.read_text() for path in (ROOT / "docs" / "examples" / "staggered").glob("*.cpp"))
+        self.assertEqual(len(snippets("cpp")), 3)
+        for snippet in snippets("cpp"):
+            self.assertIn(snippet, sources)
+
+    def test_the_tutorial_runs_and_gives_the_right_answers(self):
+        prefix = self.unpack("moved here", *self.archives)
+        self.shell("".join(snippets("sh")), prefix)
+        for backend in self.archives.keys() & {"cuda", "hip"}:
+            self.assertTrue((self.folder / "mine" / "build" / "plugins" / f"mine-{backend}.so").exists())
+
+        momenta = [[2 * math.pi * n / 4 for n in range(4)]] * 3 + [[math.pi * (2 * n + 1) / 8 for n in range(8)]]
+        free = sorted(3 * [0.1**2 + sum(math.sin(p) ** 2 for p in mode) for mode in itertools.product(*momenta)])
+        found = self.tasks("free.report.json")[0]["eigenvalues"]
+        self.assertGreater(found[-1], found[0] + 0.5)
+        self.assert_same(found, free[: len(found)])
+
+        by_cg, by_multigrid, normal, by_descent, chain = self.tasks("job.report.json")
+        self.assert_same(by_multigrid["correlator"], by_cg["correlator"])
+        self.assert_same(by_descent["correlator"], normal["correlator"])
+        self.assertGreater(chain["history"][-1]["plaquette"], 0.1)
+
+        # Without anisotropy, the template is the built-in operator.
+        launcher = f"{MPIRUN} -n 2" if MPIRUN else ""
+        run = "trefoil run mine/job.json --plugin-path mine/build/plugins"
+        built_in = '{"type": "twisted_clover", "gauge": "U", "kappa": 0.14, "mu": 0.05}'
+        self.shell(f"OMP_NUM_THREADS=1 {launcher} {run} --set /nodes/M/anisotropy=1 --report mine.json", prefix)
+        self.shell(f"{run} --set '/nodes/M={built_in}' --report ours.json", prefix)
+        for mine, ours in zip(self.tasks("mine.json"), self.tasks("ours.json"), strict=True):
+            key = "correlator" if "correlator" in ours else "eigenvalues"
+            self.assert_same(mine[key], ours[key])
+
+    def assert_same(self, got, wanted):
+        for a, b in zip(got, wanted, strict=True):
+            self.assertLess(abs(a - b), 1e-7 * abs(b))
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,41 @@
+#include "trefoil/blas.hpp"
+#include "trefoil/force_check.hpp"
+#include "verify.hpp"
+
+namespace trefoil::cli {
+
+Field force_of(ForceTerm& term, const GaugeField& gauge) {
+  Field force(gauge.links().space());
+  set_zero(force);
+  term.refresh(gauge, RandomStream(0, "verify term"));
+  if (term.has_force()) term.add_force(force, gauge, 1);
+  return force;
+}
+
+Findings verify_force_term(ForceTerm& term, GaugeField& gauge, Context& context) {
+  constexpr double step = 5e-4;
+  Findings findings;
+  const Field force = force_of(term, gauge);
+  const double action = term.action(gauge);
+  const auto relative = [&](double other) { return std::abs(other - action) / std::max(std::abs(action), 1.0); };
+  findings.push_back(
+      {"refresh returns the action", relative(term.refresh(gauge, RandomStream(0, "verify term"))), solver_limit});
+  if (term.has_force()) {
+    const ForceCheck found = check_force(
+        *context.service<DynamicsKernels>(), gauge, force, [&] { return term.action(gauge); }, step,
+        RandomStream(0, "verify direction"));
+    findings.push_back({"finite differences", found.error, solver_limit});
+
+    const Field sum(force.space());
+    copy(sum, force);
+    term.add_force(sum, gauge, -3);
+    axpby(0.0, force, -0.5, sum);
+    findings.push_back({"the force is added with its weight", deviation(sum, force), solver_limit});
+  }
+  if (const std::optional<Field> phi = term.pseudofermion()) copy(*phi, gauge_rotated(*phi));
+  const RotatedLinks rotated(gauge);
+  findings.push_back({"gauge invariance", relative(term.action(gauge)), solver_limit});
+  return findings;
+}
+
+}  // namespace trefoil::cli
