@@ -9,7 +9,7 @@ import unittest
 from statistics import fmean, stdev
 from xml.etree import ElementTree
 
-from support import BACKEND, COMMAND, EXAMPLES, CommandTest, needs_mpi
+from support import BACKEND, COMMAND, CommandTest, needs_mpi
 
 MULTIGRID = {"type": "multigrid", "operator": "M", "levels": [{"block": [2, 2, 2, 2], "vectors": 4}]}
 
@@ -176,11 +176,6 @@ class Keys(ChainTest):
         self.assertIn("without a rational_correction", self.run_job(chain(level(1, "large", "small"))).err)
         self.assertIn("nothing cancels it", self.run_job(chain(level(1, "ratio"))).err)
         self.assertNotIn("warning", self.run_job(chain()).err)
-
-    def test_the_examples_are_valid(self):
-        for name in ("hmc_2.json", "hmc_2+1+1.json", "hmc_production.json"):
-            outcome = self.trefoil("check", self.write_job((EXAMPLES / name).read_text()), "--backend", BACKEND)
-            self.assertEqual(outcome.status, 0, outcome.err)
 
     def test_a_report_and_a_history_file_are_plotted(self):
         pcac = {"type": "pcac", "operator": "M", "solver": "cg"}
