@@ -107,7 +107,7 @@ void Hierarchy::refresh() {
   for (std::size_t n = 1; n < levels_.size(); ++n) {
     const std::vector<Field>& vectors = levels_[n]->vectors();
     waiting = levels_[n - 1]->restricted(waiting);
-    copy(vectors, std::span(waiting).first(vectors.size()));
+    copy(vectors, Fields(waiting).first(vectors.size()));
     waiting.erase(waiting.begin(), waiting.begin() + std::ssize(vectors));
     relaxations_[n].refresh.relax(vectors);
     levels_[n]->adopt_vectors();
