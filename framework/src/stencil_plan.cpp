@@ -32,7 +32,7 @@ struct PacketKey {
   int faces;
   int packet;
 
-  auto operator<=>(const PacketKey&) const = default;
+  auto rank() const { return std::array{static_cast<int>(boundary), sweep, run, faces, packet}; }
 };
 
 /// A site is read again one time slice later, and again after two. Sweeping all times for a few z at once keeps that
@@ -46,8 +46,9 @@ int z_planes_per_sweep(const Coordinate& extents) {
 
 }  // namespace
 
-StencilPlan::StencilPlan(std::shared_ptr<Backend> backend, std::shared_ptr<const Lattice> lattice, int packet_sites)
-    : backend_(std::move(backend)), lattice_(std::move(lattice)), packet_sites_(packet_sites) {
+StencilPlan::StencilPlan(std::shared_ptr<Backend> backend, std::shared_ptr<const Lattice> lattice, int packet_sites,
+                         int sorted_run)
+    : backend_(std::move(backend)), lattice_(std::move(lattice)), packet_sites_(packet_sites), sorted_run_(sorted_run) {
   const int positions_per_packet = packet_sites * lattice_->parts();
   for (int face = 0; face < face_count; ++face) {
     const std::int64_t sites = lattice_->has_halo(face / 2) ? volume(face_extents(*lattice_, face / 2)) : 0;
@@ -106,9 +107,6 @@ void StencilPlan::fill_packets() {
   const Coordinate& extents = lattice_->local();
   const std::int64_t positions = std::int64_t{packet_sites_} * lattice_->parts();
   const int planes = z_planes_per_sweep(extents);
-  // With a halo in x, every packet is on the boundary. Those on other faces too take longer, and a GPU's block lasts as
-  // long as its slowest packet; so within each run of packets, those on the same faces go together, and first.
-  constexpr int run = 2048;
   std::vector<PacketKey> order;
   for (int packet = 0; packet < packet_count(); ++packet) {
     const std::int64_t end = std::min((packet + 1) * positions, volume(extents));
@@ -117,9 +115,10 @@ void StencilPlan::fill_packets() {
       halos |= halos_of(*lattice_, coordinate_at(position, extents));
     }
     const int faces = backend_->uses_host_memory() ? 0 : -static_cast<int>(halos >> 1U);
-    order.push_back({halos != 0, coordinate_at(packet * positions, extents)[2] / planes, packet / run, faces, packet});
+    order.push_back(
+        {halos != 0, coordinate_at(packet * positions, extents)[2] / planes, packet / sorted_run_, faces, packet});
   }
-  std::sort(order.begin(), order.end());
+  std::ranges::sort(order, {}, &PacketKey::rank);
   std::vector<int> packets;
   packets.reserve(order.size());
   for (const PacketKey& key : order) packets.push_back(key.packet);

@@ -9,7 +9,10 @@ template <class Format, int LinkSize, int Flavours>
 class SdkKernels final : public Kernels {
  public:
   SdkKernels(const Space& space, const Parameters& parameters)
-      : space_(space), parameters_(parameters), plan_(space.backend, space.lattice, sdk::packet_sites<Kernel::lanes>) {
+      : space_(space),
+        parameters_(parameters),
+        plan_(space.backend, space.lattice, sdk::packet_sites<Kernel::lanes>,
+              Format::precision == Precision::half ? 2048 : 64) {
     for (int part = 0; part < 2; ++part) {
       const int sites = space.lattice->sites_in(part);
       links_[part] = Buffer(space.backend, Links::View::bytes(sites, Links::groups));

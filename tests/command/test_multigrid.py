@@ -33,7 +33,7 @@ class Jobs(CommandTest):
     def test_without_levels_it_chooses_and_reports_them(self):
         job = multigrid_job()
         job["tasks"][0]["solver"] = "mg"
-        report = self.succeed(job, "--set", "/nodes/mg/outer={\"type\": \"gcr\", \"tolerance\": 1e-12}")
+        report = self.succeed(job, "--set", '/nodes/mg/outer={"type": "gcr", "tolerance": 1e-12}')
         self.assert_close(report["tasks"][0]["correlator"], CORRELATOR, 1e-10)
         (chosen,) = report["job"]["nodes"]["mg"]["levels"]
         self.assertEqual((chosen["block"], chosen["vectors"]), ([2, 2, 2, 4], 24))
@@ -104,11 +104,15 @@ class SavedSetups(CommandTest):
         self.assertEqual(iterations(report), iterations(self.first))
 
     def test_a_file_that_does_not_fit_is_refused(self):
-        self.assert_refused(self.run_job(multigrid_job(THREE_LEVELS[0], load="setup.lime")), "saved setup has the levels")
+        self.assert_refused(
+            self.run_job(multigrid_job(THREE_LEVELS[0], load="setup.lime")), "saved setup has the levels"
+        )
         job = multigrid_job(load="setup.lime")
         job["nodes"]["U"] = {"type": "gauge_start", "lattice": [4, 4, 4, 4], "start": "cold"}
         self.assert_refused(self.run_job(job), "setup.lime")
-        self.assert_refused(self.run_job(multigrid_job(load=str(DATA / "hmc_4x4x4x4_f64.ildg"))), "hmc_4x4x4x4_f64.ildg")
+        self.assert_refused(
+            self.run_job(multigrid_job(load=str(DATA / "hmc_4x4x4x4_f64.ildg"))), "hmc_4x4x4x4_f64.ildg"
+        )
 
 
 class OtherOperators(CommandTest):

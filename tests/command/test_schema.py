@@ -14,7 +14,9 @@ except ImportError:
 class Schema(CommandTest):
     def test_the_node_reference_is_up_to_date(self):
         page = (ROOT / "docs" / "nodes.md").read_text()
-        self.assertEqual(self.trefoil("schema", "--markdown").out, page, "run trefoil schema --markdown > docs/nodes.md")
+        self.assertEqual(
+            self.trefoil("schema", "--markdown").out, page, "run trefoil schema --markdown > docs/nodes.md"
+        )
 
     @unittest.skipUnless(jsonschema, "needs the Python package jsonschema")
     def test_another_validator_accepts_the_examples_and_finds_faults(self):

@@ -63,14 +63,19 @@ class Package(unittest.TestCase):
         for component in sorted(self.archives.keys() - {"core"}):
             self.assertNotRegex(self.shell("trefoil plugins", prefix), rf"(?m)^  (\S+-)?{component} ")
             self.unpack("a folder", component)
-            self.assertRegex(self.shell("trefoil plugins", prefix), rf"(?m)^  {component} +(usable|unusable +no device)")
+            self.assertRegex(
+                self.shell("trefoil plugins", prefix), rf"(?m)^  {component} +(usable|unusable +no device)"
+            )
         self.assertEqual([path for path in prefix.rglob("*.cmake") if str(BUILD) in path.read_text()], [])
 
     def test_a_program_builds_with_pkg_config(self):
         (self.folder / "main.cpp").write_text(
-            '#include "trefoil/context.hpp"\nint main() { return trefoil::Context({"cpu"}).backend()->name() != "cpu"; }'
+            '#include "trefoil/context.hpp"\n'
+            'int main() { return trefoil::Context({"cpu"}).backend()->name() != "cpu"; }'
         )
-        self.shell("c++ -std=c++20 main.cpp $(pkg-config --cflags --libs trefoil) && ./a.out", self.unpack("plain", "core"))
+        self.shell(
+            "c++ -std=c++20 main.cpp $(pkg-config --cflags --libs trefoil) && ./a.out", self.unpack("plain", "core")
+        )
 
     def test_new_plugin_refuses_bad_names_and_overwrites_nothing(self):
         prefix = self.unpack("plain", "core")

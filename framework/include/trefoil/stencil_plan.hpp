@@ -17,7 +17,11 @@ inline constexpr int face_count = 2 * dimensions;
 /// whole packets. The tables are in device memory, and are filled when first asked for.
 class StencilPlan {
  public:
-  StencilPlan(std::shared_ptr<Backend> backend, std::shared_ptr<const Lattice> lattice, int packet_sites);
+  /// On a GPU, the packets on the same faces go together within each run of `sorted_run`, since a block lasts as long
+  /// as its slowest packet. Longer runs suit a kernel that is not bound by memory, and spoil the caches for one that
+  /// is.
+  StencilPlan(std::shared_ptr<Backend> backend, std::shared_ptr<const Lattice> lattice, int packet_sites,
+              int sorted_run = 64);
 
   const std::shared_ptr<Backend>& backend() const { return backend_; }
   const Lattice& lattice() const { return *lattice_; }
@@ -42,6 +46,7 @@ class StencilPlan {
   std::shared_ptr<Backend> backend_;
   std::shared_ptr<const Lattice> lattice_;
   int packet_sites_;
+  int sorted_run_;
   std::array<int, face_count + 1> first_slots_{};
   std::array<Buffer, 2> slot_sites_;
   Buffer packets_;
