@@ -85,7 +85,7 @@ std::vector<Field> products(Context& context, const Context& spread, const Matri
 
   std::vector<Field> results;
   const auto kept = [&](Sites sites, int count) {
-    const auto fields = make_fields(space.with(sites), count);
+    auto fields = make_fields(space.with(sites), count);
     results.insert(results.end(), fields.begin(), fields.end());
     return fields;
   };

@@ -14,8 +14,8 @@ namespace {
 /// Unwinds the construction of a node that needs one whose fault is already listed.
 class NeedsBrokenNode : public std::exception {};
 
-bool within(const std::string& path, const std::string& outer) {
-  return path == outer || path.starts_with(outer + "/");
+bool within(const std::string& inner, const std::string& path) {
+  return inner == path || inner.starts_with(path + "/");
 }
 
 }  // namespace

@@ -8,11 +8,11 @@
 namespace trefoil::coarse_dslash {
 namespace {
 
-constexpr int lanes = sdk::lanes<float>;
-constexpr int most_sources = lanes == 16 ? 12 : 6;  // Their sums fill the registers.
+inline constexpr int lanes = sdk::lanes<float>;
+inline constexpr int most_sources = lanes == 16 ? 12 : 6;  // Their sums fill the registers.
 using Reals = sdk::Simd<float, lanes>;
 
-int best_panel_rows(int /*count*/, int /*rows*/) { return lanes; }
+inline int best_panel_rows(int /*count*/, int /*rows*/) { return lanes; }
 
 /// The inputs of one matrix, times their columns' scales, as [column][source]. Columns whose inputs are all zero are
 /// left out: in a restriction of one face, that is most of them.

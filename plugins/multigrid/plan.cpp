@@ -119,7 +119,7 @@ void check_keys(const Json& level, bool last, bool k_cycle, const std::string& p
   }
   if (!last && !k_cycle && level.contains("coarse_solver")) {
     throw InputError(path + "/coarse_solver",
-                     "a V cycle solves on the coarsest lattice alone; remove this key, or set \"cycle\" to \"K\"");
+                     "a V cycle solves on the coarsest lattice alone; remove this key, or set `cycle` to K");
   }
 }
 

@@ -64,7 +64,7 @@ class Tuner {
   /// It times the first task that solves with the multigrid, or without one the multigrid on its own operator.
   Tuner(Graph& graph, const Pointer& multigrid, int sources)
       : graph_(graph), sources_(sources), solver_(trial_multigrid) {
-    const Json job = graph.effective_job();
+    const Json& job = graph.effective_job();
     Json op = job.at(multigrid)["operator"];
     for (std::size_t i = 0; i < job["tasks"].size(); ++i) {
       const Json& task = job["tasks"][i];
