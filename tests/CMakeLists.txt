@@ -84,7 +84,7 @@ if(TREFOIL_HAS_MPI AND MPIEXEC_EXECUTABLE)
       add_grid_test(${backend} ${grid} ranks,force_kernels,tmlqcd)
     endforeach()
     add_grid_test(${backend} 1,1,3,1 ranks,coarse,force_kernels)
-    add_grid_test(${backend} 2,2,2,2 multigrid_quick)  # A rank holds one coarsest site, and none of the other parity.
+    add_grid_test(${backend} 2,2,2,2 multigrid_quick)  # A rank holds one coarse site, and none of the other parity.
     add_grid_test(${backend} 1,5,1,1 ranks)
   endforeach()
   add_grid_test(reference 2,1,1,2 ranks)

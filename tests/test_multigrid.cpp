@@ -67,7 +67,7 @@ constexpr int few_iterations = 35;
 TEST_SUITE("multigrid_quick") {
   TEST_CASE("three levels solve in few iterations") {
     const Json nodes =
-        light_quark({{"levels", {level_of({2, 2, 2, 2}, 6), level_of({1, 1, 1, 2}, 4)}}}, "hmc_4x4x4x4_f64.ildg");
+        light_quark({{"levels", {level_of({2, 2, 2, 2}, 6), level_of({1, 1, 1, 1}, 4)}}}, "hmc_4x4x4x4_f64.ildg");
     CHECK(solve_and_verify(nodes, 1e-10).iterations < few_iterations);
   }
 }

@@ -8,13 +8,14 @@
 namespace trefoil::cli {
 namespace {
 
-/// Multiplies or divides a number, and keeps an integer one.
+/// Multiplies or divides a number. A count stays an integer, and any other number gets two digits.
 Move scaling(const std::string& pointer, double factor, bool needs_setup) {
   return {pointer, needs_setup, [=](Json& node, int direction) {
             Json& value = node[Json::json_pointer(pointer)];
             const double scaled = value.get<double>() * std::pow(factor, direction);
             const bool counts = value.is_number_integer() && !pointer.ends_with("mu_factor");
-            const Json old = std::exchange(value, counts ? Json(std::lround(scaled)) : Json(scaled));
+            const Json old =
+                std::exchange(value, counts ? Json(std::lround(scaled)) : Json::parse(text("{:.2g}", scaled)));
             return value != old;
           }};
 }
