@@ -155,7 +155,14 @@ class MpiService final : public Mpi {
 
   std::shared_ptr<Communicator> adopt(int fortran_handle) const override {
     if (!initialised()) throw std::invalid_argument("MPI is not initialised, or Trefoil was built with another MPI");
-    return std::make_shared<MpiCommunicator>(MPI_Comm_f2c(fortran_handle), false);
+    int finalised = 0;
+    MPI_Finalized(&finalised);
+    if (finalised != 0) throw std::invalid_argument("MPI is finalised already");
+    MPI_Comm given = MPI_Comm_f2c(fortran_handle);
+    if (given == MPI_COMM_NULL || given == MPI_Comm{}) {
+      throw std::invalid_argument("the communicator is null or unknown; pass MPI_Comm_c2f of one that this rank is in");
+    }
+    return std::make_shared<MpiCommunicator>(given, false);
   }
 };
 

@@ -43,7 +43,9 @@ const std::vector<std::pair<std::string, std::shared_ptr<Node>>>& Config::built_
 
 Config Config::of(std::string_view key) const {
   const Json& value = graph_->effective_job().at(Json::json_pointer(path(key)));
-  return {*graph_, value.is_string() ? node_path(value) : path(key)};
+  if (!value.is_string()) return {*graph_, path(key)};
+  graph_->note_use(path_, node_path(value));
+  return {*graph_, node_path(value)};
 }
 
 std::shared_ptr<Node> Config::any_node(std::string_view key) const { return graph_->build(of(key).path()); }

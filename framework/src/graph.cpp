@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <tuple>
 
 #include "trefoil/adaptive.hpp"
 #include "trefoil/config.hpp"
@@ -18,12 +19,29 @@ bool within(const std::string& inner, const std::string& path) {
   return inner == path || inner.starts_with(path + "/");
 }
 
+/// The named node in which a path lies, or "/tasks".
+std::string outermost(const std::string& path) {
+  constexpr std::string_view nodes = "/nodes/";
+  return path.starts_with(nodes) ? path.substr(0, path.find('/', nodes.size())) : "/tasks";
+}
+
 }  // namespace
 
-Graph::Graph(Context& context, Job job) : context_(context), job_(std::move(job)) {
+Graph::Graph(Context& context, Job job) : context_(context), job_(std::move(job)), written_(job_.document) {
   broken_ = validate(job_, context.registry());
   if (!job_.file.empty()) claim_file(job_.file, "the job file", false);
   const std::size_t declared_before = context.backend()->pool().declared();
+  build_all();
+
+  memory_.nodes = context.backend()->pool().declared() - declared_before;
+  for (const auto& task : tasks_) memory_.workspace = std::max(memory_.workspace, task->workspace());
+  for (const auto& [path, node] : built_) {
+    const auto* adaptive = dynamic_cast<const Adaptive*>(node.get());
+    if (adaptive != nullptr) memory_.workspace = std::max(memory_.workspace, adaptive->workspace());
+  }
+}
+
+void Graph::build_all() {
   const auto build_if_sound = [&](const std::string& path) -> std::shared_ptr<Node> {
     try {
       return build(path);
@@ -31,6 +49,7 @@ Graph::Graph(Context& context, Job job) : context_(context), job_(std::move(job)
       return nullptr;
     }
   };
+  tasks_.clear();
   if (!broken_.contains("")) {
     for (const auto& node : job_.document["nodes"].items()) build_if_sound(node_path(node.key()));
     for (std::size_t i = 0; i < job_.document["tasks"].size(); ++i) {
@@ -41,13 +60,6 @@ Graph::Graph(Context& context, Job job) : context_(context), job_(std::move(job)
     }
   }
   if (!job_.faults.empty()) throw InputError(job_.faults);
-
-  memory_.nodes = context.backend()->pool().declared() - declared_before;
-  for (const auto& task : tasks_) memory_.workspace = std::max(memory_.workspace, task->workspace());
-  for (const auto& [path, node] : built_) {
-    const auto* adaptive = dynamic_cast<const Adaptive*>(node.get());
-    if (adaptive != nullptr) memory_.workspace = std::max(memory_.workspace, adaptive->workspace());
-  }
 }
 
 std::size_t Graph::expected_peak() const {
@@ -66,10 +78,82 @@ std::shared_ptr<Node> Graph::named(const std::string& name) {
 }
 
 void Graph::define(const std::string& name, const Json& node) {
-  const std::string path = node_path(name);
-  std::erase_if(built_, [&](const auto& entry) { return within(entry.first, path); });
-  std::erase_if(broken_, [&](const std::string& entry) { return within(entry, path); });
-  settle(path, node);
+  forget(node_path(name));
+  settle(node_path(name), node);
+}
+
+Graph::Nodes Graph::forget(const std::string& path) {
+  const auto inside = [&](const std::string& other) { return within(other, path); };
+  Nodes forgotten;
+  for (const auto& entry : built_) {
+    if (inside(entry.first)) forgotten.push_back(entry);
+  }
+  std::erase_if(built_, [&](const auto& entry) { return inside(entry.first); });
+  std::erase_if(files_, [&](const FileUse& use) { return inside(use.user); });
+  std::erase_if(broken_, inside);
+  std::erase_if(loaded_, inside);
+  for (auto& [used, users] : users_) users.erase(path);
+  return forgotten;
+}
+
+void Graph::note_use(const std::string& user, const std::string& used) { users_[used].insert(outermost(user)); }
+
+std::set<std::string> Graph::with_users(const std::string& path) const {
+  std::set<std::string> found{path};
+  for (std::vector<std::string> open{path}; !open.empty();) {
+    const auto users = users_.find(open.back());
+    open.pop_back();
+    if (users == users_.end()) continue;
+    for (const std::string& user : users->second) {
+      if (found.insert(user).second) open.push_back(user);
+    }
+  }
+  return found;
+}
+
+Graph::Nodes Graph::change(const std::string& pointer, const std::string& value) {
+  if (!pointer.starts_with("/nodes/") && !within(pointer, "/tasks")) {
+    throw InputError(text("cannot change \"{}\"; point into a node or the tasks, as in /nodes/M/mu", pointer));
+  }
+  Job changed{written_};
+  changed.document.emplace("nodes", Json::object());
+  changed.set(pointer + "=" + value);
+  for (Fault& fault : changed.faults) {
+    if (fault.message.starts_with("--set: ")) fault.message.erase(0, fault.message.find(' ') + 1);
+  }
+  if (changed.faults.empty() && changed.document == written_) return {};
+  Json written = changed.document;
+  validate(changed, context_.registry());
+  if (!changed.faults.empty()) throw InputError(changed.faults);
+
+  std::set<std::string> stale = with_users(outermost(pointer));
+  stale.insert("/tasks");
+  const auto state = [&] { return std::tie(job_, broken_, built_, loaded_, users_, tasks_, files_); };
+  auto before = std::apply([](const auto&... parts) { return std::tuple(parts...); }, state());
+  Nodes replaced;
+  try {
+    for (const std::string& path : stale) {
+      std::ranges::move(forget(path), std::back_inserter(replaced));
+      job_.document[Json::json_pointer(path)] = changed.document.at(Json::json_pointer(path));
+    }
+    build_all();
+    load();
+  } catch (...) {
+    state() = std::move(before);
+    throw;
+  }
+  written_ = std::move(written);
+  return replaced;
+}
+
+void Graph::extend(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const NeedsBrokenNode&) {
+    broken_.clear();
+    throw InputError(std::exchange(job_.faults, {}));
+  }
+  load();
 }
 
 void Graph::settle(const std::string& path, const Json& value) {
@@ -109,10 +193,10 @@ void Graph::add_faults(const InputError& error, const std::string& path) {
   }
 }
 
-void Graph::for_each_node(void (Node::*action)()) {
+void Graph::for_each_node(const std::function<void(const std::string&, Node&)>& action) {
   for (const auto& [path, node] : built_) {
     try {
-      (*node.*action)();
+      action(path, *node);
     } catch (const InputError& error) {
       add_faults(error, path);
     }
@@ -134,9 +218,17 @@ void Graph::claim_file(const std::string& name, const std::string& user, bool wr
   files_.push_back({canonical, user, writes});
 }
 
-void Graph::load() { for_each_node(&Node::load); }
+void Graph::load() {
+  for_each_node([&](const std::string& path, Node& node) {
+    if (loaded_.contains(path)) return;
+    node.load();
+    loaded_.insert(path);
+  });
+}
 
-void Graph::check_inputs() { for_each_node(&Node::check_inputs); }
+void Graph::check_inputs() {
+  for_each_node([](const std::string& /*path*/, Node& node) { node.check_inputs(); });
+}
 
 Json Graph::node_reports() const {
   Json reports = Json::object();

@@ -5,54 +5,73 @@
 #include "trefoil/format.hpp"
 
 namespace trefoil {
+namespace {
 
-RunResult run(Graph& graph) {
-  using Clock = std::chrono::steady_clock;
-  const auto seconds_since = [](Clock::time_point start) {
-    return std::chrono::duration<double>(Clock::now() - start).count();
-  };
-  Context& context = graph.context();
-  Backend& backend = *context.backend();
+using RunClock = std::chrono::steady_clock;
+
+double seconds_since(RunClock::time_point start) {
+  return std::chrono::duration<double>(RunClock::now() - start).count();
+}
+
+}  // namespace
+
+Json load_for_run(Graph& graph) {
+  Backend& backend = *graph.context().backend();
   graph.require_memory();
   const std::size_t expected_peak = graph.expected_peak();
-  const auto loading = Clock::now();
+  const auto start = RunClock::now();
   graph.load();
   backend.synchronize();
+  return {{"version", 1},
+          {"trefoil", version()},
+          {"backend", backend.name()},
+          {"device", backend.description()},
+          {"ranks", graph.context().communicator().size()},
+          {"job", graph.effective_job()},
+          {"load_seconds", seconds_since(start)},
+          {"tasks", Json::array()},
+          {"nodes", Json::object()},
+          {"complete", graph.tasks().empty()},
+          {"memory", {{"least_bytes", graph.memory().total()}, {"expected_bytes", expected_peak}}}};
+}
 
-  RunResult result;
-  Json& report = result.report;
-  report = {{"version", 1},
-            {"trefoil", version()},
-            {"backend", backend.name()},
-            {"device", backend.description()},
-            {"ranks", context.communicator().size()},
-            {"job", graph.effective_job()},
-            {"load_seconds", seconds_since(loading)},
-            {"tasks", Json::array()}};
-
+std::exception_ptr run_tasks(Graph& graph, Json& report) {
+  Context& context = graph.context();
+  report["tasks"] = Json::array();
+  std::exception_ptr failure;
   bool interrupted = false;
-  for (std::size_t i = 0; i < graph.tasks().size() && !result.failure && !interrupted; ++i) {
+  for (std::size_t i = 0; i < graph.tasks().size() && !failure && !interrupted; ++i) {
     const std::string type = graph.effective_job()["tasks"][i]["type"];
     context.log().note(text("\n[{}/{}] {}", i + 1, graph.tasks().size(), type));
     Json entry = {{"type", type}, {"seconds", 0}};
-    const auto start = Clock::now();
+    const auto start = RunClock::now();
     try {
       graph.tasks()[i]->run(entry);
-      backend.synchronize();
+      context.backend()->synchronize();
       context.log().note(text("done in {:.3g} s", seconds_since(start)));
     } catch (const std::exception& error) {
       entry["failure"] = error.what();
-      result.failure = std::current_exception();
+      failure = std::current_exception();
     }
     interrupted = entry.value("interrupted", false);
     entry["seconds"] = seconds_since(start);
     report["tasks"].push_back(std::move(entry));
   }
+  report["complete"] = !failure && !interrupted;
+  return failure;
+}
+
+void describe_graph(const Graph& graph, Json& report) {
+  report["job"] = graph.effective_job();
   report["nodes"] = graph.node_reports();
-  report["complete"] = !result.failure && !interrupted;
-  report["memory"] = {{"least_bytes", graph.memory().total()},
-                      {"expected_bytes", expected_peak},
-                      {"peak_bytes", backend.pool().peak()}};
+  report["memory"]["peak_bytes"] = graph.context().backend()->pool().peak();
+}
+
+RunResult run(Graph& graph) {
+  RunResult result;
+  result.report = load_for_run(graph);
+  result.failure = run_tasks(graph, result.report);
+  describe_graph(graph, result.report);
   return result;
 }
 

@@ -44,6 +44,8 @@ class Validator {
     return broken_;
   }
 
+  void run_on(Json& object, const Json& schema, const std::string& path) { check(object, schema, path); }
+
  private:
   struct Reference {
     std::string path;
@@ -190,6 +192,12 @@ class Validator {
 }  // namespace
 
 std::set<std::string> validate(Job& job, const Registry& registry) { return Validator(job, registry).run(); }
+
+void validate_object(Json& object, const Json& schema, const std::string& path) {
+  Job none{nullptr};
+  Validator(none, Registry()).run_on(object, schema, path);
+  if (!none.faults.empty()) throw InputError(none.faults);
+}
 
 Json schema_of_jobs() { return Json::parse(job_schema); }
 

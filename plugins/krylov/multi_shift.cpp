@@ -13,6 +13,8 @@
 #include <stdexcept>
 
 #include "cg.hpp"
+#include "trefoil/context.hpp"
+#include "trefoil/format.hpp"
 
 namespace trefoil {
 namespace {
@@ -209,6 +211,9 @@ class MultiShiftCg final : public BoundMultiShift {
     axpy_xpby(alphas, gather(moved, &Pole::p), gather(moved, &Pole::dx), std::vector(moved.size(), family.r), betas);
     family.rr = rr;
     family.memory = beta / alpha;
+    if (Log& log = binding_.config.context().log(); log.wants_progress()) {
+      log.progress(text("cg with shifts: iteration {}, residual {:.1e}", family.iterations, std::sqrt(rr)));
+    }
     return ++family.iterations < limit_ && goes_on;
   }
 

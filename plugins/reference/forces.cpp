@@ -9,9 +9,6 @@
 #include "trefoil/plugin.hpp"
 
 namespace trefoil::reference {
-namespace {
-
-using Path = std::vector<Step>;
 
 std::array<Link, 8> gell_mann_matrices() {
   const Complex j(0, 1);
@@ -27,6 +24,10 @@ std::array<Link, 8> gell_mann_matrices() {
   lambda[7] /= std::numbers::sqrt3;
   return lambda;
 }
+
+namespace {
+
+using Path = std::vector<Step>;
 
 Link product_along(const HostField& u, Coordinate x, const Path& path) {
   Link product = Link::Identity();

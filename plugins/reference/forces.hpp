@@ -12,6 +12,8 @@ struct Step {
   int sign;
 };
 
+std::array<Link, 8> gell_mann_matrices();
+
 /// The link that one step from x passes; x moves along.
 Link walk(const HostField& u, Coordinate& x, Step step);
 

@@ -9,6 +9,13 @@ add_library(trefoil_slater INTERFACE)
 target_include_directories(trefoil_slater INTERFACE include)
 target_link_libraries(trefoil_slater INTERFACE OpenMP::OpenMP_CXX)
 
+# The functions of trefoil_slater.h, which libtrefoil cannot hold since it knows no plugin.
+add_library(trefoil_slater_c SHARED c_api.cpp)
+set_target_properties(trefoil_slater_c PROPERTIES OUTPUT_NAME trefoil_slater EXPORT_NAME slater INSTALL_RPATH $ORIGIN)
+target_include_directories(trefoil_slater_c PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_compile_options(trefoil_slater_c PRIVATE ${TREFOIL_WARNINGS})
+target_link_libraries(trefoil_slater_c PUBLIC trefoil)
+
 trefoil_add_plugin(slater
   SOURCES slater.cpp engine/engine.cpp
           drivers/dmc.cpp drivers/monte_carlo.cpp drivers/population.cpp drivers/statistics.cpp drivers/vmc.cpp

@@ -1,6 +1,8 @@
 // A job, checked and built.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -22,6 +24,9 @@ struct MemoryNeed {
 
 class Graph {
  public:
+  /// By JSON path; a node follows those that it uses.
+  using Nodes = std::vector<std::pair<std::string, std::shared_ptr<Node>>>;
+
   /// Checks the job and builds all its nodes and tasks, without field work. Throws one InputError with every fault.
   Graph(Context& context, Job job);
 
@@ -29,6 +34,7 @@ class Graph {
 
   /// The job with its defaults filled in.
   const Json& effective_job() const { return job_.document; }
+  /// Of the job as it was first built.
   const MemoryNeed& memory() const { return memory_; }
   /// The peak with the batches of sources that fit this machine. Collective.
   std::size_t expected_peak() const;
@@ -41,7 +47,8 @@ class Graph {
   /// Throws an InputError if the backend has too little memory.
   void require_memory() const;
 
-  /// Call the functions of the same names on every node, and throw one InputError with every fault.
+  /// Call the functions of the same names on every node, and throw one InputError with every fault. A node is loaded
+  /// only once.
   void load();
   void check_inputs();
 
@@ -58,6 +65,15 @@ class Graph {
   /// its schema.
   void define(const std::string& name, const Json& node);
 
+  /// Sets a value within a named node or the tasks, as Job::set does. That node, all that use it, and the tasks are
+  /// built and loaded anew, from the job as it was written. Returns the nodes that they replace, which may be read but
+  /// no longer used. If it throws, or if the value is the same, nothing has changed.
+  Nodes change(const std::string& pointer, const std::string& value);
+
+  /// Runs `work`, which may build inline nodes as the binding of a solver does, and loads them. Throws an InputError
+  /// with their faults.
+  void extend(const std::function<void()>& work);
+
  private:
   friend class Config;
 
@@ -69,14 +85,21 @@ class Graph {
 
   std::shared_ptr<Node> named(const std::string& name);
   std::shared_ptr<Node> build(const std::string& path);
+  void build_all();
+  Nodes forget(const std::string& path);
+  void note_use(const std::string& user, const std::string& used);
+  std::set<std::string> with_users(const std::string& path) const;
   void settle(const std::string& path, const Json& value);
   void add_faults(const InputError& error, const std::string& path);
-  void for_each_node(void (Node::*action)());
+  void for_each_node(const std::function<void(const std::string&, Node&)>& action);
 
   Context& context_;
   Job job_;
-  std::set<std::string> broken_;                                      ///< Paths of the objects that cannot be built.
-  std::vector<std::pair<std::string, std::shared_ptr<Node>>> built_;  ///< By path; a node follows those that it uses.
+  Json written_;                  ///< The job without defaults, and without what nodes have settled.
+  std::set<std::string> broken_;  ///< Paths of the objects that cannot be built.
+  Nodes built_;
+  std::set<std::string> loaded_;
+  std::map<std::string, std::set<std::string>> users_;  ///< Of each named node: named nodes, and "/tasks".
   std::vector<std::shared_ptr<Task>> tasks_;
   std::vector<FileUse> files_;
   MemoryNeed memory_;

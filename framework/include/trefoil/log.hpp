@@ -14,7 +14,7 @@ class Log : public Component {
   virtual void note(const std::string& /*line*/) {}
   virtual void warn(const std::string& /*line*/) {}
 
-  /// Whether it is time for `progress`. Cheap enough for every iteration.
+  /// Whether it is time for `progress`, which may throw to stop the work. Cheap enough for every iteration; collective.
   virtual bool wants_progress() { return false; }
   virtual void progress(const std::string& /*line*/) {}
 };

@@ -15,6 +15,12 @@ struct RunResult {
 /// Loads the inputs and runs the tasks in order, up to the first that fails. Throws only before the first task.
 RunResult run(Graph& graph);
 
+/// The steps of `run`, for a program that works on the nodes between them. The first starts the report, the second puts
+/// in its tasks and returns what stopped them, and the third brings the job, the nodes and the memory up to date.
+Json load_for_run(Graph& graph);
+std::exception_ptr run_tasks(Graph& graph, Json& report);
+void describe_graph(const Graph& graph, Json& report);
+
 /// The release, as in "0.1.0".
 const char* version();
 

@@ -13,6 +13,9 @@ namespace trefoil {
 /// empty path stands for the whole job.
 std::set<std::string> validate(Job& job, const Registry& registry);
 
+/// Likewise for an object at `path` that holds no nodes. Throws an InputError with every fault.
+void validate_object(Json& object, const Json& schema, const std::string& path);
+
 /// schemas/job.json
 Json schema_of_jobs();
 

@@ -1,0 +1,114 @@
+// The functions of trefoil.h for a context as a whole, and for its links.
+#include <algorithm>
+
+#include "session.hpp"
+#include "trefoil/blas.hpp"
+#include "trefoil/dynamics.hpp"
+#include "trefoil/force_term.hpp"
+#include "trefoil/run.hpp"
+
+using namespace trefoil;
+using namespace trefoil::host;
+
+namespace {
+
+Space space_of(Session& session, const char* name) {
+  constexpr const char* kind = "a gauge field, an operator or a term with a pseudofermion";
+  const auto node = session.node<Node>(name, kind);
+  if (const auto gauge = std::dynamic_pointer_cast<GaugeField>(node)) return gauge->links().space();
+  if (const auto op = std::dynamic_pointer_cast<Operator>(node)) return op->space();
+  const auto term = std::dynamic_pointer_cast<ForceTerm>(node);
+  if (!term || !term->pseudofermion()) session.refuse(name, kind);
+  return term->pseudofermion()->space();
+}
+
+/// Operators keep two rows of a link and rebuild the third, which must not change it by more than rounding.
+void admit_to_su3(Session& session, const char* gauge, const Field& links) {
+  constexpr double rounding = 1e-13;
+  constexpr double single_rounding = 1e-5;
+  const auto kernels = session.context().service<GaugeKernels>();
+  const Field difference(links.space());
+  copy(difference, links);
+  kernels->project_to_su3(difference);
+  axpby(1.0, links, -1.0, difference);
+  const double deviation = session.context().service<DynamicsKernels>()->link_norms(difference).largest;
+  if (deviation <= rounding) return;
+  if (!(deviation <= single_rounding)) {
+    throw InputError(text(
+        "the links for \"{}\" are {} SU(3); pass [site][direction][row][column] in double, and state in /host/boundary "
+        "whether they hold the boundary's sign",
+        gauge, std::isnan(deviation) ? "zero or not finite, and so not in" : text("up to {:.1e} from", deviation)));
+  }
+  kernels->project_to_su3(links);
+  session.note_projection(gauge, deviation);
+}
+
+}  // namespace
+
+const char* trefoil_version() { return version(); }
+
+trefoil_status trefoil_create(const char* job, const int* communicator, trefoil_context** context) {
+  return guarded([&] {
+    *not_null(context, "context") = nullptr;
+    *context = new trefoil_context(Settings(not_null(job, "job"), communicator));
+  });
+}
+
+void trefoil_destroy(trefoil_context* context) { delete context; }
+
+trefoil_status trefoil_set(trefoil_context* context, const char* pointer, const char* value) {
+  return with_session(
+      context, [&](Session& session) { session.change(not_null(pointer, "pointer"), not_null(value, "value")); });
+}
+
+trefoil_status trefoil_set_number(trefoil_context* context, const char* pointer, double value) {
+  return with_session(context, [&](Session& session) {
+    require_finite(value, not_null(pointer, "pointer"));
+    session.change(pointer, Json(value).dump());
+  });
+}
+
+trefoil_status trefoil_run(trefoil_context* context) {
+  return with_session(context, [&](Session& session) { session.run(); });
+}
+
+trefoil_status trefoil_report(trefoil_context* context, const char** report) {
+  return with_session(context, [&](Session& session) { *not_null(report, "report") = session.report().c_str(); });
+}
+
+trefoil_status trefoil_set_monitor(trefoil_context* context, trefoil_monitor monitor, void* user) {
+  return with_session(context, [&](Session& session) { session.monitor().attach(monitor, user); });
+}
+
+trefoil_status trefoil_stream(trefoil_context* context, void** stream) {
+  return guarded([&] { *not_null(stream, "stream") = context_of(context).backend()->native_queue(); });
+}
+
+trefoil_status trefoil_get_shape(trefoil_context* context, const char* node, trefoil_shape* shape) {
+  return with_session(context, [&](Session& session) {
+    const Space space = space_of(session, node);
+    not_null(shape, "shape")->sites = space.local_sites();
+    shape->components = space.components;
+    std::ranges::copy(space.lattice->global(), shape->global);
+    std::ranges::copy(space.lattice->local(), shape->local);
+    std::ranges::copy(space.lattice->origin(), shape->origin);
+  });
+}
+
+trefoil_status trefoil_set_links(trefoil_context* context, const char* gauge, const double* links) {
+  return with_session(context, [&](Session& session) {
+    const auto field = session.node<GaugeField>(gauge, "a gauge field");
+    const Field given = session.converter().read_links(not_null(links, "links"), field->links().space());
+    admit_to_su3(session, gauge, given);
+    const Field change(given.space());
+    copy(change, given);
+    if (axpby_norm2(-1.0, field->links(), 1.0, change).read_real().front() != 0) copy(field->modify(), given);
+  });
+}
+
+trefoil_status trefoil_get_links(trefoil_context* context, const char* gauge, double* links) {
+  return with_session(context, [&](Session& session) {
+    const auto field = session.node<GaugeField>(gauge, "a gauge field");
+    session.converter().write_links(not_null(links, "links"), field->links());
+  });
+}

@@ -1,0 +1,165 @@
+// The functions of trefoil.h for a host's own molecular dynamics.
+#include <cmath>
+
+#include "session.hpp"
+#include "trefoil/blas.hpp"
+#include "trefoil/force_term.hpp"
+#include "trefoil/link_derivative.hpp"
+
+using namespace trefoil;
+using namespace trefoil::host;
+
+namespace {
+
+RandomStream stream_of(const trefoil_random& random) {
+  return {random.seed, not_null(random.purpose, "random.purpose"), random.step};
+}
+
+Parity parity_of(int parity) {
+  if (parity == TREFOIL_EVEN || parity == TREFOIL_ODD) return parity == TREFOIL_EVEN ? Parity::even : Parity::odd;
+  throw InputError(text("the parity is {}; use TREFOIL_EVEN or TREFOIL_ODD", parity));
+}
+
+Field zero_force(const GaugeField& gauge) {
+  Field force(gauge.links().space());
+  set_zero(force);
+  return force;
+}
+
+struct TermOnField {
+  TermOnField(Session& session, const char* term_name, const char* gauge_name)
+      : term(session.node<ForceTerm>(term_name, "a force term")),
+        gauge(session.node<GaugeField>(gauge_name, "a gauge field")) {
+    if (term->serves(*gauge)) return;
+    throw InputError(text(R"(the operator of "{}" is built on another gauge field than "{}")", term_name, gauge_name));
+  }
+
+  std::shared_ptr<ForceTerm> term;
+  std::shared_ptr<const GaugeField> gauge;
+};
+
+Field pseudofermion_of(Session& session, const char* term) {
+  constexpr const char* kind = "a force term with a pseudofermion";
+  const std::optional<Field> phi = session.node<ForceTerm>(term, kind)->pseudofermion();
+  if (!phi) session.refuse(term, kind);
+  return *phi;
+}
+
+void require_filled(Session& session, const char* term) {
+  if (!session.node<ForceTerm>(term, "a force term")->pseudofermion() || session.has_pseudofermion(term)) return;
+  throw InputError(text("\"{}\" has no pseudofermion yet; draw one with its heatbath, or set it", term));
+}
+
+std::shared_ptr<const LinkDerivative> dirac_operator(Session& session, const char* op) {
+  return session.node<LinkDerivative>(op, "a Dirac operator with a derivative");
+}
+
+}  // namespace
+
+trefoil_status trefoil_draw_momenta(trefoil_context* context, const char* gauge, trefoil_random random,
+                                    double* momenta) {
+  return with_session(context, [&](Session& session) {
+    const Field drawn(session.node<GaugeField>(gauge, "a gauge field")->links().space());
+    session.context().service<DynamicsKernels>()->draw_momenta(drawn, stream_of(random));
+    session.converter().write_momenta(not_null(momenta, "momenta"), drawn);
+  });
+}
+
+trefoil_status trefoil_heatbath(trefoil_context* context, const char* term, const char* gauge, trefoil_random random,
+                                double* action) {
+  return with_session(context, [&](Session& session) {
+    not_null(action, "action");
+    const TermOnField on(session, term, gauge);
+    *action = on.term->refresh(*on.gauge, stream_of(random));
+    if (on.term->pseudofermion()) session.note_pseudofermion(term);
+  });
+}
+
+trefoil_status trefoil_set_pseudofermion(trefoil_context* context, const char* term, const double* phi) {
+  return with_session(context, [&](Session& session) {
+    const Field field = pseudofermion_of(session, term);
+    const FermionMap map = session.converter().map_for(session.config(term), field.space());
+    copy(field, session.converter().read(not_null(phi, "phi"), 1, field.space(), map));
+    session.note_pseudofermion(term);
+  });
+}
+
+trefoil_status trefoil_get_pseudofermion(trefoil_context* context, const char* term, double* phi) {
+  return with_session(context, [&](Session& session) {
+    const Field field = pseudofermion_of(session, term);
+    require_filled(session, term);
+    const FermionMap map = session.converter().map_for(session.config(term), field.space());
+    session.converter().write(not_null(phi, "phi"), field, map);
+  });
+}
+
+trefoil_status trefoil_action(trefoil_context* context, const char* term, const char* gauge, double* action) {
+  return with_session(context, [&](Session& session) {
+    not_null(action, "action");
+    const TermOnField on(session, term, gauge);
+    require_filled(session, term);
+    *action = on.term->action(*on.gauge);
+  });
+}
+
+trefoil_status trefoil_add_force(trefoil_context* context, const char* term, const char* gauge, double coefficient,
+                                 double* momenta) {
+  return with_session(context, [&](Session& session) {
+    not_null(momenta, "momenta");
+    require_finite(coefficient, "the coefficient");
+    const TermOnField on(session, term, gauge);
+    require_filled(session, term);
+    if (!on.term->has_force()) return;
+    const Field force = zero_force(*on.gauge);
+    on.term->add_force(force, *on.gauge, coefficient);
+    session.converter().add_force(momenta, force);
+  });
+}
+
+/// The force is -x^dagger dN x, and the host's N is scale^2 times ours.
+trefoil_status trefoil_add_solution_force(trefoil_context* context, const char* op, int flags, int count,
+                                          const double* coefficients, const double* x, double* momenta) {
+  return with_session(context, [&](Session& session) {
+    constexpr const char* kind = "the asymmetric Schur complement of an operator with a derivative";
+    require_flags(flags, TREFOIL_ADJOINT);
+    require_count(count, "count");
+    not_null(momenta, "momenta");
+    const std::vector<double> weights(not_null(coefficients, "coefficients"), coefficients + count);
+    for (const double weight : weights) require_finite(weight, "a coefficient");
+    const auto schur = session.node<ComplementOf>(op, kind);
+    const OperatorPtr whole = schur->whole();
+    const auto* derivative = ability<LinkDerivative>(*whole);
+    if (schur->form().symmetric || derivative == nullptr) session.refuse(op, kind);
+
+    const HostOperator a = session.host_operator(op);
+    const auto solutions = session.converter().read(not_null(x, "x"), count, a.op->space(), a.map, 1 / a.scale);
+    const Field force = zero_force(derivative->gauge());
+    add_solution_force(force, whole, flags == TREFOIL_ADJOINT ? NormalForm::dagger_last : NormalForm::dagger_first,
+                       solutions, weights);
+    session.converter().add_force(momenta, force);
+  });
+}
+
+trefoil_status trefoil_trace_log(trefoil_context* context, const char* op, int parity, double* value) {
+  return with_session(context, [&](Session& session) {
+    not_null(value, "value");
+    const auto dirac = dirac_operator(session, op);
+    const HostOperator a = session.host_operator(op);
+    const Space space = a.op->space();
+    const double rows = static_cast<double>(space.components * volume(space.lattice->global())) / 2;
+    *value = dirac->log_determinant(parity_of(parity)) + rows * std::log(a.scale);
+  });
+}
+
+trefoil_status trefoil_add_trace_log_force(trefoil_context* context, const char* op, int parity, double coefficient,
+                                           double* momenta) {
+  return with_session(context, [&](Session& session) {
+    not_null(momenta, "momenta");
+    require_finite(coefficient, "the coefficient");
+    const auto dirac = dirac_operator(session, op);
+    const Field force = zero_force(dirac->gauge());
+    const std::vector<Field> none;
+    dirac->add_derivative(force, none, none, TraceLog{parity_of(parity), coefficient});
+    session.converter().add_force(momenta, force);
+  });
+}

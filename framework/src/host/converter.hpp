@@ -1,0 +1,39 @@
+// Moves fields between a context and its host's arrays, which may lie in host or device memory.
+#pragma once
+
+#include "settings.hpp"
+#include "trefoil/config.hpp"
+#include "trefoil/operator.hpp"
+
+namespace trefoil::host {
+
+/// Every call waits for the device.
+class Converter {
+ public:
+  Converter(Context& context, const Layout& layout) : context_(context), layout_(layout) {}
+
+  /// For the fields of an operator or force term. Throws an InputError if they have no spin to rotate.
+  FermionMap map_for(const Config& node, const Space& space) const;
+
+  /// The host's operator over `op`, which is that of `node`. Throws an InputError if that needs a kappa which it lacks.
+  double scale_of(const Config& node, const Operator& op) const;
+
+  /// `factor` is that of the array over the fields.
+  std::vector<Field> read(const double* array, std::size_t count, const Space& space, FermionMap map,
+                          double factor = 1) const;
+  void write(double* array, Fields fields, FermionMap map, double factor = 1) const;
+
+  Field read_links(const double* array, const Space& space) const;
+  void write_links(double* array, const Field& links) const;
+
+  void add_force(double* momenta, const Field& force) const;
+  void write_momenta(double* momenta, const Field& field) const;
+
+ private:
+  const HostArrays& kernels() const { return *context_.service<HostArrays>(); }
+
+  Context& context_;
+  Layout layout_;
+};
+
+}  // namespace trefoil::host

@@ -1,0 +1,27 @@
+// What a job's key `host` states.
+#pragma once
+
+#include "trefoil/context.hpp"
+#include "trefoil/host_arrays.hpp"
+#include "trefoil/job.hpp"
+
+namespace trefoil::host {
+
+struct Layout {
+  ArrayOrder order;
+  FermionMap::Spin spin = FermionMap::same_spin;
+  bool mass_normalisation = false;
+  bool spread_boundary = false;
+};
+
+struct Settings {
+  /// Throws an InputError. The faults of the job itself are left for its Graph to find.
+  Settings(const std::string& job_text, const int* communicator);
+
+  Job job;    ///< Without `host`, and with `tasks`.
+  Json keys;  ///< `host`, with its defaults.
+  ContextOptions options;
+  Layout layout;
+};
+
+}  // namespace trefoil::host
