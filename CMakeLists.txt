@@ -22,6 +22,11 @@ set(TREFOIL_PLUGIN_DIRECTORY ${PROJECT_BINARY_DIR}/lib/trefoil)
 set(TREFOIL_LIGHT_OPTIMISATION $<$<CONFIG:Release>:-O1>)
 set(TREFOIL_WARNINGS -Wall -Wextra -Wshadow $<$<BOOL:${TREFOIL_WERROR}>:-Werror>)
 
+if(SKBUILD AND TREFOIL_PREBUILT)  # pip packs a finished build, and compiles only the extension module
+  add_subdirectory(tools/python)
+  return()
+endif()
+
 include(GNUInstallDirs)
 set(trefoil_include_folder ${PROJECT_SOURCE_DIR}/framework/include)
 include(framework/cmake/Toolchains.cmake)
@@ -32,6 +37,9 @@ add_subdirectory(backends)
 add_subdirectory(plugins)
 add_subdirectory(tools/cli)
 include(framework/cmake/Package.cmake)  # before the tests add their plugins
+if(SKBUILD)
+  add_subdirectory(tools/python)
+endif()
 if(TREFOIL_TESTS)
   enable_testing()
   add_subdirectory(tests)

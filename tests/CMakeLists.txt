@@ -12,7 +12,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_test_program(trefoil_tests ${sources})
 set_source_files_properties(support.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # It holds doctest itself.
 target_sources(trefoil_tests PRIVATE ../plugins/slater/drivers/statistics.cpp)
-target_link_libraries(trefoil_tests PRIVATE trefoil_slater trefoil_openblas)
+target_link_libraries(trefoil_tests PRIVATE trefoil_slater trefoil_slater_c trefoil_openblas)
 
 set(TREFOIL_PLUGIN_DIRECTORY ${PROJECT_BINARY_DIR}/lib/test_plugins)
 trefoil_add_plugin(failing SOURCES plugins/fail_on_rank.cpp SCHEMAS plugins/fail_on_rank.json)
@@ -39,7 +39,7 @@ endforeach()
 list(TRANSFORM TREFOIL_CPU_VARIANTS PREPEND cpu- OUTPUT_VARIABLE cpus)
 
 foreach(backend IN ITEMS reference ${cpus} ${gpus})
-  foreach(suite IN ITEMS archives fields heatbath twisted_clover force_kernels forces
+  foreach(suite IN ITEMS archives c_api fields heatbath twisted_clover force_kernels forces
                          solvers solver_methods solver_stacks eigen tmlqcd tmlqcd_public)
     add_trefoil_test(${backend}.${suite}
       COMMAND trefoil_tests --test-suite=${suite} ENVIRONMENT TREFOIL_TEST_BACKEND=${backend})
@@ -104,3 +104,6 @@ endforeach()
 
 add_trefoil_test(package COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/package/test_package.py --verbose
   ENVIRONMENT TREFOIL_BUILD=${PROJECT_BINARY_DIR} TREFOIL_MPIRUN=${mpirun} ${mpi_environment})
+
+add_trefoil_test(python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/install-and-test $<TARGET_FILE:Python3::Interpreter> ${PROJECT_BINARY_DIR}
+  ENVIRONMENT TREFOIL_MPIRUN=${mpirun} ${mpi_environment})

@@ -15,11 +15,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TREFOIL_BUILD", ROOT / "build")).resolve()
 MPIRUN = os.environ.get("TREFOIL_MPIRUN", "")
-TUTORIAL = (ROOT / "docs" / "plugins.md").read_text()
 
 
-def snippets(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", TUTORIAL, re.MULTILINE | re.DOTALL)
+def snippets(language, page="plugins.md"):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL)
 
 
 class Package(unittest.TestCase):
@@ -76,6 +75,24 @@ class Package(unittest.TestCase):
         self.shell(
             "c++ -std=c++20 main.cpp $(pkg-config --cflags --libs trefoil) && ./a.out", self.unpack("plain", "core")
         )
+
+    def test_the_c_examples_run_and_the_host_repeats_the_trajectory_of_hmc(self):
+        prefix = self.unpack("plain", "core")
+        (program,) = snippets("c", "apis.md")
+        (self.folder / "solve.c").write_text(program)
+        solve, trajectory = snippets("sh", "apis.md")
+        strict = 'cc() { command cc -std=c11 -pedantic -Wall -Wextra -Werror "$@"; }\n'
+        residuals = re.findall(r"residual (\S+)", self.shell(strict + solve, prefix))
+        self.assertEqual([0 < float(residual) <= 1e-10 for residual in residuals], [True, True])
+        self.shell(
+            strict + "cc -fsyntax-only $(pkg-config --cflags trefoil) -xc plain/include/trefoil_slater.h", prefix
+        )
+
+        host = json.loads(self.shell(strict + trajectory, prefix).splitlines()[0])
+        (task,) = self.tasks("trajectory.report.json")[0]["history"]
+        self.assertGreater(abs(task["delta_h"]), 0.01)
+        self.assertAlmostEqual(host["delta_h"], task["delta_h"], delta=1e-9)
+        self.assertAlmostEqual(host["plaquette"], task["plaquette"], delta=1e-12)
 
     def test_new_plugin_refuses_bad_names_and_overwrites_nothing(self):
         prefix = self.unpack("plain", "core")

@@ -1,0 +1,25 @@
+# The extension module. A wheel is a whole installation in the package's folder: bin/, lib/ and the rest.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_core core.cpp)
+set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN/lib)
+target_compile_options(_core PRIVATE -Wall -Wextra)
+install(TARGETS _core LIBRARY DESTINATION .)
+
+if(NOT TREFOIL_PREBUILT)
+  target_link_libraries(_core PRIVATE trefoil_slater_c)
+  return()
+endif()
+
+set(libraries ${TREFOIL_PREBUILT}/lib/libtrefoil.so ${TREFOIL_PREBUILT}/lib/libtrefoil_slater.so)
+foreach(file IN ITEMS ${libraries} ${TREFOIL_PREBUILT}/bin/trefoil)
+  if(NOT IS_ABSOLUTE ${file} OR NOT EXISTS ${file})
+    message(FATAL_ERROR "There is no ${file}; set TREFOIL_PREBUILT to the full path of a finished build of these sources")
+  endif()
+endforeach()
+target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/framework/include ${PROJECT_SOURCE_DIR}/plugins/slater/include)
+target_link_libraries(_core PRIVATE ${libraries})
+install(PROGRAMS ${TREFOIL_PREBUILT}/bin/trefoil DESTINATION bin)
+install(PROGRAMS ${libraries} DESTINATION lib)
+install(DIRECTORY ${TREFOIL_PREBUILT}/lib/trefoil DESTINATION lib USE_SOURCE_PERMISSIONS)

@@ -1,0 +1,81 @@
+"""Lends arrays to the C API: NumPy's, or through DLPack those of CuPy, PyTorch and others, where they lie."""
+
+import math
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._errors import InputError
+
+NULL = _core.Loan()
+
+# DLPack's device types: plain and pinned host memory, and by backend, device and managed memory.
+_HOST_MEMORY = (1, 3, 11)
+_DEVICE_MEMORY = {"cuda": (2, 13), "hip": (10,)}
+
+
+def _is_foreign(array: object) -> bool:
+    return hasattr(array, "__dlpack__") and not isinstance(array, np.ndarray)
+
+
+@dataclass(frozen=True)
+class Lender:
+    """For one context. `name` is that of an argument, and `size` the numbers in one field."""
+
+    backend: str
+    stream: int
+
+    def read(self, array: Any, name: str, size: int, count: int | None = 1, dtype: str = "complex128") -> _core.Loan:
+        """A `count` of None takes a batch of any length. NumPy's arrays are converted if that loses nothing."""
+        if not _is_foreign(array):
+            array = np.asarray(array)
+            if not np.can_cast(array.dtype, dtype):
+                raise InputError(f"`{name}` holds {array.dtype}; give {dtype}")
+            array = np.require(array, dtype, ["C", "A"])
+        return self._checked(_core.lend(self._exported(array, name)), name, size, count, dtype)
+
+    def write(self, array: Any, name: str, size: int, count: int = 1, dtype: str = "complex128") -> _core.Loan:
+        if not _is_foreign(array) and not (
+            isinstance(array, np.ndarray) and array.flags.writeable and array.dtype == dtype
+        ):
+            raise InputError(f"`{name}` takes a result; give a writable array of {dtype}")
+        return self._checked(_core.lend_writable(self._exported(array, name)), name, size, count, dtype)
+
+    def _exported(self, array: Any, name: str) -> object:
+        if not _is_foreign(array):
+            return array
+        device = int(array.__dlpack_device__()[0])
+        if device in _HOST_MEMORY:
+            return array.__dlpack__()
+        if device not in _DEVICE_MEMORY.get(self.backend, ()):
+            raise InputError(f"`{name}` lies on a device that the backend {self.backend} cannot reach; copy it")
+        return array.__dlpack__(stream=self.stream)  # Its owner then orders all earlier work before ours.
+
+    @staticmethod
+    def _checked(loan: _core.Loan, name: str, size: int, count: int | None, dtype: str) -> _core.Loan:
+        shape = tuple(loan.shape)
+        if loan.dtype != dtype:
+            raise InputError(f"`{name}` holds {loan.dtype}; give {dtype}")
+        if size not in [math.prod(shape[axis:]) for axis in range(len(shape))] or 0 in shape:
+            raise InputError(f"`{name}` has the shape {shape}; its last axes must hold {size} numbers together")
+        if count not in (None, math.prod(shape) // size):
+            raise InputError(f"`{name}` has the shape {shape}; give {count} times {size} numbers")
+        if not loan.contiguous:
+            raise InputError(f"`{name}` is not contiguous in C order; give a copy that is")
+        return loan
+
+
+def empty_like(array: Any, shape: Sequence[int]) -> Any:
+    """A complex array of the same library, on the same device."""
+    if not _is_foreign(array):
+        return np.empty(shape, np.complex128)
+    library = sys.modules[type(array).__module__.partition(".")[0]]
+    if hasattr(array, "new_empty"):
+        return array.new_empty(tuple(shape), dtype=library.complex128)
+    if hasattr(library, "empty"):
+        return library.empty(tuple(shape), dtype=library.complex128)
+    raise InputError(f"cannot make an array like a {type(array).__name__} for the result; give `out`")

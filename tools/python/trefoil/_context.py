@@ -1,0 +1,293 @@
+"""A job's nodes, used from Python. trefoil.h states the contract of each call."""
+
+import json
+import logging
+import math
+import os
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._arrays import NULL, Lender, empty_like
+from ._errors import InputError, check, converged_or_not
+
+A = TypeVar("A")  # An array of NumPy, CuPy or PyTorch. A result is of the same kind as the argument.
+T = TypeVar("T")
+Parity = Literal["even", "odd"]
+Extents = tuple[int, ...]
+
+_ADJOINT, _GUESS = 1, 2
+_SHAPE = np.dtype([("extents", np.intc, (3, 4)), ("sites", np.uintp), ("components", np.intc)], align=True)
+_RESULT = np.dtype([("converged", np.intc), ("iterations", np.intc), ("true_residual", np.double)], align=True)
+_LEVELS = (logging.INFO, logging.WARNING, logging.DEBUG)  # of notes, warnings and progress
+
+
+class Communicator(Protocol):
+    """As in mpi4py."""
+
+    def py2f(self) -> int: ...
+
+
+class Random(NamedTuple):
+    """Names random numbers, which are the same on every backend and process grid."""
+
+    seed: int
+    purpose: str
+    step: int = 0
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Of a node's fields. Extents are x, y, z, t in every layout, and `sites` are this rank's."""
+
+    global_extents: Extents
+    local_extents: Extents
+    origin: Extents
+    sites: int
+    components: int
+
+    @property
+    def size(self) -> int:
+        return self.sites * self.components
+
+
+@dataclass(frozen=True)
+class Solution(Generic[A]):
+    """The lists have an entry for each source or shift."""
+
+    x: A
+    converged: list[bool]
+    iterations: list[int]
+    true_residuals: list[float]
+
+
+class Eigenpairs(NamedTuple):
+    """Ascending; the vectors are [pair][site][component]."""
+
+    values: NDArray[np.complex128]
+    vectors: Any
+
+
+def _log(kind: int, line: bytes) -> None:
+    logging.getLogger("trefoil").log(_LEVELS[kind], "%s", line.decode(errors="replace").strip())
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    raise TypeError(f"{value!r} is no JSON value")
+
+
+def _json(value: object) -> str:
+    try:
+        return json.dumps(value, default=_plain, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"cannot write this as JSON: {error}") from None
+
+
+def _choice(name: str, value: str, choices: Sequence[str]) -> int:
+    if value not in choices:
+        raise InputError(f"`{name}` is {value!r}; use {' or '.join(choices)}")
+    return choices.index(value)
+
+
+def _raw(array: NDArray[Any]) -> _core.Loan:
+    return _core.lend_writable(array.view(np.uint8))
+
+
+class Context:
+    """A job, checked and built, with its files read. Keyword arguments are keys of its `host`, such as `backend`.
+
+    Without `comm`, it uses this process alone. The last axes of an array hold one field, in any shape, and those
+    before them make a batch. Calls release the GIL, take turns, and speak to the logger "trefoil".
+    """
+
+    def __init__(self, job: Mapping[str, Any], *, comm: Communicator | None = None, **host: Any) -> None:
+        if not isinstance(job, Mapping):
+            raise InputError(f"the job is a {type(job).__name__}; give a dict, as json.load returns")
+        if host:
+            job = {**job, "host": {**job.get("host", {}), **host}}
+        self._lock = threading.RLock()
+        self._closed = self._busy = False
+        self._core = _core.Context()
+        check(self._core.create(_json(job), None if comm is None else comm.py2f(), _log))
+        report = self.report()
+        self.backend: str = report["backend"]
+        self.ranks: int = report["ranks"]
+        self._lender = Lender(self.backend, self._core.stream())
+
+    def close(self) -> None:
+        """Frees the context's memory now."""
+        with self._lock:
+            if not self._closed:
+                self._call(self._core.destroy)
+            self._closed = True
+
+    def __enter__(self) -> "Context":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _call(self, function: Callable[..., T], *arguments: object) -> T:
+        with self._lock:
+            if self._closed:
+                raise InputError("the context is closed")
+            if self._busy:
+                raise InputError("the context is in the middle of a call; a handler of signals or logs cannot use it")
+            try:
+                self._busy = True
+                return function(*arguments)
+            finally:
+                self._busy = False
+
+    def _number(self, function: Callable[..., int], *arguments: object) -> float:
+        value = np.zeros(1)
+        check(self._call(function, *arguments, _raw(value)))
+        return float(value[0])
+
+    def set(self, pointer: str, value: object) -> None:
+        """Changes the job, as in set("/nodes/M/mu", 0.02). Links, pseudofermions and multigrid vectors stay."""
+        check(self._call(self._core.set, pointer, _json(value)))
+
+    def run(self) -> dict[str, Any]:
+        """Runs the tasks on the links as they are, and returns the report."""
+        check(self._call(self._core.run), self.report)
+        return self.report()
+
+    def report(self) -> dict[str, Any]:
+        status, text = self._call(self._core.report)
+        check(status)
+        return dict(json.loads(text))
+
+    def shape(self, node: str) -> Shape:
+        """Of a gauge field's links, an operator's fields, or a force term's pseudofermion."""
+        found = np.zeros(1, _SHAPE)
+        check(self._call(self._core.get_shape, node, _raw(found)))
+        whole, local, origin = map(tuple, found["extents"][0].tolist())
+        return Shape(whole, local, origin, int(found["sites"][0]), int(found["components"][0]))
+
+    def set_links(self, gauge: str, links: Any) -> None:
+        """Takes [site][direction][row][column]."""
+        check(self._call(self._core.set_links, gauge, self._lender.read(links, "links", self.shape(gauge).size)))
+
+    def links(self, gauge: str, *, out: Any = None) -> Any:
+        shape = self.shape(gauge)
+        out = np.empty((shape.sites, 4, 3, 3), np.complex128) if out is None else out
+        check(self._call(self._core.get_links, gauge, self._lender.write(out, "out", 36 * shape.sites)))
+        return out
+
+    def _operands(self, op: str, given: A, name: str, out: A | None) -> tuple[int, _core.Loan, _core.Loan, A]:
+        size = self.shape(op).size
+        loan = self._lender.read(given, name, size, None)
+        count = math.prod(loan.shape) // size
+        result: A = empty_like(given, loan.shape) if out is None else out
+        return count, loan, self._lender.write(result, "out", size, count), result
+
+    def _solution(self, function: Callable[..., int], x: A, count: int, *arguments: object) -> Solution[A]:
+        results = np.zeros(count, _RESULT)
+        status = self._call(function, *arguments, _raw(results))
+        converged = results["converged"].astype(bool).tolist()
+        solution = Solution(x, converged, results["iterations"].tolist(), results["true_residual"].tolist())
+        check(status, lambda: solution)
+        return solution
+
+    def apply(self, op: str, x: A, *, adjoint: bool = False, out: A | None = None) -> A:
+        count, fields, images, result = self._operands(op, x, "x", out)
+        check(self._call(self._core.apply, op, _ADJOINT * adjoint, count, fields, images))
+        return result
+
+    def solve(
+        self, solver: str, op: str, b: A, *, adjoint: bool = False, out: A | None = None, guess: bool = False
+    ) -> Solution[A]:
+        """Solves A x = b. With `guess`, it starts from what `out` holds."""
+        if guess and out is None:
+            raise InputError("`guess` needs `out`, which holds the guess")
+        count, sources, solutions, x = self._operands(op, b, "b", out)
+        flags = _ADJOINT * adjoint | _GUESS * guess
+        return self._solution(self._core.solve, x, count, solver, op, flags, count, sources, solutions)
+
+    def solve_shifts(self, solver: str, op: str, shifts: Sequence[float], b: A, *, out: A | None = None) -> Solution[A]:
+        """Solves (A + shifts[i]) x[i] = b, for one source and a positive A."""
+        size, count = self.shape(op).size, len(shifts)
+        values = self._lender.read(list(shifts), "shifts", count, dtype="float64")
+        source = self._lender.read(b, "b", size)
+        x: A = empty_like(b, [count, *source.shape]) if out is None else out
+        solutions = self._lender.write(x, "out", size, count)
+        return self._solution(self._core.solve_shifts, x, count, solver, op, count, values, source, solutions)
+
+    def eigensolve(self, eigensolver: str, op: str, *, like: Any = None) -> Eigenpairs:
+        """The vectors are NumPy's, or of the same kind as the array `like`."""
+        found = np.zeros(1, np.intc)
+        status = self._call(self._core.eigensolve, eigensolver, op, 0, NULL, NULL, _raw(found))
+        shape, count = self.shape(op), int(found[0])
+        pairs = Eigenpairs(np.empty(count, np.complex128), empty_like(like, (count, shape.sites, shape.components)))
+        if converged_or_not(status) and count > 0:  # The context has kept them.
+            vectors = self._lender.write(pairs.vectors, "like", shape.size, count)
+            status = self._call(self._core.eigensolve, eigensolver, op, count, _raw(pairs.values), vectors, _raw(found))
+        check(status, lambda: pairs)
+        return pairs
+
+    def multigrid(self, node: str, request: Literal["update", "refresh", "reset"]) -> None:
+        """Asks for better or for new vectors; "update" does now what is due."""
+        check(self._call(self._core.multigrid, node, _choice("request", request, ("update", "refresh", "reset"))))
+
+    def _momenta(self, node: str, momenta: Any) -> _core.Loan:
+        return self._lender.write(momenta, "momenta", 32 * math.prod(self.shape(node).local_extents), dtype="float64")
+
+    def draw_momenta(self, gauge: str, random: Random, *, out: Any = None) -> Any:
+        """Returns the real [site][direction][a]."""
+        out = np.empty((self.shape(gauge).sites, 4, 8)) if out is None else out
+        check(self._call(self._core.draw_momenta, gauge, tuple(random), self._momenta(gauge, out)))
+        return out
+
+    def heatbath(self, term: str, gauge: str, random: Random) -> float:
+        """Draws the term's pseudofermion, if it has one, and returns its action."""
+        return self._number(self._core.heatbath, term, gauge, tuple(random))
+
+    def set_pseudofermion(self, term: str, phi: Any) -> None:
+        check(self._call(self._core.set_pseudofermion, term, self._lender.read(phi, "phi", self.shape(term).size)))
+
+    def pseudofermion(self, term: str, *, out: Any = None) -> Any:
+        shape = self.shape(term)
+        out = np.empty((shape.sites, shape.components), np.complex128) if out is None else out
+        check(self._call(self._core.get_pseudofermion, term, self._lender.write(out, "out", shape.size)))
+        return out
+
+    def action(self, term: str, gauge: str) -> float:
+        return self._number(self._core.action, term, gauge)
+
+    def add_force(self, term: str, gauge: str, coefficient: float, momenta: Any) -> None:
+        """momenta += coefficient dS/dw"""
+        check(self._call(self._core.add_force, term, gauge, coefficient, self._momenta(gauge, momenta)))
+
+    def add_solution_force(
+        self, op: str, coefficients: Sequence[float], x: Any, momenta: Any, *, adjoint: bool = False
+    ) -> None:
+        """Adds the forces of phi^dagger x, for x = (A^dagger A + shift)^-1 phi and a Schur complement A."""
+        count = len(coefficients)
+        weights = self._lender.read(list(coefficients), "coefficients", count, dtype="float64")
+        solutions = self._lender.read(x, "x", self.shape(op).size, count)
+        target = self._momenta(op, momenta)
+        check(self._call(self._core.add_solution_force, op, _ADJOINT * adjoint, count, weights, solutions, target))
+
+    def trace_log(self, op: str, parity: Parity = "even") -> float:
+        """log |det A_pp|, of the site-local blocks on one parity."""
+        return self._number(self._core.trace_log, op, _choice("parity", parity, ("even", "odd")))
+
+    def add_trace_log_force(self, op: str, coefficient: float, momenta: Any, parity: Parity = "even") -> None:
+        part = _choice("parity", parity, ("even", "odd"))
+        check(self._call(self._core.add_trace_log_force, op, part, coefficient, self._momenta(op, momenta)))
+
+
+def run(job: Mapping[str, Any], *, comm: Communicator | None = None, **host: Any) -> dict[str, Any]:
+    """Runs a job, and returns its report. The arguments are those of a Context."""
+    with Context(job, comm=comm, **host) as context:
+        return context.run()
