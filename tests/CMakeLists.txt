@@ -15,18 +15,26 @@ target_sources(trefoil_tests PRIVATE ../plugins/slater/drivers/statistics.cpp)
 target_link_libraries(trefoil_tests PRIVATE trefoil_slater trefoil_slater_c trefoil_openblas)
 
 set(TREFOIL_PLUGIN_DIRECTORY ${PROJECT_BINARY_DIR}/lib/test_plugins)
-trefoil_add_plugin(failing SOURCES plugins/fail_on_rank.cpp SCHEMAS plugins/fail_on_rank.json)
+trefoil_add_plugin(failing SOURCES plugins/fail_on_rank.cpp plugins/inject.cpp
+  SCHEMAS plugins/fail_on_rank.json plugins/inject.json)
 trefoil_add_plugin(toys SOURCES plugins/planted_faults.cpp plugins/toy_stencils.cpp
   SCHEMAS plugins/broken_operator.json plugins/broken_term.json plugins/link_weight.json plugins/toy_stencil.json)
 add_library(other_abi MODULE plugins/other_abi.cpp)
 set_target_properties(other_abi PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${TREFOIL_PLUGIN_DIRECTORY})
 target_link_libraries(other_abi PRIVATE trefoil)
 
+# For LD_PRELOAD.
+foreach(mock IN ITEMS adopt_locale failing_disk)
+  add_library(${mock} MODULE mocks/${mock}.cpp)
+  set_target_properties(${mock} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/test_mocks)
+  target_link_libraries(${mock} PRIVATE ${CMAKE_DL_LIBS})
+endforeach()
+
 # A test whose backend has no hardware here exits with 77, and is reported as skipped.
 function(add_trefoil_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT")
   add_test(NAME ${name} COMMAND ${test_COMMAND})
-  set(environment TREFOIL_SOURCE=${PROJECT_SOURCE_DIR} PYTHONDONTWRITEBYTECODE=1 ${test_ENVIRONMENT})
+  set(environment TREFOIL_SOURCE=${PROJECT_SOURCE_DIR} PYTHONDONTWRITEBYTECODE=1 TREFOIL_POISON=1 ${test_ENVIRONMENT})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 900)
 endfunction()
 
@@ -51,6 +59,11 @@ endforeach()
 foreach(backend IN ITEMS reference cpu ${gpus})
   add_trefoil_test(${backend}.slater
     COMMAND trefoil_tests --test-suite=slater ENVIRONMENT TREFOIL_TEST_BACKEND=${backend} OPENBLAS_NUM_THREADS=1)
+endforeach()
+
+foreach(backend IN ITEMS cpu ${gpus})
+  add_trefoil_test(${backend}.memory
+    COMMAND trefoil_tests --test-suite=memory ENVIRONMENT TREFOIL_TEST_BACKEND=${backend})
 endforeach()
 
 # The reference backend is what `coarse` compares with, and is too slow for all of `multigrid`.

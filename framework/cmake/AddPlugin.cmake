@@ -112,8 +112,10 @@ function(trefoil_add_module plugin backend variant)
     target_link_libraries(${target} PRIVATE plugin-${plugin}-host)
   endif()
   target_link_libraries(${target} PRIVATE trefoil::trefoil ${plugin_LIBRARIES})
-  target_link_options(${target} PRIVATE
-    LINKER:--version-script=${trefoil_cmake_folder}/plugin.map LINKER:--no-undefined)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${trefoil_cmake_folder}/plugin.map)
+  if(NOT TREFOIL_SANITIZE)  # The sanitizers' runtime is in the program.
+    target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
   if(backend STREQUAL "cpu")
     trefoil_add_cpu_kernels(${target} ${variant})
   elseif(backend STREQUAL "cuda")

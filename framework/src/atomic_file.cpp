@@ -17,14 +17,37 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A device or a pipe, or what a link under /dev leads to: /dev/stdout may be a file that the shell holds open.
+/// Whether `name` is TARGET.1234abcd.part.
+bool is_partial_of(const fs::path& name, const fs::path& target) {
+  const std::string tag = name.stem().extension();
+  return name.extension() == ".part" && name.stem().stem() == target.filename() &&
+         tag.size() == std::string_view(".1234abcd").size() &&
+         tag.find_first_not_of("0123456789abcdef", 1) == std::string::npos;
+}
+
+/// Makes a rename outlast a power cut, on the file systems that can.
+void flush_folder_of(const fs::path& file) {
+  const int folder = open((file.parent_path() / ".").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder < 0) return;
+  fsync(folder);
+  close(folder);
+}
+
+}  // namespace
+
+void remove_partial_files(const std::string& path) {
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(fs::absolute(path), error);
+  for (fs::directory_iterator entry(target.parent_path(), error); entry != fs::end(entry); entry.increment(error)) {
+    if (is_partial_of(entry->path(), target)) unlink(entry->path().c_str());
+  }
+}
+
 bool is_stream(const std::string& path) {
   std::error_code ignored;
   return fs::is_other(path, ignored) || (path.starts_with("/dev/") && fs::is_symlink(path, ignored)) ||
          path.starts_with("/dev/fd/");
 }
-
-}  // namespace
 
 AtomicFile::AtomicFile(const std::string& path) : path_(path) {
   std::error_code unresolved;
@@ -57,8 +80,15 @@ void AtomicFile::write_at(std::size_t offset, std::string_view bytes) {
 }
 
 void AtomicFile::commit() {
-  if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), path_.c_str()) != 0) fail();
+  if (fsync(descriptor_) != 0) fail();
+  if (rename(temporary_.c_str(), path_.c_str()) != 0) {
+    if (errno != ENOENT) fail();
+    throw std::system_error(errno, std::generic_category(),
+                            text("cannot write {}, which another run may have written meanwhile", path_));
+  }
   temporary_.clear();
+  flush_folder_of(path_);
+  remove_partial_files(path_);
 }
 
 void AtomicFile::fail() const { throw std::system_error(errno, std::generic_category(), "cannot write " + path_); }

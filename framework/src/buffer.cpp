@@ -1,8 +1,22 @@
 #include "trefoil/buffer.hpp"
 
+#include <cstdlib>
+#include <string_view>
+
 #include "trefoil/backend.hpp"
 
 namespace trefoil {
+namespace {
+
+bool poisons(const Backend& backend) {
+  static const bool asked = [] {
+    const char* value = std::getenv("TREFOIL_POISON");
+    return value != nullptr && std::string_view(value) == "1";
+  }();
+  return asked || backend.poison_buffers;
+}
+
+}  // namespace
 
 struct Buffer::Block {
   Block(std::shared_ptr<Backend> owner, std::size_t size, Memory kind)
@@ -29,7 +43,7 @@ std::byte* Buffer::data() const {
   if (size() == 0) return nullptr;
   if (block_->data == nullptr) {
     block_->data = backend().pool(block_->memory).take(size());
-    if (backend().poison_buffers && block_->memory == Memory::device) backend().fill_bytes(block_->data, 0xff, size());
+    if (poisons(backend()) && block_->memory == Memory::device) backend().fill_bytes(block_->data, 0xff, size());
   }
   return block_->data;
 }

@@ -1,7 +1,9 @@
 #include "trefoil/config.hpp"
 
 #include <filesystem>
+#include <limits>
 
+#include "trefoil/format.hpp"
 #include "trefoil/graph.hpp"
 #include "trefoil/validation.hpp"
 
@@ -19,6 +21,12 @@ T Config::get(std::string_view key) const {
   if constexpr (std::is_same_v<T, Precision>) {
     return precision_named(value.get<std::string>());
   } else {
+    if constexpr (std::is_same_v<T, int> || std::is_same_v<T, Coordinate>) {
+      constexpr int largest = std::numeric_limits<int>::max();
+      for (const Json& number : value) {
+        if (std::abs(number.get<double>()) > largest) fail(key, text("{} is beyond {}", number.dump(), largest));
+      }
+    }
     return value.get<T>();
   }
 }

@@ -4,13 +4,10 @@
 #include "trefoil/error.hpp"
 #include "trefoil/format.hpp"
 #include "trefoil/lattice.hpp"
+#include "trefoil/limits.hpp"
 
 namespace trefoil {
 namespace {
-
-/// Kernels hold a site's local position in 32 bits, borders included.
-constexpr double most_local_sites = 0x1p30;
-constexpr int largest_extent = 1 << 14;
 
 bool fits(const Coordinate& grid, const Coordinate& extents) {
   for (int d = 0; d < dimensions; ++d) {
@@ -71,9 +68,9 @@ std::string remedy(const Coordinate& extents, int ranks) {
 
 std::shared_ptr<const Lattice> distribute(const Coordinate& extents, const Partition& partition) {
   for (int d = 0; d < dimensions; ++d) {
-    if (extents[d] < 2 || extents[d] % 2 != 0 || extents[d] > largest_extent) {
+    if (extents[d] < 2 || extents[d] % 2 != 0 || extents[d] > limits::extent) {
       throw InputError(
-          text("the {} extent is {}; extents must be even, from 2 to {}", axis_names[d], extents[d], largest_extent));
+          text("the {} extent is {}; extents must be even, from 2 to {}", axis_names[d], extents[d], limits::extent));
     }
   }
   const int ranks = partition.communicator->size();
@@ -88,7 +85,7 @@ std::shared_ptr<const Lattice> distribute(const Coordinate& extents, const Parti
     throw InputError(
         text("the lattice {} must split into even extents: {}", to_string(extents), remedy(extents, ranks)));
   }
-  if (static_cast<double>(volume(extents)) / ranks > most_local_sites) {
+  if (static_cast<double>(volume(extents)) / ranks > limits::local_sites) {
     throw InputError(text("the lattice {} has {} sites per rank, and the limit is 2^30; use more ranks",
                           to_string(extents), volume(extents) / ranks));
   }

@@ -5,71 +5,25 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <set>
-#include <sstream>
 
 #include "trefoil/format.hpp"
+#include "trefoil/json_text.hpp"
 
 namespace trefoil {
 namespace {
 
-constexpr std::size_t deepest_nesting = 100;
+constexpr JsonLimits job_limits{limits::job_nesting, limits::job_keys, limits::job_values};
 
-/// Follows the parser, which would otherwise let the last of two equal keys win in silence.
-class KeyWatcher {
- public:
-  KeyWatcher(std::vector<Fault>& faults, Json::json_pointer root) : faults_(faults), root_(std::move(root)) {}
-
-  bool operator()(int /*depth*/, Json::parse_event_t event, const Json& parsed) {
-    using Event = Json::parse_event_t;
-    if (event == Event::key) {
-      open_.back().child = parsed;
-      if (!open_.back().keys.insert(open_.back().child).second) {
-        faults_.push_back({path(), text("the key {} is repeated; keep one", parsed.dump())});
-      }
-    } else if (event == Event::object_end || event == Event::array_end) {
-      open_.pop_back();
-    } else {
-      if (!open_.empty() && open_.back().is_array) open_.back().child = std::to_string(open_.back().length++);
-      if (event != Event::value) open_.push_back({event == Event::array_start});
-      if (open_.size() > deepest_nesting) throw InputError(text("nested more than {} deep", deepest_nesting));
-    }
-    return true;
-  }
-
- private:
-  struct Container {
-    bool is_array;
-    std::size_t length = 0;
-    std::string child = {};
-    std::set<std::string> keys = {};
-  };
-
-  std::string path() const {
-    Json::json_pointer pointer = root_;
-    for (const Container& container : open_) pointer /= container.child;
-    return pointer.to_string();
-  }
-
-  std::vector<Fault>& faults_;
-  Json::json_pointer root_;
-  std::vector<Container> open_;
-};
-
-/// The library's message without its code, as in "[json.exception.parse_error.101] ".
-std::string reason(const Json::exception& error) {
-  std::string message = error.what();
-  std::replace_if(
-      message.begin(), message.end(), [](unsigned char byte) { return byte > '~'; },
-      '?');  // It may quote half a character.
-  return message.substr(message.find("] ") + 2);
-}
-
-std::string syntax_remedy(const std::string& source, std::size_t byte) {
-  if (source.starts_with("\xff\xfe") || source.starts_with("\xfe\xff")) return "; save the file as UTF-8, not UTF-16";
-  if (byte < 2 || byte > source.size() || (source[byte - 1] != '}' && source[byte - 1] != ']')) return "";
-  const std::size_t before = source.find_last_not_of(" \t\r\n", byte - 2);
-  return before != std::string::npos && source[before] == ',' ? "; remove the comma before it" : "";
+/// The value of an assignment to `path`.
+Json assigned_value(const std::string& value, const std::string& path, std::vector<Fault>& faults) {
+  // Text that opens as a list or an object is meant as one, and its author needs to hear what is wrong with it.
+  if (!value.starts_with('[') && !value.starts_with('{') && !Json::accept(value)) return value;
+  JsonLimits left = job_limits;
+  left.nesting -= std::min<std::size_t>(left.nesting, std::ranges::count(path, '/'));
+  std::vector<Fault> repeated;
+  Json parsed = parse_json(value, left, &repeated);
+  for (const Fault& fault : repeated) faults.push_back({path + fault.path, fault.message});
+  return parsed;
 }
 
 }  // namespace
@@ -78,10 +32,13 @@ Job Job::read(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file) throw InputError(text("cannot open {}: {}", path, std::strerror(errno)));
   if (std::filesystem::is_directory(path)) throw InputError(path + " is a folder; name a job file");
-  std::ostringstream contents;
-  contents << file.rdbuf();
+  std::string contents(limits::job_bytes + 1, '\0');
+  if (file.read(contents.data(), std::ssize(contents)).bad()) {
+    throw InputError(text("cannot read {}: {}", path, std::strerror(errno)));
+  }
+  contents.resize(file.gcount());
   try {
-    Job job = parse(contents.str(), std::filesystem::path(path).parent_path());
+    Job job = parse(contents, std::filesystem::path(path).parent_path());
     job.file = path;
     return job;
   } catch (const InputError& error) {
@@ -90,14 +47,12 @@ Job Job::read(const std::string& path) {
 }
 
 Job Job::parse(const std::string& text, const std::string& folder) {
-  Job job{nullptr, folder};
-  try {
-    job.document = Json::parse(text, KeyWatcher(job.faults, Json::json_pointer()), true, /*ignore_comments=*/true);
-  } catch (const Json::parse_error& error) {
-    throw InputError("not valid JSON: " + reason(error) + syntax_remedy(text, error.byte));
-  } catch (const Json::exception& error) {
-    throw InputError("not valid JSON: " + reason(error));
+  if (text.size() > limits::job_bytes) {
+    throw InputError(trefoil::text("it is longer than the {} bytes that a job may have; name a job file, or split it",
+                                   limits::job_bytes));
   }
+  Job job{nullptr, folder};
+  job.document = parse_json(text, job_limits, &job.faults);
   return job;
 }
 
@@ -108,7 +63,6 @@ void Job::set(const std::string& assignment) {
     return;
   }
   const std::string path = assignment.substr(0, equals);
-  const std::string value = assignment.substr(equals + 1);
   try {
     const Json::json_pointer pointer(path);
     const Json::json_pointer parent = pointer.parent_pointer();
@@ -118,10 +72,12 @@ void Job::set(const std::string& assignment) {
     } else if (document.at(parent).is_array() && !document.contains(pointer) && pointer.back() != "-") {
       faults.push_back({path, text("--set: the list has {} entries; use - to add one", document.at(parent).size())});
     } else {
-      document[pointer] = Json::accept(value) ? Json::parse(value, KeyWatcher(faults, pointer)) : Json(value);
+      document[pointer] = assigned_value(assignment.substr(equals + 1), path, faults);
     }
   } catch (const Json::exception& error) {
-    faults.push_back({path, "--set: " + reason(error)});
+    faults.push_back({path, "--set: " + json_reason(error)});
+  } catch (const InputError& error) {
+    faults.push_back({path, text("--set: {}", error.what())});
   }
 }
 

@@ -52,9 +52,10 @@ std::byte* MemoryPool::take(std::size_t bytes) {
       block = allocator_.allocate(bytes);
     }
     if (block == nullptr) {
-      throw std::runtime_error(text("out of memory: {} more are needed, with {} in use",
-                                    format_bytes(static_cast<double>(bytes)),
-                                    format_bytes(static_cast<double>(in_use_))));
+      throw std::runtime_error(
+          text("out of memory: {} more are needed, with {} in use; use more ranks or a smaller `batch`, or end what "
+               "else uses this memory",
+               format_bytes(static_cast<double>(bytes)), format_bytes(static_cast<double>(in_use_))));
     }
   }
   in_use_ += bytes;

@@ -35,12 +35,17 @@ Json load_for_run(Graph& graph) {
           {"memory", {{"least_bytes", graph.memory().total()}, {"expected_bytes", expected_peak}}}};
 }
 
-std::exception_ptr run_tasks(Graph& graph, Json& report) {
+std::exception_ptr run_tasks(Graph& graph, Json& report, const std::function<void(const Json&)>& keep) {
   Context& context = graph.context();
   report["tasks"] = Json::array();
   std::exception_ptr failure;
   bool interrupted = false;
   for (std::size_t i = 0; i < graph.tasks().size() && !failure && !interrupted; ++i) {
+    if (i > 0 && keep) {
+      report["complete"] = false;
+      describe_graph(graph, report);
+      keep(report);
+    }
     const std::string type = graph.effective_job()["tasks"][i]["type"];
     context.log().note(text("\n[{}/{}] {}", i + 1, graph.tasks().size(), type));
     Json entry = {{"type", type}, {"seconds", 0}};
@@ -49,6 +54,9 @@ std::exception_ptr run_tasks(Graph& graph, Json& report) {
       graph.tasks()[i]->run(entry);
       context.backend()->synchronize();
       context.log().note(text("done in {:.3g} s", seconds_since(start)));
+    } catch (const std::bad_alloc&) {
+      entry["failure"] = "out of memory";
+      failure = std::current_exception();
     } catch (const std::exception& error) {
       entry["failure"] = error.what();
       failure = std::current_exception();
@@ -67,10 +75,10 @@ void describe_graph(const Graph& graph, Json& report) {
   report["memory"]["peak_bytes"] = graph.context().backend()->pool().peak();
 }
 
-RunResult run(Graph& graph) {
+RunResult run(Graph& graph, const std::function<void(const Json&)>& keep) {
   RunResult result;
   result.report = load_for_run(graph);
-  result.failure = run_tasks(graph, result.report);
+  result.failure = run_tasks(graph, result.report, keep);
   describe_graph(graph, result.report);
   return result;
 }

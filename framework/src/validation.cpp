@@ -8,12 +8,11 @@
 
 #include "job_schema.hpp"
 #include "trefoil/format.hpp"
+#include "trefoil/limits.hpp"
 #include "trefoil/schema.hpp"
 
 namespace trefoil {
 namespace {
-
-constexpr std::size_t longest_chain = 200;
 
 std::string child(const std::string& path, const std::string& key) {
   return path + (Json::json_pointer() / key).to_string();
@@ -31,6 +30,61 @@ std::vector<std::string> keys_of(const Json& object) {
   return keys;
 }
 
+std::size_t count_nodes(const Json& value) {
+  if (!value.is_structured()) return 0;
+  std::size_t count = value.contains("type") ? 1 : 0;
+  for (const Json& part : value) count += count_nodes(part);
+  return count;
+}
+
+/// In lower case and without spaces, whatever the locale.
+std::string folded(std::string word) {
+  std::erase(word, ' ');
+  for (char& letter : word) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return word;
+}
+
+/// 4.0 and 1e3 are integers. Above 2^53, digits may have been lost.
+void make_integer(Json& value) {
+  if (!value.is_number_float()) return;
+  const double number = value;
+  if (number == std::floor(number) && std::abs(number) <= 0x1p53) value = static_cast<std::int64_t>(number);
+}
+
+/// For a text that is a slip of the pen for a value that fits.
+std::string text_remedy(std::string word, const Json& schema) {
+  constexpr std::size_t longest = 64;
+  const auto fits = [&](const std::string& written) {
+    Json value = Json::parse(written, nullptr, /*allow_exceptions=*/false);
+    make_integer(value);
+    return !value.is_discarded() && conforms(value, schema);
+  };
+  if (word.size() > longest) return "";
+  if (fits(word)) return "; remove the quotes";
+  word = folded(word);
+  if (fits(word)) return "; write " + word;
+  if (fits('"' + word + '"')) return text("; write \"{}\"", word);
+  if (fits('[' + word + ']')) return text("; write [{}]", word);
+  std::ranges::replace(word, ',', '.');
+  if (schema.value("type", Json()) == "integer" || !fits(word)) return "";  // 1,000 is not meant as 1.
+  return text("; write {}, with a decimal point and without quotes", word);
+}
+
+std::string value_remedy(const Json& value, const Json& schema) {
+  if (value.is_string()) return text_remedy(value, schema);
+  if (value.is_number_float() && value > 0x1p53 && schema.value("type", Json()) == "integer" &&
+      !schema.contains("maximum")) {
+    return "; above 2^53, write an integer in digits alone";
+  }
+  const bool too_long = value.is_array() && value.size() > schema.value("maxItems", value.size());
+  if (too_long && schema.contains("items") && conforms(0.5, schema["items"]) && !schema["items"].contains("node")) {
+    return "; if it has a decimal comma, write a point";
+  }
+  return "";
+}
+
 class Validator {
  public:
   Validator(Job& job, const Registry& registry) : job_(job), registry_(registry) {
@@ -39,8 +93,12 @@ class Validator {
   }
 
   std::set<std::string> run() {
+    if (const std::size_t count = count_nodes(job_.document); count > limits::nodes) {
+      fault("", text("the job has {} nodes and tasks, and the limit is {}; split it", count, limits::nodes));
+      return broken_;
+    }
     check(job_.document, schema_of_jobs(), "");
-    for (const auto& node : named_.items()) find_cycles(node.key());
+    for (const auto& node : named_.items()) follow(node.key());
     return broken_;
   }
 
@@ -50,32 +108,35 @@ class Validator {
   struct Reference {
     std::string path;
     std::string target;
+    std::size_t depth;  ///< The nodes that it lies in.
   };
 
+  bool lists_no_more() const { return faults_ > limits::listed_faults; }
+
   void fault(const std::string& path, const std::string& message) {
-    job_.faults.push_back({path, message});
     broken_.insert(owner_);
+    if (lists_no_more()) return;
+    if (++faults_ <= limits::listed_faults) return job_.faults.push_back({path, message});
+    job_.faults.push_back({"", text("the job has more faults than these {}", limits::listed_faults)});
+    broken_.insert("");
   }
 
   void mismatch(const Json& value, const Json& schema, const std::string& path) {
-    std::string remedy;
-    if (value.is_string()) {
-      const Json unquoted = Json::parse(value.get<std::string>(), nullptr, /*allow_exceptions=*/false);
-      if (unquoted.is_primitive() && conforms(unquoted, schema)) remedy = "; remove the quotes";
-    }
-    fault(path, text("expected {}, got {}{}", expectation(schema), brief(value), remedy));
+    fault(path, text("expected {}, got {}{}", expectation(schema), brief(value), value_remedy(value, schema)));
   }
 
   void check(Json& value, const Json& schema, const std::string& path) {
+    if (lists_no_more()) return;
     const Json type = schema.value("type", Json());
     if (schema.contains("node")) return check_node(value, schema, path);
     if (type == "object" && value.is_object()) return check_object(value, schema, path);
     if (type == "array" && value.is_array() && schema.contains("items")) return check_list(value, schema, path);
-    if (value.is_number_float() && type != "number") {  // 4.0 and 1e3 are integers
-      const double number = value;
-      if (number == std::floor(number) && std::abs(number) <= 0x1p53) value = static_cast<std::int64_t>(number);
+    if (type != "number") make_integer(value);
+    if (!conforms(value, schema)) {
+      mismatch(value, schema, path);
+    } else if (value.is_string() && value.get_ref<const std::string&>().find('\0') != std::string::npos) {
+      fault(path, R"(the character \u0000 would cut this text short; remove it)");
     }
-    if (!conforms(value, schema)) mismatch(value, schema, path);
   }
 
   void check_list(Json& list, const Json& schema, const std::string& path) {
@@ -137,18 +198,24 @@ class Validator {
 
     const std::string outer = std::exchange(owner_, path);
     if (outer.empty()) top_ = path;
+    ++depth_;
     const Json* type_schema = schema_of(node);
     if (!node.is_object()) {
       fault(path,
             text("expected an object with a \"type\"{}, got {}", outer.empty() ? "" : ", or a name", brief(node)));
     } else if (!node.contains("type")) {
-      fault(child(path, "type"), "the key \"type\" is missing; use " + join(types_of(kind)));
+      const std::vector<std::string> keys = keys_of(node);
+      const auto alike = std::ranges::find(keys, "type", folded);
+      const std::string remedy =
+          alike == keys.end() ? "use " + join(types_of(kind)) : text("write \"type\", not \"{}\"", *alike);
+      fault(child(path, "type"), "the key \"type\" is missing; " + remedy);
     } else if (type_schema == nullptr) {
       const std::string word = node["type"].is_string() ? node["type"].get<std::string>() : "";
       fault(child(path, "type"), text("unknown type {}; {}", brief(node["type"]), suggest(word, types_of(kind))));
     } else if (check_kind(*type_schema, kind, path)) {
       check_object(node, *type_schema, path);
     }
+    --depth_;
     owner_ = outer;
   }
 
@@ -156,26 +223,34 @@ class Validator {
     if (!named_.contains(name)) {
       return fault(path, text("unknown name {}; {}", brief(name), suggest(name, keys_of(named_))));
     }
-    references_[top_].push_back({path, name});
+    references_[top_].push_back({path, name, depth_});
     if (const Json* type_schema = schema_of(named_[name])) check_kind(*type_schema, kind, path);
   }
 
-  void find_cycles(const std::string& name) {
-    if (!visited_.insert(name).second) return;
+  /// Finds cycles, and chains that are too long. Returns the nodes of the longest that starts here.
+  std::size_t follow(const std::string& name) {
+    if (const auto [known, fresh] = heights_.emplace(name, 1); !fresh) return known->second;
     chain_.push_back(name);
+    std::size_t height = 1;
     for (const Reference& reference : references_[node_path(name)]) {
-      owner_ = node_path(name);
       if (auto first = std::find(chain_.begin(), chain_.end(), reference.target); first != chain_.end()) {
         std::string cycle;
         for (; first != chain_.end(); ++first) cycle += *first + " -> ";
+        owner_ = node_path(name);
         fault(reference.path, text("a cycle: {}{}; a node cannot depend on itself", cycle, reference.target));
-      } else if (chain_.size() == longest_chain) {
-        fault(reference.path, text("more than {} nodes depend on each other in a row", longest_chain));
+        continue;
+      }
+      const bool too_deep = chain_.size() > limits::node_chain;
+      const std::size_t length = too_deep ? chain_.size() : reference.depth + follow(reference.target);
+      if (length > limits::node_chain) {
+        owner_ = node_path(name);
+        fault(reference.path, text("more than {} nodes depend on each other in a row", limits::node_chain));
       } else {
-        find_cycles(reference.target);
+        height = std::max(height, length);
       }
     }
     chain_.pop_back();
+    return heights_[name] = height;
   }
 
   Job& job_;
@@ -185,7 +260,9 @@ class Validator {
   std::string owner_;  ///< The innermost node or task being checked.
   std::string top_;    ///< The outermost.
   std::map<std::string, std::vector<Reference>> references_;
-  std::set<std::string> visited_;
+  std::size_t depth_ = 0;
+  std::size_t faults_ = 0;
+  std::map<std::string, std::size_t> heights_;
   std::vector<std::string> chain_;
 };
 

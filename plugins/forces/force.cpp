@@ -95,6 +95,8 @@ class Force final : public Task {
       report["heatbath_action"] = term_->refresh(*gauge_, {seed, "force pseudofermion"});
     }
     const double action = term_->action(*gauge_);
+    if (!std::isfinite(action))
+      throw std::runtime_error("the action is not finite; the links hold NaN, or it overflows");
     report["action"] = action;
 
     const Field force(gauge_->links().space());

@@ -1,4 +1,5 @@
 // Quenched gauge fields: each sweep is one heatbath pass over all links, and then some passes of overrelaxation.
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "trefoil/config.hpp"
@@ -25,6 +26,7 @@ class Heatbath final : public Task {
   std::size_t workspace() const override { return border_bytes(gauge_->links().space(), 1); }
 
   void run(Json& report) override {
+    if (!std::isfinite(kernels_->plaquette(gauge_->links()))) throw std::runtime_error("the links hold NaN");
     std::vector<double> history;
     while (static_cast<int>(history.size()) < sweeps_) {
       sweep();

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <limits>
 
+#include "trefoil/atomic_file.hpp"
 #include "trefoil/context.hpp"
 #include "trefoil/format.hpp"
 
@@ -17,6 +19,25 @@ constexpr int checkpoint_version = 1;
 /// Fields that hold no values are left out.
 void append_sets(std::vector<std::vector<Field>>& sets, const Json& state, const Snapshot& snapshot) {
   if (state.value("ready", false)) sets.insert(sets.end(), snapshot.sets.begin(), snapshot.sets.end());
+}
+
+/// Whether the state has all that is read from it, and of the right types.
+bool is_whole(const Json& state) {
+  const auto is_count = [](const Json& value) {
+    return value.is_number_unsigned() && value.get<std::uint64_t>() < std::numeric_limits<int>::max();
+  };
+  const auto is_solver = [](const Json& value) {
+    return value.is_object() && value.value("ready", Json(false)).is_boolean();
+  };
+  const Json lattice = state.value("lattice", Json());
+  const Json terms = state.value("terms", Json());
+  const Json solvers = state.value("solvers", Json());
+  const Json last = state.value("last", Json(false));
+  return state.contains("seed") && lattice.is_array() && lattice.size() == dimensions &&
+         std::all_of(lattice.begin(), lattice.end(), is_count) && terms.is_array() &&
+         std::all_of(terms.begin(), terms.end(), [](const Json& term) { return term.is_string(); }) &&
+         solvers.is_object() && std::all_of(solvers.begin(), solvers.end(), is_solver) &&
+         (last.is_null() || (last.is_object() && is_count(last.value("trajectory", Json()))));
 }
 
 }  // namespace
@@ -59,9 +80,10 @@ Json Checkpoint::read_state() const {
     throw InputError(
         text("{}: {}. To go on from its links, name it in a gauge_file and choose another `checkpoint`", path_, cause));
   };
-  if (state.at("version") != checkpoint_version) {
-    refuse(text("it has the version {}, and this release reads {}", state["version"].dump(), checkpoint_version));
+  if (const Json version = state.value("version", Json()); version != checkpoint_version) {
+    refuse(text("it has the version {}, and this release reads {}", version.dump(), checkpoint_version));
   }
+  if (!is_whole(state)) refuse("its state is damaged");
   if (const Coordinate extents = state.at("lattice"); extents != gauge_->links().lattice().global()) {
     refuse(text("its lattice is {}, not {}", to_string(extents), to_string(gauge_->links().lattice().global())));
   }
@@ -107,16 +129,7 @@ bool Checkpoint::restore_with_solvers(const Json& saved) const {
 }
 
 void Checkpoint::remove_partial_files() const {
-  if (context_.communicator().rank() != 0) return;
-  std::error_code ignored;
-  const fs::path target = fs::weakly_canonical(fs::absolute(path_), ignored);
-  for (const fs::directory_entry& entry : fs::directory_iterator(target.parent_path(), ignored)) {
-    const fs::path& name = entry.path();  // AtomicFile's TARGET.1234abcd.part
-    if (name.extension() == ".part" && name.stem().stem() == target.filename() &&
-        name.stem().extension().string().size() == std::string_view(".1234abcd").size()) {
-      fs::remove(name, ignored);
-    }
-  }
+  if (context_.communicator().rank() == 0) trefoil::remove_partial_files(path_);
 }
 
 }  // namespace trefoil::hmc

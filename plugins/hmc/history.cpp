@@ -9,8 +9,21 @@
 
 #include "trefoil/error.hpp"
 #include "trefoil/format.hpp"
+#include "trefoil/json_text.hpp"
 
 namespace trefoil::hmc {
+namespace {
+
+/// Null if the line is damaged.
+Json entry_of(const std::string& line) {
+  try {
+    return parse_json(line);
+  } catch (const InputError&) {
+    return nullptr;
+  }
+}
+
+}  // namespace
 
 HistoryFile::HistoryFile(std::string path, Communicator& communicator)
     : path_(std::move(path)), communicator_(communicator) {
@@ -38,7 +51,7 @@ Json HistoryFile::rewind_to(const Json& last) {
     std::size_t kept = 0;
     bool found = last.is_null();
     for (std::string line; !found && std::getline(stream, line) && !stream.eof();) {
-      const Json& entry = entries.emplace_back(Json::parse(line, nullptr, /*allow_exceptions=*/false));
+      const Json& entry = entries.emplace_back(entry_of(line));
       if (!entry.is_object()) break;
       kept += line.size() + 1;
       found = entry == last;
@@ -58,8 +71,18 @@ void HistoryFile::append(const Json& entry, bool durable) {
   fail_together(communicator_, [&] {
     if (!file_) return;
     const std::string line = entry.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
-    if (std::fputs(line.c_str(), file_.get()) < 0 || std::fflush(file_.get()) != 0) fail();
-    if (durable && fsync(fileno(file_.get())) != 0) fail();
+    const int descriptor = fileno(file_.get());
+    const off_t before = lseek(descriptor, 0, SEEK_END);
+    for (std::string_view rest = line; !rest.empty();) {
+      const ssize_t written = write(descriptor, rest.data(), rest.size());
+      if (written >= 0) {
+        rest.remove_prefix(written);
+      } else if (const int cause = errno; cause != EINTR) {
+        if (ftruncate(descriptor, before) != 0) errno = cause;
+        fail();
+      }
+    }
+    if (durable && fsync(descriptor) != 0) fail();
   });
 }
 

@@ -10,6 +10,9 @@
 
 namespace trefoil::hmc {
 
+/// Each line states it.
+inline constexpr int history_version = 1;
+
 /// Every call is collective.
 class HistoryFile {
  public:
@@ -22,7 +25,7 @@ class HistoryFile {
 
   bool empty() const;
 
-  /// With `durable`, the line is on the disk when this returns.
+  /// With `durable`, the line is on the disk when this returns. A failure leaves no part of it.
   void append(const Json& entry, bool durable);
 
  private:

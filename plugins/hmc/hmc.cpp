@@ -184,8 +184,9 @@ class Hmc final : public Task {
     const double delta_h = evolve(momenta, kinetic, number);
     const double uniform = uniform_pair({seed_, purpose + "Metropolis", static_cast<std::uint64_t>(number)}, 0, 0)[0];
     const bool accepted = number <= config_.get<int>("always_accept_first") || uniform <= std::exp(-delta_h);
-    Json entry = {{"trajectory", number}, {"plaquette", 0}, {"delta_h", delta_h},
-                  {"accepted", accepted}, {"seconds", 0},   {"terms", action_.account()}};
+    Json entry = {{"trajectory", number},      {"version", history_version}, {"plaquette", 0},
+                  {"delta_h", delta_h},        {"accepted", accepted},       {"seconds", 0},
+                  {"terms", action_.account()}};
     if (!spectra.empty()) entry["spectra"] = spectra;
     const bool reverses = due("reversibility_every", number);
     if (reverses) entry["reversibility"] = reverse(momenta, start, kinetic, number);

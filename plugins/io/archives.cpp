@@ -9,6 +9,7 @@
 #include "trefoil/context.hpp"
 #include "trefoil/field_access.hpp"
 #include "trefoil/gauge_field.hpp"
+#include "trefoil/json_text.hpp"
 
 namespace trefoil::io {
 namespace {
@@ -35,41 +36,93 @@ void read_field(const SiteArray& array, const Checksum& stated, const Field& fie
   require_checksum(array.path + ", " + name, stated, read_sites(array, field.lattice(), stated.kind, use));
 }
 
+/// What the index says of a field, and where the field is.
+struct StoredField {
+  std::string shape;
+  Encoding encoding;
+  Checksum checksum;
+  LimeRecord record;
+};
+
 /// All of an archive but the values of its fields.
 struct Contents {
   explicit Contents(const std::string& path) {
     const InputFile input(path);
     if (!is_lime(input)) refuse(path, "it is not a LIME file; name a file that Trefoil saved for this purpose");
     const LimeFile file(input);
-    const std::vector<LimeRecord>& records = file.records();
-    const auto found = std::ranges::find(records, index_record, &LimeRecord::type);
-    if (found == records.end()) {
-      refuse(path, "it has no record {}; it is truncated, or Trefoil did not save it for this purpose", index_record);
-    }
-    const std::string json = input.read(found->offset, found->bytes);
-    if (file.text_about(records.back(), {crc_record}) != crc_of(json)) {
-      refuse(path, "its record {} fails its checksum; it is damaged, so fetch or write it again", index_record);
-    }
-    index = Json::parse(json);
-    if (index.at("version") != archive_version) {
-      refuse(path, "its format has the version {}, and this release reads {}; use the release that wrote it",
-             index.at("version").dump(), archive_version);
-    }
-    for (const LimeRecord& record : records) {
-      if (record.type == field_record) offsets.push_back(record.offset);
-    }
-    std::size_t listed = 0;
-    for (const Json& set : index.at("sets")) listed += set.size();
-    if (offsets.size() != listed) {
-      refuse(path, "it holds {} of its {} fields; it is damaged, so fetch or write it again", offsets.size(), listed);
+    try {
+      const Json index = read_index(input, file);
+      if (index.at("version") != archive_version) {
+        refuse(path, "its format has the version {}, and this release reads {}; use the release that wrote it",
+               printable(index.at("version").dump()), archive_version);
+      }
+      kind = index.at("kind");
+      state = index.at("state");
+      if (!state.is_object()) refuse_index(path, "its state is no object");
+      list_fields(file, index.at("sets"));
+    } catch (const Json::exception& error) {
+      refuse_index(path, json_reason(error));
     }
     if (!file.fields().empty()) links = read_ildg_header(file, std::nullopt);
   }
 
-  Json index;
-  std::vector<std::uint64_t> offsets;
+  std::string kind;
+  Json state;
+  std::vector<std::vector<StoredField>> sets;
   std::optional<GaugeHeader> links;
+
+ private:
+  [[noreturn]] static void refuse_index(const std::string& path, std::string_view cause) {
+    refuse(path, "its record {} is unreadable ({}); it is damaged, so fetch or write it again", index_record, cause);
+  }
+
+  static Json read_index(const InputFile& input, const LimeFile& file) {
+    const std::string& path = input.path();
+    const auto found = std::ranges::find(file.records(), index_record, &LimeRecord::type);
+    if (found == file.records().end()) {
+      refuse(path, "it has no record {}; it is truncated, or Trefoil did not save it for this purpose", index_record);
+    }
+    if (found->bytes > limits::archive_index_bytes) {
+      refuse_index(path, text("it has {} bytes, and the limit is {}", found->bytes, limits::archive_index_bytes));
+    }
+    const std::string json = input.read(found->offset, found->bytes);
+    if (file.text_about(file.records().back(), {crc_record}) != crc_of(json)) {
+      refuse(path, "its record {} fails its checksum; it is damaged, so fetch or write it again", index_record);
+    }
+    try {
+      return parse_json(json);
+    } catch (const InputError& error) {
+      refuse_index(path, error.what());
+    }
+  }
+
+  void list_fields(const LimeFile& file, const Json& listed) {
+    std::vector<LimeRecord> records = file.records();
+    std::erase_if(records, [](const LimeRecord& record) { return record.type != field_record; });
+    std::size_t count = 0;
+    for (const Json& set : listed) count += set.size();
+    if (records.size() != count) {
+      refuse(file.path(), "it holds {} of its {} fields; it is damaged, so fetch or write it again", records.size(),
+             count);
+    }
+    auto record = records.begin();
+    for (const Json& set : listed) {
+      std::vector<StoredField>& fields = sets.emplace_back();
+      for (const Json& entry : set) {
+        const Json& bits = entry.at("bits");
+        const Json& sum = entry.at("checksum");
+        if ((bits != 32 && bits != 64) || !sum.at(0).is_number_unsigned() || !sum.at(1).is_number_unsigned()) {
+          refuse_index(file.path(), "a field needs 32 or 64 bits, and a checksum");
+        }
+        fields.push_back({entry.at("shape"), {bits}, {Checksum::Kind::scidac, sum[0], sum[1]}, *record++});
+      }
+    }
+  }
 };
+
+SiteArray array_of(const std::string& path, const StoredField& stored, const Field& field) {
+  return {path, stored.record.offset, field.lattice().global(), field.space().components, stored.encoding};
+}
 
 class LimeArchives final : public Archives {
  public:
@@ -90,11 +143,11 @@ class LimeArchives final : public Archives {
   }
 
   Json read_state(const std::string& path, const std::string& kind) const override {
-    const Json index = open(path).index;
-    if (index.at("kind") != kind) {
-      refuse(path, "it is of the kind {}, and \"{}\" is needed; name another file", index.at("kind").dump(), kind);
+    const Contents contents = open(path);
+    if (contents.kind != kind) {
+      refuse(path, R"(it is of the kind "{}", and "{}" is needed; name another file)", printable(contents.kind), kind);
     }
-    return index.at("state");
+    return contents.state;
   }
 
   void require_fit(const std::string& path, const Sets& sets) const override { compare(path, open(path), sets); }
@@ -110,14 +163,10 @@ class LimeArchives final : public Archives {
       }
       read_field(array, contents.links->checksum, *links, "links");
     }
-    auto offset = contents.offsets.begin();
     for (std::size_t s = 0; s < sets.size(); ++s) {
       for (std::size_t i = 0; i < sets[s].size(); ++i) {
-        const Field& field = sets[s][i];
-        const Json& entry = contents.index["sets"][s][i];
-        read_field({path, *offset++, field.lattice().global(), field.space().components, {entry.at("bits")}},
-                   {Checksum::Kind::scidac, entry.at("checksum").at(0), entry.at("checksum").at(1)}, field,
-                   text("field {} of set {}", i, s));
+        const StoredField& stored = contents.sets[s][i];
+        read_field(array_of(path, stored, sets[s][i]), stored.checksum, sets[s][i], text("field {} of set {}", i, s));
       }
     }
   }
@@ -138,7 +187,7 @@ class LimeArchives final : public Archives {
 
   static void compare(const std::string& path, const Contents& contents, const Sets& sets) {
     constexpr std::string_view remedy = "use the settings that it was saved with, or name another file";
-    const Json& stored = contents.index.at("sets");
+    const auto& stored = contents.sets;
     if (stored.size() != sets.size()) {
       refuse(path, "it has {} sets of fields, and the job needs {}; {}", stored.size(), sets.size(), remedy);
     }
@@ -147,8 +196,13 @@ class LimeArchives final : public Archives {
         refuse(path, "its set {} has {} fields, and the job needs {}; {}", s, stored[s].size(), sets[s].size(), remedy);
       }
       for (std::size_t i = 0; i < sets[s].size(); ++i) {
-        if (const std::string shape = stored[s][i].at("shape"); shape != shape_of(sets[s][i])) {
-          refuse(path, "its set {} has {}, and the job needs {}; {}", s, shape, shape_of(sets[s][i]), remedy);
+        const StoredField& field = stored[s][i];
+        if (const std::string needed = shape_of(sets[s][i]); field.shape != needed) {
+          refuse(path, "its set {} has {}, and the job needs {}; {}", s, printable(field.shape), needed, remedy);
+        }
+        if (const std::uint64_t bytes = array_of(path, field, sets[s][i]).bytes(); bytes != field.record.bytes) {
+          refuse(path, "field {} of its set {} has {} bytes, not {}; it is damaged, so fetch or write it again", i, s,
+                 field.record.bytes, bytes);
         }
       }
     }

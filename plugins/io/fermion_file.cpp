@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "trefoil/limits.hpp"
+
 namespace trefoil::io {
 namespace {
 
@@ -45,12 +47,15 @@ FermionReader::Stored FermionReader::header_of(const LimeFile& file, const LimeR
   if (!extents || !bits)
     refuse(file.path(), "it does not state its extents and precision; write it with those records");
 
-  constexpr std::uint64_t most_components = 1U << 12U;
   SiteArray array{file.path(), record.offset, *extents, 1, {*bits}};
   const std::uint64_t components = record.bytes / array.bytes();
-  if (record.bytes % array.bytes() != 0 || components < 1 || components > most_components) {
+  if (record.bytes % array.bytes() != 0 || components < 1) {
     refuse(file.path(), "a record has {} bytes, which is no field of {} bits on {}; it is damaged, so write it again",
            record.bytes, *bits, to_string(*extents));
+  }
+  if (components > limits::file_components) {
+    refuse(file.path(), "a record has {} components a site on {}, and the limit is {}; check its extents", components,
+           to_string(*extents), limits::file_components);
   }
   array.components = static_cast<int>(components);
   return {array, file.checksum_of(record)};

@@ -1,15 +1,25 @@
 #include "lime.hpp"
 
 #include <algorithm>
-#include <sstream>
 
 #include "encoding.hpp"
 #include "site_array.hpp"
+#include "trefoil/limits.hpp"
 
 namespace trefoil::io {
+namespace {
+
+std::vector<LimeRecord>::const_iterator first_after(const std::vector<LimeRecord>& records, const LimeRecord& field) {
+  return std::ranges::upper_bound(records, field.offset, {}, &LimeRecord::offset);
+}
+
+}  // namespace
 
 LimeFile::LimeFile(const InputFile& file) : file_(file) {
   for (std::uint64_t offset = 0; offset < file.size();) {
+    if (records_.size() == limits::lime_records) {
+      refuse(path(), "it has more than {} records; split it", limits::lime_records);
+    }
     file.require_reaches(offset + lime_header_bytes, "the header of a LIME record");
     const std::string header = file.read(offset, lime_header_bytes);
     const auto bytes = load_number<std::uint64_t>(&header[8], std::endian::big);
@@ -19,14 +29,15 @@ LimeFile::LimeFile(const InputFile& file) : file_(file) {
     const LimeRecord record{printable(&header[16]), offset + lime_header_bytes, bytes};
     file.require_reaches(record.offset + bytes, "its record " + record.type);
     records_.push_back(record);
+    by_type_[record.type].push_back(record);
+    if (record.holds_field()) binary_.push_back(record);
     offset = record.offset + lime_padded(bytes);
   }
 }
 
 std::vector<LimeRecord> LimeFile::fields() const {
   std::vector<LimeRecord> found;
-  for (const LimeRecord& record : records_) {
-    if (!record.holds_field()) continue;
+  for (const LimeRecord& record : binary_) {
     // QIO marks data that belong to no site in one of two ways, by its version.
     const std::string about =
         record.type == "ildg-binary-data" ? "" : text_about(record, {"scidac-private-record-xml"});
@@ -36,33 +47,42 @@ std::vector<LimeRecord> LimeFile::fields() const {
 }
 
 std::string LimeFile::text_of(const LimeRecord& record) const {
-  constexpr std::uint64_t longest = 1U << 20U;
-  return file_.read(record.offset, std::min(record.bytes, longest));
+  if (record.bytes > limits::text_record_bytes) {
+    refuse(path(), "its record {} has {} bytes, and the limit for text is {}; write it again with a shorter one",
+           record.type, record.bytes, limits::text_record_bytes);
+  }
+  return file_.read(record.offset, record.bytes);
+}
+
+const std::vector<LimeRecord>& LimeFile::of_type(std::string_view type) const {
+  static const std::vector<LimeRecord> none;
+  const auto found = by_type_.find(type);
+  return found == by_type_.end() ? none : found->second;
 }
 
 std::string LimeFile::text_about(const LimeRecord& field, std::initializer_list<std::string_view> types) const {
-  const LimeRecord* nearest = nullptr;
-  for (const LimeRecord& record : records_) {
-    if (nearest != nullptr && record.offset > field.offset) break;
-    if (std::ranges::count(types, record.type) > 0) nearest = &record;
+  const LimeRecord* before = nullptr;
+  const LimeRecord* after = nullptr;
+  for (const std::string_view type : types) {
+    const std::vector<LimeRecord>& records = of_type(type);
+    const auto next = first_after(records, field);
+    if (next != records.begin() && (before == nullptr || next[-1].offset > before->offset)) before = &next[-1];
+    if (next != records.end() && (after == nullptr || next->offset < after->offset)) after = &*next;
   }
-  return nearest == nullptr ? "" : text_of(*nearest);
+  return before != nullptr ? text_of(*before) : after != nullptr ? text_of(*after) : "";
 }
 
 Checksum LimeFile::checksum_of(const LimeRecord& field) const {
   // A checksum follows its field. With only one field, it may stand anywhere.
-  const bool alone = std::ranges::count_if(records_, &LimeRecord::holds_field) == 1;
-  for (const LimeRecord& record : records_) {
-    if (!alone && record.offset <= field.offset) continue;
-    if (!alone && record.holds_field()) break;
-    if (record.type != "scidac-checksum") continue;
-    const std::string xml = text_of(record);
-    const auto a = parse_hex(xml_value(xml, "suma"));
-    const auto b = parse_hex(xml_value(xml, "sumb"));
-    if (!a || !b) refuse(path(), "its checksum record is unreadable; it is damaged, so fetch or write it again");
-    return {Checksum::Kind::scidac, *a, *b};
-  }
-  return {};
+  const std::vector<LimeRecord>& sums = of_type("scidac-checksum");
+  const auto sum = binary_.size() == 1 ? sums.begin() : first_after(sums, field);
+  const auto next_field = first_after(binary_, field);
+  if (sum == sums.end() || (next_field != binary_.end() && next_field->offset < sum->offset)) return {};
+  const std::string xml = text_of(*sum);
+  const auto a = parse_hex(xml_value(xml, "suma"));
+  const auto b = parse_hex(xml_value(xml, "sumb"));
+  if (!a || !b) refuse(path(), "its checksum record is unreadable; it is damaged, so fetch or write it again");
+  return {Checksum::Kind::scidac, *a, *b};
 }
 
 std::optional<Coordinate> LimeFile::extents_of(const LimeRecord& field, std::string_view format) const {
@@ -71,10 +91,17 @@ std::optional<Coordinate> LimeFile::extents_of(const LimeRecord& field, std::str
   if (trimmed(numbers).empty()) numbers = xml_value(text_about(field, {"scidac-private-file-xml"}), "dims");
   if (numbers.empty()) return std::nullopt;
 
-  std::istringstream stream(numbers);
+  std::string_view rest = trimmed(numbers);
   Coordinate extents{};
-  for (int& extent : extents) stream >> extent;
-  if (char more = 0; !stream || stream >> more) {
+  bool readable = true;
+  for (int& extent : extents) {
+    const std::string_view word = rest.substr(0, rest.find_first_of(" \t\r\n"));
+    const std::optional<int> number = parse_number<int>(word);
+    readable = readable && number;
+    extent = number.value_or(0);
+    rest = trimmed(rest.substr(word.size()));
+  }
+  if (!readable || !rest.empty()) {
     refuse(path(), "its extents are \"{}\"; only four-dimensional lattices are supported", printable(trimmed(numbers)));
   }
   require_plausible(path(), extents);

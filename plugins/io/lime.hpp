@@ -1,6 +1,7 @@
 // Reading LIME, the container of ILDG and SciDAC files: records of a 144-byte header and data padded to 8 bytes.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "checksum.hpp"
@@ -47,9 +48,12 @@ class LimeFile {
 
  private:
   std::string text_of(const LimeRecord& record) const;
+  const std::vector<LimeRecord>& of_type(std::string_view type) const;
 
   const InputFile& file_;
   std::vector<LimeRecord> records_;
+  std::map<std::string, std::vector<LimeRecord>, std::less<>> by_type_;
+  std::vector<LimeRecord> binary_;  ///< Those that hold a field.
 };
 
 /// What stands between <tag> and the next "<"; empty if the tag is absent. Real files hold XML that no parser accepts.

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "link.hpp"
+#include "trefoil/limits.hpp"
 
 namespace trefoil::io {
 namespace {
@@ -11,8 +12,7 @@ namespace {
 class NerscKeys {
  public:
   explicit NerscKeys(const InputFile& file) : path_(file.path()) {
-    constexpr std::size_t longest = 1U << 16U;
-    std::istringstream lines(file.read(0, longest));
+    std::istringstream lines(file.read(0, limits::nersc_header_bytes));
     for (std::string line; std::getline(lines, line);) {
       end_ += line.size() + 1;
       if (trimmed(line) == "END_HEADER") return;
@@ -21,7 +21,9 @@ class NerscKeys {
         values_.emplace(trimmed(words.substr(0, sign)), trimmed(words.substr(sign + 1)));
       }
     }
-    refuse(path_, "its header has no END_HEADER; it is truncated or damaged, so fetch or write it again");
+    refuse(path_,
+           "its header has no END_HEADER within {} bytes; it is truncated or damaged, so fetch or write it again",
+           limits::nersc_header_bytes);
   }
 
   std::uint64_t end() const { return end_; }

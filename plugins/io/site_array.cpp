@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "input_file.hpp"
+#include "trefoil/limits.hpp"
 
 namespace trefoil::io {
 namespace {
@@ -64,8 +65,9 @@ void for_each_piece(const SiteArray& array, const Lattice& lattice, const Chunk&
 void require_plausible(const std::string& path, const Coordinate& extents) {
   double sites = 1;
   for (const int extent : extents) sites *= std::max(extent, 0);
-  if (sites < 1 || sites > 0x1p48) {
-    refuse(path, "no lattice has the extents {}; it is damaged, so fetch or write it again", to_string(extents));
+  if (sites < 1 || sites > limits::file_sites) {
+    refuse(path, "no lattice has the extents {}, as the limit is 2^48 sites; it is damaged, so fetch or write it again",
+           to_string(extents));
   }
 }
 

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "trefoil/config.hpp"
@@ -21,6 +22,7 @@ class Plaquette final : public Task {
 
   void run(Json& report) override {
     const double plaquette = kernels_->plaquette(gauge_->links());
+    if (!std::isfinite(plaquette)) throw std::runtime_error("the plaquette is not finite; the links hold NaN");
     report["plaquette"] = plaquette;
     log_.note(text("plaquette {:.15f}", plaquette));
   }

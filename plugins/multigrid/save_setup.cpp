@@ -1,13 +1,25 @@
 // Writes the vectors of a multigrid, for its key `load`.
+#include <cmath>
+
 #include "hierarchy.hpp"
 #include "trefoil/archive.hpp"
 #include "trefoil/atomic_file.hpp"
+#include "trefoil/blas.hpp"
 #include "trefoil/context.hpp"
+#include "trefoil/field_access.hpp"
 #include "trefoil/plugin.hpp"
 #include "trefoil/task.hpp"
 
 namespace trefoil::multigrid {
 namespace {
+
+/// A setup does bounded work and verifies nothing, so it would pass over NaN in silence.
+void require_finite(const Operator& op) {
+  const std::vector<Field> probe = make_fields(op.space(), 2);
+  fill_gaussian(probe[0], RandomStream(0, "save_setup"));
+  op.apply(probe[1], probe[0]);
+  if (!std::isfinite(norm(probe[1]))) throw std::runtime_error("the operator holds NaN, so its setup is not saved");
+}
 
 class SaveSetup final : public Task {
  public:
@@ -16,12 +28,14 @@ class SaveSetup final : public Task {
         multigrid_(std::dynamic_pointer_cast<Adaptive>(config.node<Solver>("multigrid"))),
         path_(config.output_file("path")) {
     if (!multigrid_) config.fail("multigrid", "this solver has no setup; name a node of type multigrid");
+    op_ = config.of("multigrid").node<Operator>("operator");
     fail_together(context_.communicator(), [&] {
       if (context_.communicator().rank() == 0) require_writable(path_);
     });
   }
 
   void run(Json& report) override {
+    require_finite(*op_);
     multigrid_->prepare();
     context_.service<Archives>()->write(path_, setup_kind, multigrid_->snapshot());
     report["path"] = path_;
@@ -32,6 +46,7 @@ class SaveSetup final : public Task {
   Context& context_;
   std::shared_ptr<Adaptive> multigrid_;
   std::string path_;
+  OperatorPtr op_;
 };
 
 TREFOIL_NODE("save_setup", SaveSetup);

@@ -5,6 +5,7 @@ TREFOIL_COMMAND names the program, TREFOIL_TEST_BACKEND the backend, and TREFOIL
 
 import json
 import os
+import resource
 import subprocess
 import tempfile
 import unittest
@@ -13,10 +14,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests" / "data"
+SAMPLES = DATA / "version_1"
 EXAMPLES = ROOT / "docs" / "examples"
 COMMAND = Path(os.environ.get("TREFOIL_COMMAND", ROOT / "build" / "bin" / "trefoil"))
 BACKEND = os.environ.get("TREFOIL_TEST_BACKEND", "cpu")
 MPIRUN = os.environ.get("TREFOIL_MPIRUN", "")
+TEST_PLUGINS = ("--plugin-path", COMMAND.parents[1] / "lib" / "test_plugins")
 MPI_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -26,6 +29,7 @@ MPI_ENVIRONMENT = {
 }
 
 needs_mpi = unittest.skipUnless(MPIRUN, "built without MPI")
+needs_no_sanitizer = unittest.skipIf("ASAN_OPTIONS" in os.environ, "ASan reserves terabytes, and comes first")
 
 
 @dataclass
@@ -45,6 +49,33 @@ def example_job(name):
 
 def pion_job():
     return example_job("pion.json")
+
+
+def tiny_job():
+    """Quick on any backend."""
+    nodes = {
+        "U": {"type": "gauge_start", "lattice": [2, 2, 2, 2], "start": "hot", "seed": 1000},
+        "M": {"type": "twisted_clover", "gauge": "U", "kappa": 0.05, "mu": 0.25, "csw": 1.5},
+        "solver": {"type": "cg", "tolerance": 1e-2, "max_iterations": 1000},
+    }
+    task = {"type": "propagator", "operator": "M", "solver": "solver", "source": {"type": "z2_source"}, "path": "out"}
+    return {"version": 1, "nodes": nodes, "tasks": [{"type": "plaquette", "gauge": "U"}, task]}
+
+
+def untimed(value):
+    if isinstance(value, dict):
+        return {key: untimed(part) for key, part in value.items() if not key.endswith("seconds")}
+    return list(map(untimed, value)) if isinstance(value, list) else value
+
+
+def mock(name):
+    """The environment that loads one of tests/mocks."""
+    return {"LD_PRELOAD": str(COMMAND.parents[1] / "lib" / "test_mocks" / f"{name}.so")}
+
+
+def address_limit(mebibytes):
+    """As `ulimit -v`, for preexec_fn."""
+    return lambda: resource.setrlimit(resource.RLIMIT_AS, (mebibytes << 20, mebibytes << 20))
 
 
 class CommandTest(unittest.TestCase):

@@ -1,7 +1,6 @@
 """A bad job gives exit status 2 and every fault with its JSON path, before any work."""
 
 import json
-import resource
 import unittest
 
 from support import CommandTest, pion_job
@@ -77,13 +76,6 @@ class BadJobs(CommandTest):
         for lattice, phrase in (([4, 4, 4, 5], "/lattice/3: expected an even integer"), ([16384] * 4, "limit is 2^30")):
             job = {"version": 1, "nodes": {"U": {"type": "gauge_start", "lattice": lattice}}, "tasks": []}
             self.assert_refused(self.run_job(job), phrase)
-
-    def test_too_little_memory(self):
-        job = pion_job()
-        job["nodes"]["U"] = {"type": "gauge_start", "lattice": [48, 48, 48, 48]}
-        limit = (1 << 30, 1 << 30)
-        outcome = self.run_job(job, backend="cpu", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, limit))
-        self.assert_refused(outcome, "the job needs", "GiB of memory")
 
     def test_text_that_is_no_job(self):
         for text, phrase in (

@@ -9,7 +9,7 @@ import unittest
 from statistics import fmean, stdev
 from xml.etree import ElementTree
 
-from support import BACKEND, COMMAND, CommandTest, needs_mpi
+from support import BACKEND, COMMAND, CommandTest, needs_mpi, untimed
 
 MULTIGRID = {"type": "multigrid", "operator": "M", "levels": [{"block": [2, 2, 2, 2], "vectors": 4}]}
 
@@ -46,12 +46,6 @@ def with_multigrid(**task):
     gcr = {"type": "gcr", "precision": "single", "preconditioner": "mg", "tolerance": 1e-9}
     job["nodes"] |= {"mg": MULTIGRID, "solver": {"type": "chronological", "solver": gcr}}
     return job
-
-
-def untimed(value):
-    if isinstance(value, dict):
-        return {key: untimed(part) for key, part in value.items() if key != "seconds"}
-    return list(map(untimed, value)) if isinstance(value, list) else value
 
 
 def column(history, key):

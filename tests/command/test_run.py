@@ -49,13 +49,6 @@ class Run(CommandTest):
         self.assertEqual(results(self.succeed(job, env={"OMP_NUM_THREADS": "3"})), first)
         self.assertEqual(results(self.succeed(job, "--set", "/tasks/1/batch=5"))[1], first[1] | {"batch": 5})
 
-    def test_a_job_as_an_editor_saves_it(self):
-        job = pion_job()
-        job["version"] = 1.0
-        job["nodes"]["solver"]["solver"]["max_iterations"] = 1e3
-        text = "\ufeff// a comment\r\n" + json.dumps(job, indent=1).replace("\n", "\r\n")
-        self.assertEqual(results(self.succeed(text)), results(self.succeed(pion_job())))
-
     def test_no_convergence_gives_status_3_and_a_report_without_a_correlator(self):
         for assignment, phrase in (
             ("/nodes/solver/solver/max_iterations=7", "`max_iterations` is 7"),

@@ -3,7 +3,7 @@
 #include <charconv>
 
 #include "console_log.hpp"
-#include "trefoil/atomic_file.hpp"
+#include "report_file.hpp"
 #include "trefoil/format.hpp"
 
 namespace trefoil::cli {
@@ -55,18 +55,18 @@ Job with_assignments(Job job, const Options& options) {
 
 void run_and_report(Context& context, Job job, const Options& options, const std::function<void(Json&)>& amend_report) {
   Graph graph(context, std::move(job));
-  const bool writes = !options.report.empty() && context.communicator().rank() == 0;
+  std::optional<ReportFile> file;
   fail_together(context.communicator(), [&] {
-    if (!writes) return;
-    graph.claim_file(options.report, "--report", true);
-    require_writable(options.report);
+    if (!options.report.empty() && context.communicator().rank() == 0) file.emplace(options.report, graph);
   });
   announce(graph, options);
-  RunResult result = run(graph);
+  RunResult result = file ? run(graph, [&](const Json& report) { file->keep(report); }) : run(graph);
   if (amend_report) amend_report(result.report);
-  if (writes) {
-    write_file(options.report, result.report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
-    context.log().note("\nreport: " + options.report);
+  try {
+    if (file) file->finish(result.report);
+  } catch (const std::system_error& error) {
+    if (!result.failure) throw;
+    context.log().warn(error.what());
   }
   if (result.failure) std::rethrow_exception(result.failure);
 }

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "commands.hpp"
+#include "escape.hpp"
 #include "trefoil/error.hpp"
 #include "trefoil/launcher.hpp"
 #include "trefoil/run.hpp"
@@ -160,7 +161,7 @@ class Arguments {
 std::string lines_of(const InputError& error, const std::string& subject) {
   std::string lines;
   for (const Fault& fault : error.faults()) {
-    lines += (fault.path.empty() ? "trefoil" : subject + ": " + fault.path) + ": " + fault.message + '\n';
+    lines += printable((fault.path.empty() ? "trefoil" : subject + ": " + fault.path) + ": " + fault.message) + '\n';
   }
   return lines;
 }
@@ -183,7 +184,7 @@ int execute(int count, char** words) {
     status = not_converged;
     message = std::string("trefoil: not converged: ") + error.what() + '\n';
   } catch (const std::bad_alloc&) {
-    message = "trefoil: out of memory\n";
+    message = "trefoil: out of memory on the host; use more machines, or raise `ulimit -v`\n";
   } catch (const std::exception& error) {
     message = std::string("trefoil: ") + error.what() + '\n';
   }

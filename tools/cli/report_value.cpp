@@ -7,44 +7,49 @@
 
 #include "trefoil/error.hpp"
 #include "trefoil/format.hpp"
+#include "trefoil/json_text.hpp"
 
 namespace trefoil::cli {
 namespace {
 
 /// A report with the lines of an HMC's history file. The last may be incomplete, since the run may be writing it.
-Json report_of_history(std::istream& file, const std::string& path) {
+Json report_of_history(std::string_view lines) {
   Json history = Json::array();
-  for (std::string line; std::getline(file, line) && !file.eof();) {
-    if (!history.emplace_back(Json::parse(line, nullptr, /*allow_exceptions=*/false)).is_object()) {
-      throw InputError(text("{}: line {} is no JSON object; the history is damaged", path, history.size()));
+  for (std::size_t end = 0; (end = lines.find('\n')) != std::string_view::npos; lines.remove_prefix(end + 1)) {
+    Json& entry = history.emplace_back();
+    try {
+      entry = parse_json(lines.substr(0, end));
+    } catch (const InputError&) {  // The entry stays null.
+    }
+    if (!entry.is_object()) throw InputError(text("line {} is no JSON object; the history is damaged", history.size()));
+    if (const Json version = entry.value("version", Json(1)); version != 1) {
+      throw InputError(
+          text("line {} has the version {}; plot it with the Trefoil that wrote it", history.size(), version.dump()));
     }
   }
   return {{"tasks", Json::array({{{"type", "hmc"}, {"history", history}}})}};
 }
 
-bool starts_like_history(std::istream& file) {
-  constexpr std::string_view opening = R"({"trajectory":)";
-  std::string start(opening.size(), ' ');
-  file.read(start.data(), std::ssize(start));
-  file.clear();
-  for (auto n = file.gcount(); n > 0; --n) file.unget();
-  return start == opening;
+/// It stops at a zero byte, which no JSON has, so that a field named by mistake is not read whole.
+std::string text_of_file(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw InputError(text("cannot open {}: {}", path, std::strerror(errno)));
+  std::string contents;
+  if (std::getline(file, contents, '\0').bad())
+    throw InputError(text("cannot read {}: {}", path, std::strerror(errno)));
+  return file.eof() ? contents : contents + '\0';
 }
 
 }  // namespace
 
 Json read_report(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) throw InputError(text("cannot open {}: {}", path, std::strerror(errno)));
-  if (starts_like_history(file)) return report_of_history(file, path);
+  const std::string contents = text_of_file(path);
   Json report;
   try {
-    report = Json::parse(file);
-  } catch (const std::ios::failure& error) {
-    throw InputError(text("cannot read {}: {}", path, error.code().message()));
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();  // It starts with a code, as "[json.exception.parse_error.101] ".
-    throw InputError(text("{}: not valid JSON: {}", path, message.substr(message.find("] ") + 2)));
+    if (contents.starts_with(R"({"trajectory":)")) return report_of_history(contents);
+    report = parse_json(contents);
+  } catch (const InputError& error) {
+    throw InputError(text("{}: {}", path, error.what()));
   }
   for (const char* key : {"version", "backend", "tasks"}) {
     if (!report.contains(key)) {

@@ -20,7 +20,7 @@ class AtomicFile {
 
   void write_at(std::size_t offset, std::string_view bytes);
 
-  /// Flushes to the disk, and renames.
+  /// Flushes to the disk, renames, and removes what killed writers of the same file have left.
   void commit();
 
  private:
@@ -31,7 +31,13 @@ class AtomicFile {
   int descriptor_ = -1;
 };
 
-/// Writes a whole file atomically. A device or a pipe, such as /dev/stdout, is written directly.
+/// Removes the temporary files of all other writers of `path`. One that is still running then fails to commit.
+void remove_partial_files(const std::string& path);
+
+/// A device or a pipe, or what a link under /dev leads to: /dev/stdout may be a file that the shell holds open.
+bool is_stream(const std::string& path);
+
+/// Writes a whole file atomically. A stream is written directly.
 void write_file(const std::string& path, std::string_view contents);
 
 /// Throws an InputError if `write_file` could not create `path`, so that a run finds out before its work.

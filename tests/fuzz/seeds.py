@@ -1,0 +1,50 @@
+"""Writes the inputs that the fuzzers start from: seeds.py FOLDER gives FOLDER/TARGET/NUMBER."""
+
+import sys
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(TESTS / "command"))
+
+from lattice_files import Gauge, fermion_file, payloads  # noqa: E402
+
+SAMPLES = TESTS / "data" / "version_1"
+SMALL = (2, 2, 2, 2)
+
+
+def sample(name):
+    return (SAMPLES / name).read_bytes()
+
+
+def archive(name):
+    return [sample(name), *payloads(SAMPLES / name, "trefoil-archive")]
+
+
+def seeds():
+    field = Gauge(SMALL)
+    return {
+        "job": [path.read_bytes() for path in sorted((TESTS.parent / "docs" / "examples").glob("*.json"))]
+        + [b"\xef\xbb\xbf// a\r\n/* b */" + sample("job.json")],
+        "set": [
+            b"/nodes/M/mu=0.02\n/nodes/U/start=cold\n/nodes/U/lattice/3=4.0",
+            b'/tasks/-={"type": "plaquette", "gauge": "U"}\n/nodes/mg/levels/0/block=[1,1,2,2]',
+            b'/nodes/a~1b={"type": "cg", "tolerance": 1e-3}\n/nodes/M/boundary=[0.5,"periodic",0,1]',
+        ],
+        "ildg": [field.ildg(32, 2), field.ildg(32, checksum=False), field.scidac(32), sample("gauge.ildg")],
+        "nersc": [field.nersc(32, rows=2), field.nersc(64, "<", 2, FLOATING_POINT="IEEE64"), sample("gauge.nersc")],
+        "milc": [field.milc("<"), field.milc(">")],
+        "openqcd": [field.openqcd(), field.ddalphaamg(), Gauge((4, 2, 2, 2)).openqcd()],
+        "fermions": [sample("propagator.lime"), sample("tmlqcd.lime"), fermion_file([[1j] * 16] * 3, SMALL, 32)],
+        "eigenvectors": [sample("eigenvectors.lime")],
+        "setup": archive("setup.lime"),
+        "checkpoint": archive("checkpoint.ildg"),
+        "history": [sample("history.jsonl"), b'{"trajectory":1}\n{"trajectory":2}\n{"traj'],
+    }
+
+
+if __name__ == "__main__":
+    for target, inputs in seeds().items():
+        folder = Path(sys.argv[1]) / target
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, contents in enumerate(inputs):
+            (folder / str(number)).write_bytes(contents)

@@ -1,0 +1,47 @@
+// A task in which a fault strikes one rank, while the others go on.
+#include <cmath>
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "trefoil/blas.hpp"
+#include "trefoil/config.hpp"
+#include "trefoil/context.hpp"
+#include "trefoil/field_access.hpp"
+#include "trefoil/gauge_field.hpp"
+#include "trefoil/task.hpp"
+
+namespace trefoil::test {
+namespace {
+
+class Inject final : public Task {
+ public:
+  explicit Inject(const Config& config)
+      : gauge_(config.node<GaugeField>("gauge")),
+        fault_(config.get<std::string>("fault")),
+        here_(config.context().communicator().rank() == config.get<int>("rank")) {}
+
+  void run(Json& report) override {
+    const Field& links = gauge_->modify();
+    if (fault_ == "unwritten_field") report["is_nan"] = std::isnan(norm(Field(links.space())));
+    if (!here_) return;
+    if (fault_ == "kill") static_cast<void>(std::raise(SIGKILL));
+    if (fault_ == "exception") throw std::runtime_error("a planted failure");
+    if (fault_ == "no_memory") Buffer(links.space().backend, std::size_t{1} << 50U).data();
+    if (fault_ == "nan_link") {
+      std::vector<Complex> site(GaugeField::components);
+      download(links, site, 3);
+      site[10] = NAN;
+      upload(links, site, 3);
+    }
+  }
+
+ private:
+  std::shared_ptr<GaugeField> gauge_;
+  std::string fault_;
+  bool here_;
+};
+
+TREFOIL_NODE("inject", Inject);
+
+}  // namespace
+}  // namespace trefoil::test
