@@ -30,12 +30,19 @@ foreach(mock IN ITEMS adopt_locale failing_disk)
   target_link_libraries(${mock} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
 
-# A test whose backend has no hardware here exits with 77, and is reported as skipped.
+# A test whose backend has no hardware here exits with 77, and is reported as skipped. Tests share the cores, so no
+# thread or rank may spin while it waits.
 function(add_trefoil_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT")
   add_test(NAME ${name} COMMAND ${test_COMMAND})
-  set(environment TREFOIL_SOURCE=${PROJECT_SOURCE_DIR} PYTHONDONTWRITEBYTECODE=1 TREFOIL_POISON=1 ${test_ENVIRONMENT})
+  string(MAKE_C_IDENTIFIER ${name} folder)  # Two launchers that start together would race for one session folder.
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mpi/${folder})
+  set(environment TREFOIL_SOURCE=${PROJECT_SOURCE_DIR} PYTHONDONTWRITEBYTECODE=1 TREFOIL_POISON=1
+    OMP_WAIT_POLICY=passive OMPI_MCA_orte_tmpdir_base=${CMAKE_CURRENT_BINARY_DIR}/mpi/${folder} ${test_ENVIRONMENT})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 900)
+  if(name MATCHES "^(cuda|hip)\\.")  # Some of these fill the card, or watch its free memory.
+    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+  endif()
 endfunction()
 
 set(gpus "")
@@ -82,6 +89,7 @@ set(mpirun "")
 if(TREFOIL_HAS_MPI AND MPIEXEC_EXECUTABLE)
   set(mpirun ${MPIEXEC_EXECUTABLE})
   set(mpi_environment OMP_NUM_THREADS=1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
     OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
   function(add_grid_test backend grid suites)
     string(REPLACE "," "*" product ${grid})
@@ -120,3 +128,4 @@ add_trefoil_test(package COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR
 
 add_trefoil_test(python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/install-and-test $<TARGET_FILE:Python3::Interpreter> ${PROJECT_BINARY_DIR}
   ENVIRONMENT TREFOIL_MPIRUN=${mpirun} ${mpi_environment})
+set_tests_properties(package PROPERTIES COST 100)  # The longest starts first.

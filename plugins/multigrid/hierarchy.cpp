@@ -180,6 +180,10 @@ void Hierarchy::resume(const Json& state) {
     if (state.at("levels") != shapes_of(levels_)) {
       config_.fail("levels", text("the saved setup has the levels {}; use those", state["levels"].dump()));
     }
+    for (const char* key : {"due", "setups", "age"}) {
+      if (state.at(key).is_number_integer() && std::abs(state[key].get<double>()) < 1e9) continue;
+      throw InputError(config_.path(), text("the state of the saved setup is damaged: \"{}\" is no count", key));
+    }
     const bool ready = state.at("ready");
     state_ = {ready ? std::clamp(state.at("due").get<Due>(), Due::nothing, Due::setup) : Due::setup,
               ready,

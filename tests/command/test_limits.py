@@ -128,6 +128,18 @@ class Memory(CommandTest):
         job["nodes"]["U"]["lattice"] = [32, 32, 32, 32]
         self.assert_too_large(self.run_job(job, backend="cpu", preexec_fn=address_limit(300)))
 
+    @needs_no_sanitizer
+    def test_openblas_does_not_wait_for_address_space(self):
+        job = json.loads((EXAMPLES / "trap.json").read_text())
+        job["nodes"]["psi"]["orbitals"]["electrons"] = 120
+        job["tasks"] = [job["tasks"][0] | {"walkers": 4, "sweeps": 2, "equilibration": 0}]
+        for threads, enough in ("1", 300), ("2", 500):
+            for limit in range(enough - 200, enough + 1, 50):
+                options = {"env": {"OMP_NUM_THREADS": threads}, "preexec_fn": address_limit(limit)}
+                outcome = self.run_job(job, backend="cpu", **options)
+                self.assertEqual(outcome.status, 2 if "raise `ulimit -v`" in outcome.err else 0, outcome.err)
+            self.assertEqual(outcome.status, 0)
+
 
 class Files(LimitTest):
     def info(self, contents):
@@ -203,6 +215,7 @@ class Archives(LimitTest):
         ):
             with self.subTest(phrase):
                 self.assert_refused(self.check("setup.lime", old, new), "setup.lime", phrase)
+        self.assert_refused(self.check("setup.lime", b'"setups":1', b'"setups":1e308'), '"setups" is no count')
 
     def test_a_checkpoint_whose_state_is_damaged(self):
         for old, new in (

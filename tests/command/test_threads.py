@@ -6,9 +6,9 @@ import unittest
 from support import SAMPLES, CommandTest, needs_mpi, untimed
 
 
-def job_with_every_kernel():
+def job_with_every_kernel(lattice):
     job = json.loads((SAMPLES / "job.json").read_text())
-    job["nodes"]["U"]["lattice"] = [8, 8, 4, 8]
+    job["nodes"]["U"]["lattice"] = lattice
     job["nodes"]["mg"]["levels"][0]["block"] = [2, 2, 2, 2]
     job["nodes"]["modes"]["tolerance"] = 1e-2
     job["nodes"] |= {
@@ -33,9 +33,9 @@ def job_with_every_kernel():
 
 
 class Threads(CommandTest):
-    def bits(self, threads, **options):
+    def bits(self, threads, lattice=(8, 8, 4, 8), words=(), **options):
         environment = {"OMP_NUM_THREADS": str(threads), "OMP_WAIT_POLICY": "passive"}
-        report = self.succeed(job_with_every_kernel(), backend="cpu", env=environment, **options)
+        report = self.succeed(job_with_every_kernel(lattice), *words, backend="cpu", env=environment, **options)
         self.assertIn(f" {threads} thread", report["device"])
         files = {path.name: path.read_bytes() for path in self.folder.iterdir() if path.name != "report.json"}
         return files | untimed({key: report[key] for key in ("tasks", "nodes")})
@@ -47,6 +47,9 @@ class Threads(CommandTest):
 
     def test_on_one_rank(self):
         self.assert_same_bits((1, 2, 3, 7))
+
+    def test_with_halos_and_fewer_sites_than_threads_can_share(self):
+        self.assert_same_bits((1, 2), lattice=(2, 2, 2, 4), words=("--force-halos", "xyzt"))
 
     @needs_mpi
     def test_on_two_ranks(self):

@@ -61,7 +61,9 @@ class Versions(CommandTest):
             self.assertEqual([info["checksum_status"] for info in infos], ["verified"] * 3)
             self.assert_close([infos[0]["plaquette"]], [old[1]["plaquette"]], 1e-5)
             self.assertEqual(len(modes["eigenvalues"]), 1)
-            new, kept = (payloads(self.folder / name, "scidac-binary-data") for name in ("again.lime", "propagator.lime"))
+            new, kept = (
+                payloads(self.folder / name, "scidac-binary-data") for name in ("again.lime", "propagator.lime")
+            )
             self.assertLess(max(abs(a - b) for a, b in zip(unpack(*new), unpack(*kept), strict=True)), 1e-7)
 
     def test_a_chain_of_each_version_goes_on_and_is_plotted(self):

@@ -1,6 +1,7 @@
 // The trefoil command: arguments, and the exit status.
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 #include <thread>
 
@@ -205,6 +206,8 @@ int execute(int count, char** words) {
 int main(int count, char** words) {
   // A closed pipe, as after `| head`, or a limit on file sizes must not end the run before it can report.
   for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
+  // Trefoil uses none of OpenBLAS's own threads, and under `ulimit -v` they would wait for memory for ever.
+  setenv("OPENBLAS_NUM_THREADS", "1", /*replace=*/1);
   try {
     return trefoil::cli::execute(count, words);
   } catch (const std::exception& error) {

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <cblas.h>
+#include <sys/mman.h>
 
 #include <complex>
 #include <tuple>
 
+#include "trefoil/error.hpp"
+#include "trefoil/format.hpp"
 #include "trefoil/types.hpp"
 
 // LAPACK has no header in OpenBLAS's package.
@@ -82,6 +85,18 @@ bool invert(T* a, blasint n, blasint* pivots, T* work, blasint work_size, const 
   for (blasint i = 0; i < n; ++i) on_factor(a[i * (std::size_t{1} + n)] * (pivots[i] == i + 1 ? 1.0 : -1.0));
   routine<T>(nullptr, dgetri_, nullptr, zgetri_)(&n, a, &n, pivots, work, &work_size, &status);
   return status == 0;
+}
+
+/// OpenBLAS maps 128 MiB for each thread that calls it, and tries for ever if `ulimit -v` forbids that. A further
+/// thread also takes a stack and a heap of its own.
+inline void require_address_space(int threads) {
+  const std::size_t bytes = (std::size_t{130} * threads + std::size_t{72} * (threads - 1)) << 20U;
+  void* const probe = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (probe == MAP_FAILED) {
+    throw InputError(text("OpenBLAS needs {} more of address space; raise `ulimit -v`, or lower OMP_NUM_THREADS",
+                          format_bytes(static_cast<double>(bytes))));
+  }
+  munmap(probe, bytes);
 }
 
 /// While it lives, each call stays on the thread that makes it. The host program gets its own setting back.

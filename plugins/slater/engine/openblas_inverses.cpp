@@ -148,6 +148,8 @@ class OpenblasInverses final : public Inverses {
     // An array takes its memory when first used, which must not happen on two threads.
     std::ignore = std::tuple(numbers_.data(), moved_.data(), panels_.data(), work_.data(), pivots_.data(),
                              batch_.determinants.data());
+    if (!has_room_) openblas::require_address_space(threads_);
+    has_room_ = true;
     const openblas::OneThread one_thread;
     const int threads = items * cost >= least_shared ? threads_ : 1;
 #pragma omp parallel for schedule(static) num_threads(threads) if (threads > 1)
@@ -266,6 +268,7 @@ class OpenblasInverses final : public Inverses {
   std::size_t square_;
   std::size_t panel_;
   int threads_;
+  mutable bool has_room_ = false;
   Array<T> numbers_;  ///< By walker.
   Array<int> moved_;
   Array<T> panels_;  ///< By thread.
