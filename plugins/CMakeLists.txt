@@ -25,13 +25,15 @@ trefoil_add_plugin(gauge
   SCHEMAS ${nodes}/gauge_start.json ${nodes}/heatbath.json)
 
 trefoil_add_plugin(krylov
-  SOURCES krylov/bicgstab.cpp krylov/binding.cpp krylov/ca_gcr.cpp krylov/cg.cpp krylov/chronological.cpp
-          krylov/convergence.cpp krylov/even_odd.cpp krylov/fgmres.cpp krylov/gcr.cpp krylov/iterative.cpp
-          krylov/mr.cpp krylov/multi_shift.cpp krylov/normal.cpp krylov/projection.cpp krylov/richardson.cpp
-          krylov/sap.cpp krylov/schur.cpp krylov/subspace.cpp
-  SCHEMAS ${nodes}/bicgstab.json ${nodes}/ca_gcr.json ${nodes}/cg.json ${nodes}/chronological.json
+  SOURCES krylov/bicgstab.cpp krylov/binding.cpp krylov/ca_gcr.cpp krylov/cg.cpp krylov/chebyshev.cpp
+          krylov/chronological.cpp
+          krylov/convergence.cpp krylov/even_odd.cpp krylov/fgmres.cpp krylov/gcr.cpp krylov/gmres_polynomial.cpp
+          krylov/iterative.cpp krylov/mr.cpp krylov/multi_shift.cpp krylov/normal.cpp krylov/polynomial.cpp
+          krylov/projection.cpp krylov/richardson.cpp krylov/sap.cpp krylov/schur.cpp krylov/subspace.cpp
+  SCHEMAS ${nodes}/bicgstab.json ${nodes}/ca_gcr.json ${nodes}/cg.json ${nodes}/chebyshev.json
+          ${nodes}/chronological.json
           ${nodes}/even_odd.json ${nodes}/fgmres.json ${nodes}/gcr.json ${nodes}/mr.json ${nodes}/normal.json
-          ${nodes}/richardson.json ${nodes}/sap.json ${nodes}/schur.json
+          ${nodes}/polynomial.json ${nodes}/richardson.json ${nodes}/sap.json ${nodes}/schur.json
   LIBRARIES Eigen3::Eigen)
 set_target_properties(plugin-krylov-host PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 

@@ -76,12 +76,14 @@ std::vector<Field> products(Context& context, const Context& spread, const Matri
   const auto hops = context.service<CoarseKernels>()->hops(space, c.vectors, storage);
   const auto matrix = context.service<CoarseKernels>()->matrix(hops);
   const Space exact = space.with(Precision::single);
-  for (int face = 0; face < 8; ++face) {
-    const auto columns = noises(exact, n, 1000 * (face + 1));
-    hops->set_columns(face, 0, std::span(columns).first(3));
-    hops->set_columns(face, 3, std::span(columns).subspan(3));
+  for (int d = 0; d < dimensions; ++d) {
+    const auto columns = noises(exact, n, 1000 * (d + 1));
+    hops->set_columns(d, 0, std::span(columns).first(3));
+    hops->set_columns(d, 3, std::span(columns).subspan(3));
   }
-  matrix->set_diagonal(noises(exact, n, 9000), 10 * std::sqrt(n));
+  hops->complete();
+  const double size = 10 * std::sqrt(n);
+  matrix->set_diagonal(noises(exact, n, 9000), size);
 
   std::vector<Field> results;
   const auto kept = [&](Sites sites, int count) {
@@ -91,6 +93,14 @@ std::vector<Field> products(Context& context, const Context& spread, const Matri
   };
   for (const Adjoint adjoint : {Adjoint::no, Adjoint::yes}) {
     matrix->apply(Part::whole, kept(Sites::all, c.sources), noises(space, c.sources, 1), adjoint);
+    for (const Part part : {Part::whole, Part::schur}) {
+      if (part == Part::schur && space.lattice->parts() == 1) continue;
+      const Sites sites = part == Part::whole ? Sites::all : Sites::odd;
+      const auto x = kept(sites, c.sources);
+      copy(x, noises(x.front().space(), c.sources, 4));
+      const std::array weights{Complex(0.3, 0.2) / size, Complex(0.1, -0.4) / size};
+      matrix->take_steps(part, x, noises(x.front().space(), c.sources, 50), weights, adjoint);
+    }
     if (space.lattice->parts() == 1) continue;
     for (const Parity row : {Parity::even, Parity::odd}) {
       for (const Part part : {Part::diagonal, Part::diagonal_inverse, Part::off_diagonal, Part::schur}) {
@@ -128,7 +138,9 @@ TEST_SUITE("coarse") {
 
   TEST_CASE("the coarse operator agrees with the reference for any extents, size and batch") {
     for (const MatrixCase& c : std::vector<MatrixCase>{{{2, 2, 2, 2}, 24, 1, ""},
+                                                       {{2, 2, 2, 2}, 29, 1, "z"},
                                                        {{2, 4, 2, 2}, 4, 19, "xyzt"},
+                                                       {{2, 2, 4, 2}, 7, 1, "yt"},
                                                        {{3, 1, 2, 3}, 7, 5, "xy"},
                                                        {{1, 1, 1, 1}, 13, 12, ""},
                                                        {{1, 1, 1, 1}, 96, 2, "t"}}) {

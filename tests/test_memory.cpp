@@ -143,7 +143,7 @@ void check_long_vector(const Coordinate& extents) {
 /// With a period of 4 in each direction, a lattice must repeat what one period gives, up to its last site.
 void check_periodic_links(const Coordinate& extents) {
   const Coordinate period{4, 4, 4, 4};
-  Json job = random_operator(period, {{"boundary", {0, 0, 0, 0}}});
+  Json job = random_operator(period, {{"boundary", {0, 0, 0, 0}}, {"csw", 0}});  // A clover term would not fit.
   job["large U"] = {{"type", "gauge_start"}, {"lattice", extents}};
   job["large M"] = job["M"];
   job["large M"]["gauge"] = "large U";

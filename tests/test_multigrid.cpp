@@ -82,6 +82,18 @@ TEST_SUITE("multigrid") {
     CHECK(2 * with_it < solve_and_verify(nodes, 1e-10).iterations);
   }
 
+  TEST_CASE("bootstraps make good vectors of rough ones") {
+    const auto iterations_after = [](int bootstraps) {
+      Json keys = three_levels();
+      keys["levels"][0]["setup_solver"] = short_smoother();
+      keys["bootstraps"] = bootstraps;
+      return solve_and_verify(light_quark(keys), 1e-10).iterations;
+    };
+    const int bootstrapped = iterations_after(2);
+    CHECK(bootstrapped < few_iterations);
+    CHECK(4 * bootstrapped < 3 * iterations_after(0));
+  }
+
   TEST_CASE("any block that divides the lattice works, in two to four levels and both cycles") {
     const Json first = level_of({2, 3, 2, 2}, 16);  // leaves 2x2x2x4
     for (const Json& keys : std::vector<Json>{

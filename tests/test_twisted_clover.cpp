@@ -7,12 +7,6 @@
 namespace trefoil::test {
 namespace {
 
-Field applied(const OperatorPtr& op, const Field& in, Adjoint adjoint = Adjoint::no) {
-  Field out(op->space());
-  op->apply(out, in, adjoint);
-  return out;
-}
-
 Field times_gamma5(const Field& field) {
   std::vector<Complex> values = download(field);
   for (std::size_t i = 0; i < values.size(); ++i) values[i] *= i % 12 < 6 ? 1 : -1;
@@ -76,20 +70,25 @@ TEST_CASE("a process can exchange halos with itself in any direction") {
   compare_operator_with_reference(random_operator({2, 2, 2, 2}), "xyzt");
 }
 
+void check_batch(const OperatorPtr& op, std::size_t count, Adjoint adjoint) {
+  std::vector<Field> in;
+  while (in.size() < count) in.push_back(noise(op->space(), static_cast<int>(in.size())));
+  const auto out = make_fields(op->space(), count);
+  const std::vector<double> norms = apply_axpby_norm2(*op, 1.0, in, 0.0, out, adjoint).read_real();
+  for (std::size_t i = 0; i < count; ++i) {
+    const Field alone(op->space());
+    CHECK(apply_axpby_norm2(*op, 1.0, in[i], 0.0, alone, adjoint).read_real()[0] == norms[i]);
+    CHECK((download(alone) == download(out[i])));
+  }
+}
+
 TEST_CASE("a batch gives the bits of its sources taken one at a time") {
-  for (const char* halos : {"", "xt"}) {
-    Nodes nodes(tested_context(halos), random_operator({4, 4, 2, 6}));
-    for (const Precision precision : {Precision::double_, Precision::half}) {
-      const OperatorPtr op = in_precision(schur_complement(nodes.op(), {}), precision);
-      std::vector<Field> in;
-      while (in.size() < 18) in.push_back(noise(op->space(), static_cast<int>(in.size())));
-      const auto out = make_fields(op->space(), in.size());
-      const std::vector<double> norms = apply_axpby_norm2(*op, 1.0, in, 0.0, out).read_real();
-      for (std::size_t i = 0; i < in.size(); ++i) {
-        const Field alone(op->space());
-        CHECK(apply_axpby_norm2(*op, 1.0, in[i], 0.0, alone).read_real()[0] == norms[i]);
-        CHECK((download(alone) == download(out[i])));
-      }
+  for (const char* halos : {"", "xt", "t"}) {
+    Nodes nodes(tested_context(halos), random_operator({4, 4, 4, 6}));
+    for (const Precision precision : {Precision::double_, Precision::single, Precision::half}) {
+      CAPTURE(name_of(precision));
+      check_batch(in_precision(schur_complement(nodes.op(), {}), precision), 18, Adjoint::no);
+      check_batch(in_precision(schur_complement(nodes.op(), {Parity::even, true}), precision), 7, Adjoint::yes);
     }
   }
 }
@@ -104,7 +103,7 @@ TEST_CASE("the fused update equals an application followed by axpby") {
       const Field plain = noise(op->space(), 2);
       const Coefficient a = dot(x, plain) / norm2(x);
       const Complex b(0.5, 2);
-      const double wanted = axpby_norm2(a, applied(op, x, adjoint), b, plain).read_real()[0];
+      const double wanted = axpby_norm2(a, applied(*op, x, adjoint), b, plain).read_real()[0];
       CHECK(std::abs(apply_axpby_norm2(*op, a, x, b, fused, adjoint).read_real()[0] / wanted - 1) < 1e-14);
       CHECK(distance(fused, plain) < 1e-15);
     }
@@ -118,9 +117,9 @@ TEST_CASE("the adjoint is the adjoint, and is gamma_5 M(-mu) gamma_5") {
   Nodes nodes(tested_context(), job);
   const Field x = noise(nodes.op()->space(), 1);
   const Field y = noise(x.space(), 2);
-  const Field adjoint_y = applied(nodes.op(), y, Adjoint::yes);
-  CHECK(std::abs(dot(y, applied(nodes.op(), x)).read()[0] - dot(adjoint_y, x).read()[0]) < 1e-15 * norm(x) * norm(y));
-  CHECK(distance(times_gamma5(applied(nodes.op("flipped"), times_gamma5(y))), adjoint_y) < 1e-15);
+  const Field adjoint_y = applied(*nodes.op(), y, Adjoint::yes);
+  CHECK(std::abs(dot(y, applied(*nodes.op(), x)).read()[0] - dot(adjoint_y, x).read()[0]) < 1e-15 * norm(x) * norm(y));
+  CHECK(distance(times_gamma5(applied(*nodes.op("flipped"), times_gamma5(y))), adjoint_y) < 1e-15);
 }
 
 TEST_CASE("on unit links, a plane wave that fits the boundary phases has the free eigenvalue") {
@@ -150,7 +149,7 @@ TEST_CASE("on unit links, a plane wave that fits the boundary phases has the fre
   const Field wanted(wave.space());
   upload(wave, values);
   axpby(std::pow(1 - 2 * 0.13 * cosines, 2) + 4 * 0.13 * 0.13 * squares, wave, 0.0, wanted);
-  CHECK(distance(applied(nodes.op("N"), wave), wanted) < 1e-14);
+  CHECK(distance(applied(*nodes.op("N"), wave), wanted) < 1e-14);
 }
 
 TEST_CASE("operators in every precision follow a change of the links") {
@@ -164,11 +163,11 @@ TEST_CASE("operators in every precision follow a change of the links") {
   const OperatorPtr half_on_v = in_precision(schur_complement(nodes.op("on V"), {}), Precision::half);
   const Field x = noise(nodes.op()->space(), 1);
   const Field y = noise(half->space(), 1);
-  CHECK(distance(applied(nodes.op(), x), applied(nodes.op("on V"), x)) > 0.1);
-  CHECK(distance(applied(half, y), applied(half_on_v, y)) > 0.1);
+  CHECK(distance(applied(*nodes.op(), x), applied(*nodes.op("on V"), x)) > 0.1);
+  CHECK(distance(applied(*half, y), applied(*half_on_v, y)) > 0.1);
   copy(nodes.gauge()->modify(), nodes.gauge("V")->links());
-  CHECK(distance(applied(nodes.op(), x), applied(nodes.op("on V"), x)) == 0);
-  CHECK(distance(applied(half, y), applied(half_on_v, y)) == 0);
+  CHECK(distance(applied(*nodes.op(), x), applied(*nodes.op("on V"), x)) == 0);
+  CHECK(distance(applied(*half, y), applied(*half_on_v, y)) == 0);
 }
 
 TEST_CASE("an operator refuses fields of another space, and an output that is an input") {

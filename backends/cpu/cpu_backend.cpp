@@ -2,7 +2,6 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdlib>
 #include <thread>
 
@@ -10,6 +9,7 @@
 #include "trefoil/context.hpp"
 #include "trefoil/format.hpp"
 #include "trefoil/plugin.hpp"
+#include "trefoil/timing.hpp"
 
 namespace trefoil {
 namespace {
@@ -46,11 +46,10 @@ class CpuBackend final : public Backend {
     for (std::size_t i = 0; i < count; ++i) a[i] = b[i] = c[i] = static_cast<double>(i);
     double best = 0;
     for (int repeat = 0; repeat < 8; ++repeat) {
-      const auto start = std::chrono::steady_clock::now();
+      const Stopwatch watch;
 #pragma omp parallel for simd num_threads(threads_) schedule(static)
       for (std::size_t i = 0; i < count; ++i) a[i] = b[i] + 3 * c[i];
-      const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
-      best = std::max(best, 3 * sizeof(double) * count / seconds.count());
+      best = std::max(best, 3 * sizeof(double) * count / watch.seconds());
     }
     return best;
   }

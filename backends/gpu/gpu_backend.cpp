@@ -1,11 +1,13 @@
 // The cuda and hip backends: memory and queues.
 #include <algorithm>
-#include <chrono>
+#include <cstdlib>
 
 #include "../common/kernels.hpp"
+#include "profiler_ranges.hpp"
 #include "trefoil/context.hpp"
 #include "trefoil/plugin.hpp"
 #include "trefoil/sdk/target.hpp"
+#include "trefoil/timing.hpp"
 
 namespace trefoil {
 namespace {
@@ -60,6 +62,8 @@ class GpuBackend final : public Backend {
     char address[32] = {};
     check(TREFOIL_VENDOR(DeviceGetPCIBusId)(address, sizeof(address), device_), "querying the device");
     address_ = address;
+    const char* portable = std::getenv("TREFOIL_PORTABLE_KERNELS");
+    portable_kernels = portable != nullptr && std::string(portable) == "1";
     for (vendor::Stream* stream : {&main_, &side_}) {
       check(TREFOIL_VENDOR(StreamCreateWithFlags)(stream, TREFOIL_VENDOR(StreamNonBlocking)), "creating a queue");
     }
@@ -104,6 +108,14 @@ class GpuBackend final : public Backend {
   void side_wait() override { check(TREFOIL_VENDOR(StreamSynchronize)(side_), "copying halos"); }
   void side_join() override { order(side_, main_); }
 
+  void begin_range(const char* name) override {
+    if (ranges_.push != nullptr) ranges_.push(name);
+  }
+
+  void end_range() override {
+    if (ranges_.pop != nullptr) ranges_.pop();
+  }
+
   /// A copy of 1 GiB within the device, counting the bytes read and written; best of 8.
   double measure_bandwidth() override {
     constexpr std::size_t bytes = std::size_t{1} << 30U;
@@ -113,11 +125,10 @@ class GpuBackend final : public Backend {
     synchronize();
     double best = 0;
     for (int repeat = 0; repeat < 8; ++repeat) {
-      const auto start = std::chrono::steady_clock::now();
-      for (int i = 0; i < copies; ++i) copy_on(memory, memory + bytes, bytes, main_);
-      synchronize();
-      const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
-      best = std::max(best, 2.0 * copies * bytes / seconds.count());
+      const double seconds = seconds_on(*this, [&] {
+        for (int i = 0; i < copies; ++i) copy_on(memory, memory + bytes, bytes, main_);
+      });
+      best = std::max(best, 2.0 * copies * bytes / seconds);
     }
     pool().give_back(memory, 2 * bytes);
     pool().trim();
@@ -141,6 +152,7 @@ class GpuBackend final : public Backend {
   vendor::Stream main_{};
   vendor::Stream side_{};
   vendor::Event event_{};
+  ProfilerRanges ranges_ = find_profiler_ranges();
 };
 
 TREFOIL_SERVICE("backend", GpuBackend);

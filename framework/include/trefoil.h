@@ -4,9 +4,9 @@
  * Arrays     hold this rank's sites in double, in the layout that the job's `host` states; a complex number is two
  *            doubles. A batch is one field after the other. Any array of sites may lie in host memory or in that of the
  *            context's device. It is borrowed for the length of the call, and an output may be the input itself.
- * Calls      return when their work is done. All ranks make them, with the same arguments apart from the arrays, and
- * one thread at a time uses a context. Contexts share nothing. Failure    is a status, never an exception or an abort.
- * After TREFOIL_BAD_INPUT, the context is as it was.
+ * Calls      return when their work is done. All ranks make them, with the same arguments apart from the arrays.
+ *            One thread at a time uses a context. Contexts share nothing.
+ * Failure    is a status, never an exception or an abort. After TREFOIL_BAD_INPUT, the context is as it was.
  */
 #ifndef TREFOIL_H
 #define TREFOIL_H
@@ -88,8 +88,7 @@ trefoil_status trefoil_get_shape(trefoil_context* context, const char* node, tre
 trefoil_status trefoil_set_links(trefoil_context* context, const char* gauge, const double* links);
 trefoil_status trefoil_get_links(trefoil_context* context, const char* gauge, double* links);
 
-/* ---- Operators and solvers. A is the operator `op` in the host's basis, boundary convention and normalisation. ----
- */
+/* ---- Operators and solvers: A is `op` in the host's basis, boundary convention and normalisation ---- */
 
 /* Flags, joined with |. */
 enum {

@@ -4,7 +4,11 @@
 namespace trefoil {
 namespace {
 
-class AdjointOperator : public Operator, public PrecisionCopies, public FusedUpdate, public AdjointOf {
+class AdjointOperator : public Operator,
+                        public PrecisionCopies,
+                        public FusedUpdate,
+                        public FusedSteps,
+                        public AdjointOf {
  public:
   explicit AdjointOperator(OperatorPtr original) : original_(std::move(original)) {}
 
@@ -20,6 +24,15 @@ class AdjointOperator : public Operator, public PrecisionCopies, public FusedUpd
 
   Scalars fused_update(const Coefficient& a, Fields x, const Coefficient& b, Fields y, Adjoint adjoint) const override {
     return apply_axpby_norm2(*original_, a, x, b, y, opposite(adjoint));
+  }
+
+  void fused_update_without_norm(const Coefficient& a, Fields x, const Coefficient& b, Fields y,
+                                 Adjoint adjoint) const override {
+    apply_axpby(*original_, a, x, b, y, opposite(adjoint));
+  }
+
+  void fused_steps(Fields x, Fields b, std::span<const Complex> weights, Adjoint adjoint) const override {
+    take_steps(*original_, x, b, weights, opposite(adjoint));
   }
 
  private:

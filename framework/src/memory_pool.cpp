@@ -45,6 +45,7 @@ std::byte* MemoryPool::take(std::size_t bytes) {
   if (const auto found = unused_.find(bytes); found != unused_.end()) {
     block = found->second;
     unused_.erase(found);
+    spare_ -= bytes;
   } else {
     block = allocator_.allocate(bytes);
     if (block == nullptr) {
@@ -60,17 +61,20 @@ std::byte* MemoryPool::take(std::size_t bytes) {
   }
   in_use_ += bytes;
   peak_ = std::max(peak_, in_use_);
+  peak_held_ = std::max(peak_held_, in_use_ + spare_);
   return block;
 }
 
 void MemoryPool::give_back(std::byte* block, std::size_t bytes) {
   in_use_ -= bytes;
+  spare_ += bytes;
   unused_.emplace_hint(unused_.lower_bound(bytes), bytes, block);  // First to be reused, while it is still cached.
 }
 
 void MemoryPool::trim() {
   for (const auto& [bytes, block] : unused_) allocator_.release(block);
   unused_.clear();
+  spare_ = 0;
 }
 
 std::size_t available_host_memory() {

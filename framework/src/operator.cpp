@@ -89,6 +89,42 @@ Scalars apply_axpby_norm2(const Operator& op, const Coefficient& a, Fields x, co
   return axpby_norm2(a, product, b, y);
 }
 
+void apply_axpby(const Operator& op, const Coefficient& a, Fields x, const Coefficient& b, Fields y, Adjoint adjoint) {
+  a.require_size(x.size());
+  b.require_size(x.size());
+  if (const auto* fused = ability<FusedUpdate>(op)) return fused->fused_update_without_norm(a, x, b, y, adjoint);
+  const auto product = make_fields(op.space(), x.size());
+  op.apply(product, x, adjoint);
+  axpby(a, product, b, y);
+}
+
+Field applied(const Operator& op, const Field& in, Adjoint adjoint) {
+  Field out(op.space());
+  op.apply(out, in, adjoint);
+  return out;
+}
+
+void take_steps(const Operator& op, Fields x, Fields b, std::span<const Complex> weights, Adjoint adjoint) {
+  require_operands(x, op.space(), b, op.space());
+  if (const auto* fused = ability<FusedSteps>(op)) return fused->fused_steps(x, b, weights, adjoint);
+  const auto r = make_fields(op.space(), x.size());
+  for (const Complex weight : weights) {
+    op.apply(r, x, adjoint);
+    axpby(1.0, b, -1.0, r);
+    axpby(weight, r, 1.0, x);
+  }
+}
+
+void take_normal_steps(const Operator& op, Fields x, std::span<const Complex> weights) {
+  require_space(x, op.space(), x.size());
+  if (const auto* fused = ability<FusedNormalSteps>(op)) return fused->fused_normal_steps(x, weights);
+  const auto between = make_fields(op.space(), x.size());
+  for (const Complex weight : weights) {
+    op.apply(between, x, Adjoint::no);
+    apply_axpby(op, -weight, between, 1.0, x, Adjoint::yes);
+  }
+}
+
 void require_operands(Fields out, const Space& out_space, Fields in, const Space& in_space) {
   if (in.empty()) throw std::invalid_argument("an empty batch of fields");
   require_space(in, in_space, in.size());

@@ -1,25 +1,15 @@
 #include "trefoil/run.hpp"
 
-#include <chrono>
-
 #include "trefoil/format.hpp"
+#include "trefoil/timing.hpp"
 
 namespace trefoil {
-namespace {
-
-using RunClock = std::chrono::steady_clock;
-
-double seconds_since(RunClock::time_point start) {
-  return std::chrono::duration<double>(RunClock::now() - start).count();
-}
-
-}  // namespace
 
 Json load_for_run(Graph& graph) {
   Backend& backend = *graph.context().backend();
   graph.require_memory();
   const std::size_t expected_peak = graph.expected_peak();
-  const auto start = RunClock::now();
+  const Stopwatch watch;
   graph.load();
   backend.synchronize();
   return {{"version", 1},
@@ -28,7 +18,7 @@ Json load_for_run(Graph& graph) {
           {"device", backend.description()},
           {"ranks", graph.context().communicator().size()},
           {"job", graph.effective_job()},
-          {"load_seconds", seconds_since(start)},
+          {"load_seconds", watch.seconds()},
           {"tasks", Json::array()},
           {"nodes", Json::object()},
           {"complete", graph.tasks().empty()},
@@ -49,11 +39,12 @@ std::exception_ptr run_tasks(Graph& graph, Json& report, const std::function<voi
     const std::string type = graph.effective_job()["tasks"][i]["type"];
     context.log().note(text("\n[{}/{}] {}", i + 1, graph.tasks().size(), type));
     Json entry = {{"type", type}, {"seconds", 0}};
-    const auto start = RunClock::now();
+    const Stopwatch watch;
     try {
+      const ProfileRange range(*context.backend(), text("/tasks/{}: {}", i, type));
       graph.tasks()[i]->run(entry);
       context.backend()->synchronize();
-      context.log().note(text("done in {:.3g} s", seconds_since(start)));
+      context.log().note(text("done in {:.3g} s", watch.seconds()));
     } catch (const std::bad_alloc&) {
       entry["failure"] = "out of memory";
       failure = std::current_exception();
@@ -62,7 +53,7 @@ std::exception_ptr run_tasks(Graph& graph, Json& report, const std::function<voi
       failure = std::current_exception();
     }
     interrupted = entry.value("interrupted", false);
-    entry["seconds"] = seconds_since(start);
+    entry["seconds"] = watch.seconds();
     report["tasks"].push_back(std::move(entry));
   }
   report["complete"] = !failure && !interrupted;

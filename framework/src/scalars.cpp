@@ -3,6 +3,16 @@
 #include "trefoil/backend.hpp"
 
 namespace trefoil {
+namespace {
+
+std::vector<double> real_parts(const std::vector<Complex>& values) {
+  std::vector<double> reals;
+  reals.reserve(values.size());
+  for (const Complex value : values) reals.push_back(value.real());
+  return reals;
+}
+
+}  // namespace
 
 Scalars::Scalars(const std::shared_ptr<Backend>& backend, const std::vector<Complex>& values)
     : Scalars(backend, values.size()) {
@@ -15,10 +25,13 @@ std::vector<Complex> Scalars::read() const {
   return values;
 }
 
-std::vector<double> Scalars::read_real() const {
-  std::vector<double> reals;
-  for (const Complex value : read()) reals.push_back(value.real());
-  return reals;
+std::vector<double> Scalars::read_real() const { return real_parts(read()); }
+
+std::vector<double> Scalars::read_real_aside() const {
+  std::vector<Complex> values(size());
+  values_.backend().side_copy(values.data(), data(), values_.size());
+  values_.backend().side_wait();
+  return real_parts(values);
 }
 
 void Scalars::sum_over(Communicator& communicator) const {

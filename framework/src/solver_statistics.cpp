@@ -10,9 +10,7 @@ SolverStatistics::Timer::Timer(SolverStatistics& statistics, std::size_t sources
   statistics.stride_ = 1;
 }
 
-SolverStatistics::Timer::~Timer() {
-  statistics_.seconds_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-}
+SolverStatistics::Timer::~Timer() { statistics_.seconds_ += watch_.seconds(); }
 
 void SolverStatistics::record(int iteration, double residual) {
   constexpr std::size_t most_points = 200;

@@ -37,8 +37,8 @@ struct PacketKey {
 
 /// A site is read again one time slice later, and again after two. Sweeping all times for a few z at once keeps that
 /// distance within the last-level cache.
-int z_planes_per_sweep(const Coordinate& extents) {
-  constexpr int sites_per_slice = 32768;
+int z_planes_per_sweep(const Coordinate& extents, bool for_batches) {
+  const int sites_per_slice = for_batches ? 8192 : 32768;
   constexpr int fewest_planes = 4;
   const int planes = std::max(fewest_planes, sites_per_slice / (extents[0] * extents[1]));
   return round_up_divide(extents[2], round_up_divide(extents[2], planes));
@@ -55,7 +55,10 @@ StencilPlan::StencilPlan(std::shared_ptr<Backend> backend, std::shared_ptr<const
     first_slots_[face + 1] = first_slots_[face] + round_up_divide(sites, positions_per_packet) * packet_sites;
   }
   for (Buffer& table : slot_sites_) table = Buffer(backend_, first_slots_.back() * sizeof(int));
-  packets_ = Buffer(backend_, round_up_divide(volume(lattice_->local()), positions_per_packet) * sizeof(int));
+  packet_count_ = round_up_divide(volume(lattice_->local()), positions_per_packet);
+  for (auto& tables : packets_) {
+    for (Buffer& table : tables) table = Buffer(backend_, packet_count_ * sizeof(int));
+  }
 }
 
 std::vector<Face> StencilPlan::faces(std::size_t slot_bytes) const {
@@ -72,9 +75,10 @@ const int* StencilPlan::slot_sites(int part) {
   return slot_sites_[part].as<int>();
 }
 
-const int* StencilPlan::packets() {
+const int* StencilPlan::packets(int part, int fields) {
+  constexpr int least_batch = 3;
   fill();
-  return packets_.as<int>();
+  return packets_[fields >= least_batch ? 1 : 0][part].as<int>();
 }
 
 int StencilPlan::interior_count() {
@@ -85,7 +89,7 @@ int StencilPlan::interior_count() {
 void StencilPlan::fill() {
   if (interior_count_ >= 0) return;
   for (int part = 0; part < lattice_->parts(); ++part) fill_slots(part);
-  fill_packets();
+  for (const bool for_batches : {false, true}) fill_packets(for_batches);
 }
 
 void StencilPlan::fill_slots(int part) {
@@ -103,10 +107,10 @@ void StencilPlan::fill_slots(int part) {
   backend_->copy_bytes(slot_sites_[part].data(), sites.data(), slot_sites_[part].size());
 }
 
-void StencilPlan::fill_packets() {
+void StencilPlan::fill_packets(bool for_batches) {
   const Coordinate& extents = lattice_->local();
   const std::int64_t positions = std::int64_t{packet_sites_} * lattice_->parts();
-  const int planes = z_planes_per_sweep(extents);
+  const int planes = z_planes_per_sweep(extents, for_batches);
   std::vector<PacketKey> order;
   for (int packet = 0; packet < packet_count(); ++packet) {
     const std::int64_t end = std::min((packet + 1) * positions, volume(extents));
@@ -122,8 +126,11 @@ void StencilPlan::fill_packets() {
   std::vector<int> packets;
   packets.reserve(order.size());
   for (const PacketKey& key : order) packets.push_back(key.packet);
-  backend_->copy_bytes(packets_.data(), packets.data(), packets_.size());
   interior_count_ = static_cast<int>(std::ranges::count(order, false, &PacketKey::boundary));
+  for (const Buffer& table : packets_[for_batches ? 1 : 0]) {
+    backend_->copy_bytes(table.data(), packets.data(), table.size());
+    if (!backend_->uses_host_memory()) std::reverse(packets.begin(), packets.begin() + interior_count_);
+  }
 }
 
 }  // namespace trefoil

@@ -1,4 +1,5 @@
 // The time of one application of a coarse operator with random matrices, and of its hop onto one parity.
+#include "least_bytes.hpp"
 #include "timing.hpp"
 #include "trefoil/blas.hpp"
 #include "trefoil/coarse.hpp"
@@ -26,7 +27,7 @@ class BenchCoarse final : public Task {
   void run(Json& report) override {
     using Part = CoarseMatrix::Part;
     const double bandwidth = report_bandwidth(context_, report);
-    const std::vector<Sample> samples = fill();
+    fill();
     const auto in = noise(space_, sources_);
     const auto out = make_fields(space_, sources_);
     const auto even = restrict_to(Parity::even, in);
@@ -34,17 +35,17 @@ class BenchCoarse final : public Task {
     const double hop = median_seconds(context_, [&] { matrix_->apply(Part::off_diagonal, odd, even, Adjoint::no); });
     const double whole = median_seconds(context_, [&] { matrix_->apply(Part::whole, out, in, Adjoint::no); });
 
-    double error = 0;
-    for (int i = 0; i < sources_; ++i) {
-      const double mine = deviation(samples, out[i], in[i]);
-      if (!(mine <= 20 * epsilon(storage_))) {
-        throw std::runtime_error(text("the timed result is wrong: it is off by {:.2e} for source {}", mine, i));
-      }
-      error = std::max(error, mine);
+    const double error = deviation(out, in);
+    if (!(error <= 20 * epsilon(storage_))) {
+      throw std::runtime_error(text("the timed result is wrong: it is off by {:.2e}", error));
     }
     const double entries =
         9.0 * space_.components * space_.components * static_cast<double>(volume(space_.lattice->global()));
-    const double ratio = entries * (storage_ == Precision::half ? 4 : 8) / whole / bandwidth;
+    const double ratio = 2 * entries * bytes_per_real(storage_) / whole / bandwidth;
+    // Four of a site's eight hops follow from its neighbours'.
+    const double matrix_bytes = space_.components * field_bytes(space_.with(storage_));
+    report["bound_seconds"] = (5 * matrix_bytes / sources_ + 2 * field_bytes(space_)) / bandwidth;
+    report["hop_bound_seconds"] = (4 * matrix_bytes + sources_ * field_bytes(space_)) / bandwidth;
     report["seconds_per_call"] = whole / sources_;
     report["hop_seconds"] = hop;
     report["stream_ratio"] = ratio;
@@ -59,60 +60,78 @@ class BenchCoarse final : public Task {
   }
 
  private:
-  /// The matrices of one site, as [face][column][row]. The last is the sum of all nine.
-  struct Sample {
-    std::int64_t site;
-    std::vector<Complex> entries;
-  };
-
-  std::vector<Sample> fill() const {
-    std::vector<Sample> samples;
-    for (const std::int64_t third : {0, 1, 2, 3}) samples.push_back({third * (space_.local_sites() - 1) / 3, {}});
-    const auto columns = make_fields(space_, space_.components);
-    for (int face = 0; face <= face_count; ++face) {
-      for (int j = 0; j < space_.components; ++j) {
-        fill_gaussian(columns[j], RandomStream(face, "benchmark matrix", j));
-        for (Sample& sample : samples) {
-          sample.entries.resize(sample.entries.size() + space_.components);
-          download(columns[j], std::span(sample.entries).last(space_.components), sample.site);
-        }
-      }
-      face < face_count ? hops_->set_columns(face, 0, columns) : matrix_->set_diagonal(columns, 0);
-    }
-    return samples;
+  static RandomStream stream_of(int matrix, int column) {
+    return {static_cast<std::uint64_t>(matrix), "benchmark matrix", static_cast<std::uint64_t>(column)};
   }
 
-  /// M psi(x) = sum psi(x) + sum_f Y_f (psi(x + f) - psi(x)), in double on the host.
-  double deviation(const std::vector<Sample>& samples, const Field& out, const Field& in) const {
-    const BorderedField bordered = with_border(in, 1);
+  /// The matrices 0 to 3 are the forward hops, and 4 is the sum of all nine.
+  void fill() const {
+    const auto columns = make_fields(space_, space_.components);
+    for (int matrix = 0; matrix <= dimensions; ++matrix) {
+      for (int j = 0; j < space_.components; ++j) fill_gaussian(columns[j], stream_of(matrix, j));
+      if (matrix < dimensions) hops_->set_columns(matrix, 0, columns);
+    }
+    hops_->complete();
+    matrix_->set_diagonal(columns, 0);
+  }
+
+  /// The values of a field at x + step direction, for a few sites x.
+  std::vector<std::vector<Complex>> sampled(const Field& field, int direction = 0, int step = 0) const {
+    const BorderedField bordered = with_border(field, 1);
     const Coordinate& extents = bordered.field.lattice().local();
-    const int n = space_.components;
-    const auto psi = [&](Coordinate x) {
+    std::vector<std::vector<Complex>> values;
+    for (const std::int64_t third : {0, 1, 2, 3}) {
+      Coordinate x = coordinate_at(third * (space_.local_sites() - 1) / 3, space_.lattice->local());
+      x[direction] += step;
       for (int d = 0; d < dimensions; ++d) x[d] = (x[d] + bordered.margin[d] + extents[d]) % extents[d];
-      std::vector<Complex> values(n);
-      download(bordered.field, values, lexicographic(x, extents));
-      return values;
-    };
-    std::array<double, 2> squares{};
-    for (const Sample& sample : samples) {
-      const Coordinate x = coordinate_at(sample.site, space_.lattice->local());
-      const std::vector<Complex> here = psi(x);
-      std::vector<Complex> rest(n);
-      download(out, rest, sample.site);
-      for (const Complex z : rest) squares[1] += std::norm(z);
-      for (int face = 0; face <= face_count; ++face) {
-        Coordinate next = x;
-        if (face < face_count) next[face / 2] += face % 2 == 0 ? +1 : -1;
-        const std::vector<Complex> there = psi(next);
-        for (int k = 0; k < n * n; ++k) {
-          rest[k % n] -=
-              sample.entries[face * n * n + k] * (face < face_count ? there[k / n] - here[k / n] : here[k / n]);
+      download(bordered.field, values.emplace_back(space_.components), lexicographic(x, extents));
+    }
+    return values;
+  }
+
+  /// M psi(x) = sum psi(x) + sum_f Y_f (psi(x + f) - psi(x)), in double on the host. Returns the largest deviation.
+  double deviation(const std::vector<Field>& out, const std::vector<Field>& in) const {
+    const int n = space_.components;
+    const auto gamma5 = [&](int component) { return component < n / 2 ? 1.0 : -1.0; };
+    std::vector<std::vector<std::vector<Complex>>> rests;
+    for (const Field& field : out) rests.push_back(sampled(field));
+    const auto results = rests;
+    const Field column(space_);
+    for (int face = 0; face <= face_count; ++face) {
+      const bool backward = face % 2 == 1;
+      std::vector<std::vector<std::vector<Complex>>> y;  // [column][site][row]
+      for (int j = 0; j < n; ++j) {
+        fill_gaussian(column, stream_of(face / 2, j));
+        y.push_back(backward ? sampled(column, face / 2, -1) : sampled(column));
+      }
+      for (int i = 0; i < sources_; ++i) {
+        const auto here = sampled(in[i]);
+        const auto there = face < face_count ? sampled(in[i], face / 2, backward ? -1 : +1) : here;
+        for (std::size_t k = 0; k < here.size() * n * n; ++k) {
+          const std::size_t site = k / n / n;
+          const auto row = static_cast<int>(k % n);
+          const auto j = static_cast<int>(k / n % n);
+          const Complex entry = backward ? gamma5(row) * gamma5(j) * conj(y[row][site][j]) : y[j][site][row];
+          rests[i][site][row] -= entry * (face < face_count ? there[site][j] - here[site][j] : here[site][j]);
         }
       }
-      for (const Complex z : rest) squares[0] += std::norm(z);
     }
-    context_.communicator().sum(squares);
-    return std::sqrt(squares[0] / squares[1]);
+    double largest = 0;
+    for (int i = 0; i < sources_; ++i) {
+      std::array squares{square_of(rests[i]), square_of(results[i])};
+      context_.communicator().sum(squares);
+      const double mine = std::sqrt(squares[0] / squares[1]);
+      largest = mine > largest || std::isnan(mine) ? mine : largest;
+    }
+    return largest;
+  }
+
+  static double square_of(const std::vector<std::vector<Complex>>& samples) {
+    double sum = 0;
+    for (const std::vector<Complex>& sample : samples) {
+      for (const Complex z : sample) sum += std::norm(z);
+    }
+    return sum;
   }
 
   Context& context_;

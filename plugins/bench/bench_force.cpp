@@ -1,4 +1,5 @@
 // The time of a determinant's force, trace-log included, from the solution of the normal equations on.
+#include "least_bytes.hpp"
 #include "timing.hpp"
 #include "trefoil/blas.hpp"
 #include "trefoil/config.hpp"
@@ -28,7 +29,7 @@ class BenchForce final : public Task {
   }
 
   void run(Json& report) override {
-    report_bandwidth(context_, report);
+    const double bandwidth = report_bandwidth(context_, report);
     const Field x = noise(schur_->space(), 1).front();
     const Field force(gauge_->links().space());
     const auto call = [&] {
@@ -46,6 +47,9 @@ class BenchForce final : public Task {
     std::sort(samples.begin(), samples.end());
     const double seconds = samples[samples.size() / 2];
     report["seconds_per_call"] = seconds;
+    // Three hops make both spinors on all sites. They and the links are read, and the force updated.
+    report["bound_seconds"] =
+        (1.5 * schur_bytes(x.space(), 1) + 2 * field_bytes(op_->space()) + 3 * field_bytes(force.space())) / bandwidth;
     report["rebuild_seconds"] = rebuild;
     report["relative_error"] = error;
     context_.log().note(text("determinant force on {}: {:.2f} ms a call without the solve; verified to {:.1e}",

@@ -33,12 +33,10 @@ class BenchMultigrid final : public Task {
     Backend& backend = *context_.backend();
     report_bandwidth(context_, report);
     backend.pool().trim();
-    const std::size_t held_before = backend.pool().in_use();
-    const std::size_t free_before = backend.free_memory();
     const double setup = timed(report, "setup_seconds", "setup", [&] { solver_->prepare(); });
     solve(report);
     report["peak_bytes"] = backend.pool().peak();
-    report["held_bytes"] = held_before + free_before - std::min(free_before, backend.free_memory());
+    report["held_bytes"] = backend.pool().peak_held();
     context_.log().note(text("memory: {} in use at the peak, and {} held with the pool's spare blocks",
                              format_bytes(report["peak_bytes"]), format_bytes(report["held_bytes"])));
     if (!whole_life_) return;

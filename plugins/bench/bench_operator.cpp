@@ -1,4 +1,5 @@
 // The time of one application of the asymmetric Schur complement on odd sites.
+#include "least_bytes.hpp"
 #include "timing.hpp"
 #include "trefoil/blas.hpp"
 #include "trefoil/config.hpp"
@@ -40,9 +41,9 @@ class BenchOperator final : public Task {
 
     // Whole links, whole clover blocks and each spinor once make 528 reals a site.
     const double sites = static_cast<double>(volume(space.lattice->global())) / 2;
-    const int bytes_per_real = space.precision == Precision::double_ ? 8 : space.precision == Precision::single ? 4 : 2;
-    const double ratio = 528 * bytes_per_real * sites / seconds / bandwidth;
+    const double ratio = 528 * bytes_per_real(space.precision) * sites / seconds / bandwidth;
     report["seconds_per_call"] = seconds;
+    report["bound_seconds"] = schur_bytes(space, sources_) / bandwidth;
     report["stream_ratio"] = ratio;
     report["relative_error"] = error;
     context_.log().note(text("Schur complement in {} on {}: {:.1f} us a call and source, {:.3g} ns a site",

@@ -86,6 +86,7 @@ class BenchSlater final : public Task {
     const double ratio = 2 * bytes * walkers * options_.electrons / rank_one / bandwidth;
     report["seconds_per_call"] = delayed / walkers;
     report["rank_one_seconds"] = rank_one / walkers;
+    report["rank_one_bound_seconds"] = ratio * rank_one / walkers;
     report["inversion_seconds"] = inversion / walkers;
     report["speedup"] = rank_one / delayed;
     report["rank_one_stream_ratio"] = ratio;

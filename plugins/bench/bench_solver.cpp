@@ -1,5 +1,6 @@
 // The time of a solve of S^dagger S x_o = S^dagger [M_oo^-1] (b_o - M_oe M_ee^-1 b_e), with S the Schur complement of
 // M. The factor in brackets belongs to the symmetric form.
+#include "least_bytes.hpp"
 #include "timing.hpp"
 #include "trefoil/blas.hpp"
 #include "trefoil/config.hpp"
@@ -16,7 +17,13 @@ class BenchSolver final : public Task {
         full_(config.node<Operator>("operator")),
         symmetric_(config.get<bool>("symmetric")),
         schur_(schur_complement(full_, {Parity::odd, symmetric_})),
-        sources_(config.get<int>("sources")) {
+        sources_(config.get<int>("sources")),
+        precision_(config.of("solver").find<Precision>("precision").value_or(Precision::double_)) {
+    if (config.of("solver").has("preconditioner")) {
+      const Config polynomial = config.of("solver").of("preconditioner");
+      degree_ = polynomial.find<int>("degree").value_or(1);
+      inner_precision_ = polynomial.find<Precision>("precision").value_or(precision_);
+    }
     if (!schur_) config.fail("operator", "this operator has no even-odd blocks");
     const OperatorPtr normal = config.node<Operator>("normal");
     if (normal->space() != schur_->space())
@@ -29,7 +36,7 @@ class BenchSolver final : public Task {
   }
 
   void run(Json& report) override {
-    report_bandwidth(context_, report);
+    const double bandwidth = report_bandwidth(context_, report);
     const auto b = noise(full_->space(), sources_);
     const auto right_sides = make_fields(schur_->space(), sources_);
     const auto x = make_fields(schur_->space(), sources_);
@@ -50,6 +57,8 @@ class BenchSolver final : public Task {
     }
     report["seconds_per_call"] = seconds;
     report["seconds_per_iteration"] = seconds / iterations;
+    report["iteration_bound_seconds"] = iteration_bytes() / bandwidth;
+    report["bound_seconds"] = iterations * iteration_bytes() / bandwidth;
     report["iterations"] = iterations;
     report["normal_residual"] = normal_residual;
     report["true_residual"] = full_residual;
@@ -65,6 +74,15 @@ class BenchSolver final : public Task {
 
  private:
   const EvenOddBlocks& blocks() const { return *ability<EvenOddBlocks>(*full_); }
+
+  /// Of CG. Beside two Schur complements, r is read twice, and p and the solution are read and written.
+  double iteration_bytes() const {
+    const Space space = schur_->space().with(precision_);
+    const Space inner = space.with(inner_precision_);
+    const double polynomial = (degree_ - 1) * (2 * schur_bytes(inner, sources_) + field_bytes(inner));
+    return polynomial + 2 * schur_bytes(space, sources_) + 4 * field_bytes(space) +
+           2 * field_bytes(space.with(std::max(precision_, Precision::single)));
+  }
 
   void reduce(const Field& right_side, const Field& b) const {
     const Field work(full_->space());
@@ -93,6 +111,9 @@ class BenchSolver final : public Task {
   bool symmetric_;
   OperatorPtr schur_;
   int sources_;
+  Precision precision_;  ///< Of the iteration.
+  int degree_ = 1;       ///< Of a polynomial that preconditions it.
+  Precision inner_precision_ = precision_;
   std::unique_ptr<BoundSolver> solver_;
 };
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <functional>
 #include <nlohmann/json.hpp>
 #include <vector>
@@ -10,6 +9,7 @@
 #include "trefoil/context.hpp"
 #include "trefoil/field_access.hpp"
 #include "trefoil/format.hpp"
+#include "trefoil/timing.hpp"
 
 namespace trefoil::bench {
 
@@ -23,10 +23,7 @@ inline double seconds_of(Context& context, const std::function<void()>& work) {
   };
   context.backend()->synchronize();
   slowest(0);
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  context.backend()->synchronize();
-  return slowest(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  return slowest(seconds_on(*context.backend(), work));
 }
 
 /// Over 15 samples of about 40 ms each, after a warm-up.

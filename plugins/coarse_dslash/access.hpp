@@ -39,13 +39,15 @@ TREFOIL_INLINE auto unscaled(Words words) {
   return Cx<sdk::Simd<float, sdk::width<Words>>>{sdk::convert<float>(words << 16), sdk::convert<float>(words)};
 }
 
-TREFOIL_INLINE Cx<float> entry(const Matrices& a, int matrix, int row, int column) {
-  const int panel = row / a.panel_rows;
-  const int within = row % a.panel_rows;
+TREFOIL_INLINE Cx<float> panel_entry(const Matrices& a, int matrix, int panel, int within, int column) {
   const float scale = column_scale(a, matrix, column);
   if (a.half) return scale * unscaled(column_words<std::int32_t>(a, matrix, panel, column)[within]);
   const float* words = column_words<float>(a, matrix, panel, column) + within;
   return {scale * words[0], scale * words[a.panel_rows]};
+}
+
+TREFOIL_INLINE Cx<float> entry(const Matrices& a, int matrix, int row, int column) {
+  return panel_entry(a, matrix, row / a.panel_rows, row % a.panel_rows, column);
 }
 
 /// The input of a factor's term, for source 0; further sources follow `factor.in.stride` apart.

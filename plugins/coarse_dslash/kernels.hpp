@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 
 #include "trefoil/backend.hpp"
@@ -55,15 +56,15 @@ struct Matrices {
   bool half;
 };
 
-/// The rows of a panel that suit the product of `count` matrices.
-int panel_rows_for(int count, int rows);
+/// The rows of a panel that suit the product.
+int panel_rows_for(int rows);
 
 /// Owns what a Matrices points to.
 class MatrixBuffer {
  public:
   MatrixBuffer() = default;
   MatrixBuffer(const std::shared_ptr<Backend>& backend, int count, int rows, int columns, Precision storage)
-      : shape_{nullptr, nullptr, count, rows, columns, panel_rows_for(count, rows), 0, storage == Precision::half} {
+      : shape_{nullptr, nullptr, count, rows, columns, panel_rows_for(rows), 0, storage == Precision::half} {
     shape_.panels = (rows - 1) / shape_.panel_rows + 1;
     const std::size_t all_columns = std::size_t{1} * count * columns;
     entries_ = Buffer(backend, all_columns * shape_.panels * shape_.panel_rows * number_bytes / (shape_.half ? 2 : 1));
@@ -113,22 +114,69 @@ struct Factor {
   Dense ghosts = {};
 };
 
+/// Turns a result y into x + weight (b - y).
+struct Step {
+  Dense x, b;
+  Complex weight;
+};
+
 /// out[m] = the sum of one or two factors, whose matrices agree in count, rows and storage.
 void multiply(const Backend& backend, Dense out, const Factor& first,
-              const std::optional<Factor>& second = std::nullopt);
+              const std::optional<Factor>& second = std::nullopt, const std::optional<Step>& step = std::nullopt);
+
+/// The hops that lead to a site are the adjoints of those that lead away, up to gamma_5. So a trip from one parity to
+/// the other and back need read them only once. That pays while they are far larger than the vectors.
+class RoundTrips {
+ public:
+  /// Source f of `carried` gets what the hop to the neighbour at face f makes of the vector that leaves a site.
+  /// With `out`, that is the input of `local`, and out = hops + local with the step, if any. Otherwise it is the matrix
+  /// of `local` times the hops. The factors have no weights.
+  struct Visit {
+    Factor hops, local;
+    Dense carried;
+    int positive;  ///< As in CoarseKernels::hops.
+    std::optional<Dense> out = std::nullopt;
+    std::optional<Step> step = std::nullopt;
+  };
+
+  /// weight times the sum of what the neighbours have carried to a site. `table` and `ghosts` are as in Factor.
+  struct Arrivals {
+    Dense carried;
+    const int* table;
+    Dense ghosts;
+    float weight;
+  };
+
+  virtual ~RoundTrips() = default;
+
+  virtual bool suits(const Matrices& hops, int sources) const = 0;
+  virtual void arrive_and_depart(const Backend& backend, const Visit& visit) const = 0;
+
+  /// out = diagonal + arrivals, with the step, if any.
+  virtual void collect(const Backend& backend, Dense out, const Factor& diagonal, const Arrivals& arrivals,
+                       const std::optional<Step>& step) const = 0;
+};
+
+/// Null if the backend has none.
+std::unique_ptr<RoundTrips> round_trips();
 
 /// to[n] = from[table[n]] for n below `count`.
 void gather(const Backend& backend, Dense to, Dense from, const int* table, int count);
 
 /// How a Dense holds matrices: a source is a column, or with `adjoint` a conjugated row. Entries whose row and column
-/// lie on opposite sides of `split` change their sign.
+/// lie on opposite sides of `split` change their sign. With a `table` as in Factor, matrix m is read at its neighbour
+/// `face`.
 struct Reading {
   bool adjoint = false;
   int split = 0;
+  const int* table = nullptr;
+  int face = 0;
+  Dense ghosts = {};
 };
 
-/// Sets the columns from `first` on.
-void store_columns(const Backend& backend, const Matrices& matrices, int first, Dense from, Reading reading = {});
+/// Sets `count` columns from `first` on.
+void store_columns(const Backend& backend, const Matrices& matrices, int first, int count, Dense from,
+                   Reading reading = {});
 
 /// Source j gets the column first + j of the matrices, counted through `kinds` consecutive ones, and zero in the rest.
 void load_columns(const Backend& backend, Dense to, const Matrices& matrices, int first, int kinds);

@@ -1,32 +1,34 @@
-// The one hot kernel of the coarse levels: many small matrices, each times the vectors of all sources.
-#include "access.hpp"
-
-namespace trefoil::coarse_dslash {
-namespace {
-
-struct Product {
-  Dense out;
-  Factor factors[2];
-  int factor_count;
-};
-
-}  // namespace
-}  // namespace trefoil::coarse_dslash
+// The hot kernels of the coarse levels: many small matrices, each times the vectors of all sources.
+#include "product.hpp"
 
 #if TREFOIL_GPU
 #include "product_gpu.hpp"
+#include "product_tensor.hpp"
+#include "round_trip_gpu.hpp"
 #else
 #include "product_cpu.hpp"
 #endif
 
 namespace trefoil::coarse_dslash {
 
-int panel_rows_for(int count, int rows) { return best_panel_rows(count, rows); }
+int panel_rows_for(int rows) { return best_panel_rows(rows); }
 
-void multiply(const Backend& backend, Dense out, const Factor& first, const std::optional<Factor>& second) {
+void multiply(const Backend& backend, Dense out, const Factor& first, const std::optional<Factor>& second,
+              const std::optional<Step>& step) {
   if (first.a.count == 0) return;
-  const Product product{out, {first, second.value_or(first)}, second ? 2 : 1};
+  const Product product(out, first, second, step);
+#if TREFOIL_GPU
+  if (try_tensor_cores(backend, product)) return;
+#endif
   first.a.half ? launch<true>(backend, product) : launch<false>(backend, product);
+}
+
+std::unique_ptr<RoundTrips> round_trips() {
+#if TREFOIL_GPU
+  return std::make_unique<GpuRoundTrips>();
+#else
+  return nullptr;
+#endif
 }
 
 }  // namespace trefoil::coarse_dslash

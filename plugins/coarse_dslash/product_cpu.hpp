@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "product.hpp"
 #include "team.hpp"
 
 namespace trefoil::coarse_dslash {
@@ -12,34 +13,48 @@ inline constexpr int lanes = sdk::lanes<float>;
 inline constexpr int most_sources = lanes == 16 ? 12 : 6;  // Their sums fill the registers.
 using Reals = sdk::Simd<float, lanes>;
 
-inline int best_panel_rows(int /*count*/, int /*rows*/) { return lanes; }
+inline int best_panel_rows(int /*rows*/) { return lanes; }
 
-/// The inputs of one matrix, times their columns' scales, as [column][source]. Columns whose inputs are all zero are
-/// left out: in a restriction of one face, that is most of them.
+/// The inputs of one matrix, times their columns' scales, as [source][column]. `columns` leaves out those whose inputs
+/// are all zero: in a restriction of one face, that is most of them.
 struct Inputs {
   std::vector<Cx<float>> values;
-  std::vector<int> columns;
+  std::vector<int> used, columns;
+  int pitch = 0;
   int count = 0;
 
   void stage(const Factor& factor, int matrix) {
+    constexpr int line = 64 / number_bytes;
     const int sources = factor.in.sources;
-    const auto most = static_cast<std::size_t>(factor.count) * factor.length;
-    if (values.size() < most * sources) values.resize(most * sources);
-    if (columns.size() < most) columns.resize(most);
+    pitch = (divide_up(factor.a.columns, line) | 1) * line;  // An odd number of lines spreads them over the cache.
+    if (std::ssize(values) < pitch * sources) values.resize(pitch * sources);
+    if (std::ssize(columns) < pitch) columns.resize(pitch);
     count = 0;
     for (int term = factor.first; term < factor.first + factor.count; ++term) {
-      const Number* in = input_of(factor, matrix, term);
-      const float* scales = &column_scale(factor.a, matrix, term * factor.length);
-      for (int k = 0; k < factor.length; ++k) {
-        std::uint64_t bits = 0;
-        for (int s = 0; s < sources; ++s) {
-          const Number& x = in[s * factor.in.stride + k];
-          bits |= sdk::bit_cast<std::uint64_t>(x);
-          values[count * sources + s] = factor.weight * scales[k] * x;
-        }
-        columns[count] = term * factor.length + k;
-        count += bits != 0 ? 1 : 0;
+      const int first = term * factor.length;
+      used.assign(factor.length, 0);
+      for (int s = 0; s < sources; ++s) {
+        scale(&values[s * pitch + first], input_of(factor, matrix, term) + s * factor.in.stride,
+              &column_scale(factor.a, matrix, first), factor.weight, factor.length);
       }
+      int listed = count;
+      for (int k = 0; k < factor.length; ++k) {
+        columns[listed] = first + k;
+        listed += used[k] != 0 ? 1 : 0;
+      }
+      count = listed;
+    }
+  }
+
+  void scale(Cx<float>* out, const Number* in, const float* scales, float weight, int length) {
+    int* const bits = used.data();
+#pragma omp simd
+    for (int k = 0; k < length; ++k) {
+      const float re = in[k].re;
+      const float im = in[k].im;
+      bits[k] |= (re != 0 ? 1 : 0) | (im != 0 ? 1 : 0);
+      out[k].re = weight * scales[k] * re;
+      out[k].im = weight * scales[k] * im;
     }
   }
 };
@@ -53,12 +68,19 @@ struct MatrixProduct {
     for (int n = 0; n < product.factor_count; ++n) inputs[n].stage(product.factors[n], matrix);
     for (int panel = 0; panel < product.factors[0].a.panels; ++panel)
       multiply_from<most_sources>(0, inputs, matrix, panel);
+    for (int source = 0; product.steps() && source < product.out.sources; ++source) {
+      const Number* sums = numbers(product.out, matrix, source);
+      Team::each(1, product.factors[0].a.rows, [&](int, int row) { product.store(matrix, source, row, sums[row]); });
+    }
   }
 
   /// Takes the sources from `first` on, in groups of `Sources` and then in smaller ones.
   template <int Sources>
   void multiply_from(int first, const std::array<Inputs, 2>& inputs, int matrix, int panel) const {
-    for (; first + Sources <= product.out.sources; first += Sources) multiply<Sources>(first, inputs, matrix, panel);
+    const auto left = [&] { return product.out.sources - first; };
+    for (; left() >= Sources && !(Sources == 6 && left() == 8); first += Sources) {  // 4 + 4 is faster than 6 + 2.
+      multiply<Sources>(first, inputs, matrix, panel);
+    }
     if constexpr (Sources > 1) multiply_from<Sources == 6 ? 4 : Sources / 2>(first, inputs, matrix, panel);
   }
 
@@ -71,16 +93,18 @@ struct MatrixProduct {
     for (int n = 0; n < Sources * chains; ++n) sums[n / chains][n % chains] = {Reals{}, Reals{}};
     for (int n = 0; n < product.factor_count; ++n) {
       const auto* words = reinterpret_cast<const Reals*>(column_words<float>(product.factors[n].a, matrix, panel, 0));
-      const Cx<float>* x = inputs[n].values.data() + first;
+      const std::ptrdiff_t pitch = inputs[n].pitch;
+      const Cx<float>* values = inputs[n].values.data() + first * pitch;
       const int* columns = inputs[n].columns.data();
-      for (int k = 0; k < inputs[n].count; ++k, x += product.out.sources) {
+      for (int k = 0; k < inputs[n].count; ++k) {
+        const Cx<float>* x = values + columns[k];
         const Reals* column = words + columns[k] * (Half ? 1 : 2);
         __builtin_prefetch(column + ahead);
         const Cx<Reals> a = Half ? unscaled(sdk::bit_cast<sdk::Int<lanes>>(*column)) : Cx<Reals>{column[0], column[1]};
         TREFOIL_UNROLL
         for (int s = 0; s < Sources; ++s) {
-          sums[s][0] = sums[s][0] + sdk::broadcast<Reals>(x[s].re) * a;
-          sums[s][chains - 1] = sums[s][chains - 1] + times_i(sdk::broadcast<Reals>(x[s].im) * a);
+          sums[s][0] = sums[s][0] + sdk::broadcast<Reals>(x[s * pitch].re) * a;
+          sums[s][chains - 1] = sums[s][chains - 1] + times_i(sdk::broadcast<Reals>(x[s * pitch].im) * a);
         }
       }
     }

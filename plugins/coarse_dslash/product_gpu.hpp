@@ -4,6 +4,7 @@
 // the panel past them. A thread sums four rows for `Sources` sources over its slice of the columns.
 #pragma once
 
+#include "product.hpp"
 #include "trefoil/sdk/tile.hpp"
 
 namespace trefoil::coarse_dslash {
@@ -12,13 +13,10 @@ namespace {
 constexpr int quad = 4;
 constexpr int most_threads = 256;
 constexpr int most_sources = 16;
+constexpr int most_slices = 64;  // the limit of a block's third extent
 
-constexpr int divide_up(int n, int divisor) { return (n + divisor - 1) / divisor; }
-
-/// A few matrices get narrow panels, so that there are still enough blocks to fill the card.
-int best_panel_rows(int count, int rows) {
-  constexpr int few_matrices = 256;
-  const int most_quads = count <= few_matrices ? 8 : most_threads / (most_sources / quad);
+int best_panel_rows(int rows) {
+  constexpr int most_quads = most_threads / (most_sources / quad);
   const int quads = divide_up(rows, quad);
   return quad * divide_up(quads, divide_up(quads, most_quads));
 }
@@ -111,8 +109,8 @@ struct PanelProduct {
     }
   }
 
-  /// Adds up the slices, in order.
-  TREFOIL_INLINE void finish(const Dense& out, int rows) const {
+  /// Adds up the slices in order.
+  TREFOIL_INLINE void finish(const Product& product) const {
     struct alignas(sizeof(int4)) Rows {
       Cx<float> values[quad];
     };
@@ -126,11 +124,11 @@ struct PanelProduct {
     }
     __syncthreads();
     for (int n = thread; n < sources * panel_rows; n += threads) {
-      Cx<float> total = shared[n];
+      Cx<float> total = Number(shared[n]);
 #pragma unroll 8
       for (unsigned slice = 1; slice < blockDim.z; ++slice) total = total + Number(shared[slice * slice_numbers + n]);
       const int row = panel * panel_rows + n % panel_rows;
-      if (row < rows) numbers(out, matrix, first_source + n / panel_rows)[row] = Number{total};
+      if (row < product.factors[0].a.rows) product.store(matrix, first_source + n / panel_rows, row, total);
     }
   }
 };
@@ -146,13 +144,12 @@ __global__ void TREFOIL_LAUNCH_BOUNDS(most_threads, Sources == 1 ? 4 : 3)
             static_cast<int>(blockIdx.x % a.panels), first_source,
             sdk::min(static_cast<int>(blockDim.y) * Sources, product.out.sources - first_source)};
   for (int n = 0; n < product.factor_count; ++n) work.add(product.factors[n]);
-  work.finish(product.out, a.rows);
+  work.finish(product);
 }
 
 template <bool Half>
 void launch(const Backend& backend, const Product& product) {
   constexpr int least_columns = 4;       // of a slice
-  constexpr int most_slices = 64;        // the limit of a block's third extent
   constexpr double cached_bytes = 20e6;  // So much for each parity stays in the last cache between calls.
   const Factor& factor = product.factors[0];
   const int sources = product.out.sources;

@@ -44,8 +44,8 @@ class DenseProlongator final : public Prolongator {
     const DenseBuffer dense = packed_fine(vectors, std::nullopt);
     orthonormalise_sources(backend(), dense.view(), count_);
     for (int part = 0; part < fine_.lattice->parts(); ++part) {
-      store_columns(backend(), up_[part].view(), 0, dense.view().from(part * rows_));
-      store_columns(backend(), down_[part].view(), 0, dense.view().from(part * rows_), {.adjoint = true});
+      store_columns(backend(), up_[part].view(), 0, vectors_, dense.view().from(part * rows_));
+      store_columns(backend(), down_[part].view(), 0, rows_, dense.view().from(part * rows_), {.adjoint = true});
     }
   }
 

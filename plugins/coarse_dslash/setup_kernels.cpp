@@ -8,22 +8,22 @@ namespace {
 
 struct StoreColumns {
   Matrices a;
-  int first;
+  int first, columns;
   Dense from;
   Reading reading;
 
-  TREFOIL_INLINE Cx<float> value(int matrix, int row, int column) const {
+  TREFOIL_INLINE Cx<float> value(const Number* read, int row, int column) const {
     if (row >= a.rows) return {};
     const Number z =
-        reading.adjoint ? Number{conj(numbers(from, matrix, row)[column])} : numbers(from, matrix, column)[row];
+        reading.adjoint ? Number{conj(read[row * from.stride + column])} : read[column * from.stride + row];
     return (row < reading.split) == (column < reading.split) ? Cx<float>(z) : -z;
   }
 
   /// As integers, magnitudes keep their order and NaN is the largest, so the scale carries a NaN on.
-  TREFOIL_INLINE float largest(int matrix, int column) const {
+  TREFOIL_INLINE float largest(const Number* read, int column) const {
     int bits = sdk::bit_cast<int>(0x1p-60F);
     for (int row = 0; row < a.rows; ++row) {
-      const Cx<float> z = value(matrix, row, column);
+      const Cx<float> z = value(read, row, column);
       bits = sdk::max(bits, sdk::max(sdk::bit_cast<int>(z.re) & 0x7fffffff, sdk::bit_cast<int>(z.im) & 0x7fffffff));
     }
     return sdk::bit_cast<float>(bits);
@@ -31,12 +31,12 @@ struct StoreColumns {
 
   TREFOIL_INLINE void operator()(int matrix) const {
     constexpr float units = sdk::UnitHalf::steps * 0x1p16F;
-    const int columns = reading.adjoint ? a.columns : from.sources;
+    const Number* read = input_of({a, from, 0, 1, 0, 1, reading.table, reading.ghosts}, matrix, reading.face);
     float* const scales = &column_scale(a, matrix, first);
-    Team::each(1, columns, [&](int, int column) { scales[column] = a.half ? largest(matrix, column) / units : 1; });
+    Team::each(1, columns, [&](int, int column) { scales[column] = a.half ? largest(read, column) / units : 1; });
     for (int panel = 0; panel < a.panels; ++panel) {
       Team::each(columns, a.panel_rows, [&](int column, int row) {
-        const Cx<float> z = value(matrix, panel * a.panel_rows + row, column);
+        const Cx<float> z = value(read, panel * a.panel_rows + row, column);
         if (a.half) {
           const sdk::Vec<float, 1> bounded{{1 / (units * scales[column]) * z}};
           sdk::UnitHalf::encode(column_words<std::int32_t>(a, matrix, panel, first + column) + row, bounded);
@@ -56,24 +56,41 @@ struct LoadColumns {
   int first, kinds;
 
   TREFOIL_INLINE void operator()(int matrix) const {
-    Team::each(to.sources, a.rows, [&](int source, int row) {
-      const int column = first + source - matrix % kinds * a.columns;
-      numbers(to, matrix, source)[row] =
-          column >= 0 && column < a.columns ? entry(a, matrix, row, column) : Cx<float>{};
-    });
+    const int offset = first - matrix % kinds * a.columns;
+    for (int panel = 0; panel < a.panels; ++panel) {
+      const int top = panel * a.panel_rows;
+      Team::each(to.sources, sdk::min(a.panel_rows, a.rows - top), [&](int source, int row) {
+        const int column = offset + source;
+        numbers(to, matrix, source)[top + row] =
+            column >= 0 && column < a.columns ? panel_entry(a, matrix, panel, row, column) : Cx<float>{};
+      });
+    }
   }
 };
 
 /// A vector that has lost most of its length is mostly rounding, and so gets a further pass.
 struct Orthonormalise {
+  /// Few tasks at a time find their vectors in the cache.
+  using Team = WideTeam;
+
   Dense vectors;
 
-  TREFOIL_INLINE Cx<float> dot(const Number* u, const Number* v) const {
-    return Team::sum(vectors.stride, [&](int i) { return conj_product(Number(u[i]), Number(v[i])); });
+  /// Takes `count` vectors from `u` on out of v.
+  TREFOIL_INLINE void project(Number* v, const Number* u, int count) const {
+    const int length = vectors.stride;
+    const auto overlaps =
+        Team::sums(count, length, [&](int k, int i) { return conj_product(Number(u[k * length + i]), Number(v[i])); });
+    Team::each(1, length, [&](int, int i) {
+      Cx<float> rest = Number(v[i]);
+      for (int k = 0; k < (Team::most_sums == 1 ? 1 : count); ++k)
+        rest = subtract_product(rest, overlaps[k], Number(u[k * length + i]));
+      v[i] = Number{rest};
+    });
   }
 
   TREFOIL_INLINE float normalise(Number* v) const {
-    const float length = sdk::square_root(dot(v, v).re);
+    const auto square = [&](int i) { return conj_product(Number(v[i]), Number(v[i])); };
+    const float length = sdk::square_root(Team::sum(vectors.stride, square).re);
     const float factor = length == 0 ? 0 : 1 / length;
     Team::each(1, vectors.stride, [&](int, int i) { v[i] = Number{factor * Number(v[i])}; });
     return length;
@@ -86,11 +103,8 @@ struct Orthonormalise {
       Number* v = numbers(vectors, task, j);
       normalise(v);
       for (int pass = 0; pass < most_passes; ++pass) {
-        for (int earlier = 0; earlier < j; ++earlier) {
-          const Number* u = numbers(vectors, task, earlier);
-          const Cx<float> overlap = dot(u, v);
-          Team::each(1, vectors.stride,
-                     [&](int, int i) { v[i] = Number{subtract_product(Number(v[i]), overlap, Number(u[i]))}; });
+        for (int first = 0; first < j; first += Team::most_sums) {
+          project(v, numbers(vectors, task, first), sdk::min(int{Team::most_sums}, j - first));
         }
         if (normalise(v) > safe_length) break;
       }
@@ -148,8 +162,9 @@ struct Invert {
 
 }  // namespace
 
-void store_columns(const Backend& backend, const Matrices& matrices, int first, Dense from, Reading reading) {
-  for_each_task(backend, matrices.count, StoreColumns{matrices, first, from, reading});
+void store_columns(const Backend& backend, const Matrices& matrices, int first, int count, Dense from,
+                   Reading reading) {
+  for_each_task(backend, matrices.count, StoreColumns{matrices, first, count, from, reading});
 }
 
 void load_columns(const Backend& backend, Dense to, const Matrices& matrices, int first, int kinds) {
@@ -157,7 +172,7 @@ void load_columns(const Backend& backend, Dense to, const Matrices& matrices, in
 }
 
 void orthonormalise_sources(const Backend& backend, Dense vectors, int count) {
-  for_each_task(backend, count, Orthonormalise{vectors});
+  for_each_task<Orthonormalise::Team>(backend, count, Orthonormalise{vectors});
 }
 
 void subtract_hops(const Backend& backend, Dense d, const Matrices& hops, float twist, int positive) {

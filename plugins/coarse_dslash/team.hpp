@@ -10,8 +10,11 @@ namespace trefoil::coarse_dslash {
 
 #if TREFOIL_GPU
 
-struct Team {
-  static constexpr int size = sdk::threads_per_block;
+template <int Packets>
+struct TeamOf {
+  static constexpr int packet = sdk::packet_sites<1>;
+  static constexpr int size = Packets * packet;
+  static constexpr int most_sums = Packets;
 
   /// work(i, j) for i < rows and j < columns; neighbouring members take neighbouring j.
   template <class Work>
@@ -21,38 +24,55 @@ struct Team {
     __syncthreads();
   }
 
-  /// The sum of term(i) for i < count, in a fixed order.
+  /// The sums of term(k, i) over i < length, for each k < count <= most_sums, in a fixed order. The result lasts until
+  /// the next such call.
   template <class Term>
-  TREFOIL_INLINE static sdk::Cx<float> sum(int count, const Term& term) {
-    __shared__ sdk::Cx<double> packet_sums[sdk::packets_per_block];
+  TREFOIL_INLINE static const sdk::Cx<float>* sums(int count, int length, const Term& term) {
+    __shared__ sdk::Cx<float> results[most_sums];
+    const int k = static_cast<int>(threadIdx.x) / packet;
     sdk::Cx<float> mine{};
-    for (int i = static_cast<int>(threadIdx.x); i < count; i += size) mine = mine + term(i);
-    const sdk::Cx<double> packet = sdk::packet_sum(sdk::convert<double>(mine));
+#pragma unroll 8
+    for (int i = static_cast<int>(threadIdx.x) % packet; k < count && i < length; i += packet) mine = mine + term(k, i);
+    const sdk::Cx<double> total = sdk::packet_sum(sdk::convert<double>(mine));
     __syncthreads();
-    if (threadIdx.x % sdk::packet_sites<1> == 0) packet_sums[threadIdx.x / sdk::packet_sites<1>] = packet;
+    if (threadIdx.x % packet == 0) results[k] = sdk::convert<float>(total);
     __syncthreads();
-    sdk::Cx<double> total{};
-    for (const sdk::Cx<double>& one : packet_sums) total = total + one;
-    return sdk::convert<float>(total);
+    return results;
+  }
+
+  /// The sum of term(i) for i < length, in a fixed order.
+  template <class Term>
+  TREFOIL_INLINE static sdk::Cx<float> sum(int length, const Term& term) {
+    const int share = (length + Packets - 1) / Packets;
+    const sdk::Cx<float>* shares = sums(
+        Packets, share, [&](int k, int i) { return k * share + i < length ? term(k * share + i) : sdk::Cx<float>{}; });
+    sdk::Cx<float> total{};
+    for (int k = 0; k < Packets; ++k) total = total + shares[k];
+    return total;
   }
 };
 
-template <class Kernel>
-__global__ void __launch_bounds__(Team::size) team_loop(const Kernel kernel) {
+using Team = TeamOf<sdk::packets_per_block>;
+using WideTeam = TeamOf<32>;
+
+template <int Size, class Kernel>
+__global__ void __launch_bounds__(Size) team_loop(const Kernel kernel) {
   kernel(static_cast<int>(blockIdx.x));
 }
 
 /// Queues kernel(task) for the tasks below `count`.
-template <class Kernel>
+template <class Members = Team, class Kernel>
 void for_each_task(const Backend& backend, int count, const Kernel& kernel) {
   if (count == 0) return;
-  team_loop<<<count, Team::size, 0, static_cast<sdk::vendor::Stream>(backend.native_queue())>>>(kernel);
+  team_loop<Members::size>
+      <<<count, Members::size, 0, static_cast<sdk::vendor::Stream>(backend.native_queue())>>>(kernel);
   sdk::vendor::check(TREFOIL_VENDOR(GetLastError)(), "launching a kernel");
 }
 
 #else
 
 struct Team {
+  static constexpr int most_sums = 1;
   template <class Work>
   TREFOIL_INLINE static void each(int rows, int columns, const Work& work) {
     for (int i = 0; i < rows; ++i) {
@@ -72,9 +92,16 @@ struct Team {
     }
     return {re, im};
   }
+
+  template <class Term>
+  TREFOIL_INLINE static std::array<sdk::Cx<float>, most_sums> sums(int /*count*/, int length, const Term& term) {
+    return {sum(length, [&](int i) { return term(0, i); })};
+  }
 };
 
-template <class Kernel>
+using WideTeam = Team;
+
+template <class Members = Team, class Kernel>
 void for_each_task(const Backend& backend, int count, const Kernel& kernel) {
 #pragma omp parallel num_threads(backend.host_threads()) if (count > 1)
   {

@@ -11,6 +11,7 @@ namespace trefoil::eigen {
 namespace {
 
 struct SearchRecord {
+  std::string path;  ///< Of the node.
   SolverStatistics statistics;
   int restarts = 0;
   std::optional<Chebyshev> polynomial;  ///< Of the last search.
@@ -26,6 +27,7 @@ class BoundSearch final : public BoundEigensolver {
   std::size_t workspace() const override { return Search::workspace(*op_, *inner_, settings_); }
 
   Spectrum solve() override {
+    const ProfileRange range(*op_->space().backend, record_->path);
     const SolverStatistics::Timer timer(record_->statistics, 1);
     Search search(op_, inner_, settings_, record_->statistics, log_);
     Spectrum spectrum = search.run();
@@ -57,6 +59,7 @@ class KrylovEigensolver : public Eigensolver {
                   .largest_degree = config.find<int>("chebyshev").value_or(0),
                   .seed = config.get<std::uint64_t>("seed")},
         log_(config.context().log()) {
+    record_->path = path_;
     if (basis_ && *basis_ < least_basis()) {
       config.fail("basis",
                   text("{} vectors leave no room to search; use count + 2 block = {} or more", *basis_, least_basis()));

@@ -60,12 +60,6 @@ Field FermionTerm::gaussian(const RandomStream& stream) const {
   return eta;
 }
 
-Field applied(const Operator& op, const Field& in, Adjoint adjoint) {
-  Field out(op.space());
-  op.apply(out, in, adjoint);
-  return out;
-}
-
 double real_dot(const Field& x, const Field& y) { return dot(x, y).read_real().front(); }
 
 }  // namespace trefoil::forces

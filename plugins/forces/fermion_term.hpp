@@ -46,7 +46,6 @@ class FermionTerm : public ForceTerm {
   std::int64_t iterations_ = 0;
 };
 
-Field applied(const Operator& op, const Field& in, Adjoint adjoint = Adjoint::no);
 double real_dot(const Field& x, const Field& y);
 
 }  // namespace trefoil::forces

@@ -1,13 +1,13 @@
 #include "action.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "trefoil/blas.hpp"
 #include "trefoil/context.hpp"
 #include "trefoil/format.hpp"
+#include "trefoil/timing.hpp"
 
 namespace trefoil::hmc {
 namespace {
@@ -51,13 +51,10 @@ Action::Action(const Config& config, std::shared_ptr<const GaugeField> gauge)
 template <class Work>
 void Action::charge(Term& term, const Work& work) {
   Backend& backend = gauge_->links().backend();
-  backend.synchronize();
-  const auto start = std::chrono::steady_clock::now();
+  const ProfileRange range(backend, term.config.path());
   const std::int64_t iterations = term.node->iterations();
-  work();
-  backend.synchronize();
+  term.account.seconds += seconds_on(backend, work);
   term.account.iterations += term.node->iterations() - iterations;
-  term.account.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 void Action::refresh(std::uint64_t seed, const std::string& purpose, int trajectory) {

@@ -1,5 +1,4 @@
 // Hybrid Monte Carlo. A trajectory depends only on its number, the links, and the state of adaptive solvers.
-#include <chrono>
 #include <cmath>
 
 #include "checkpoint.hpp"
@@ -13,17 +12,10 @@
 #include "trefoil/measurement.hpp"
 #include "trefoil/philox.hpp"
 #include "trefoil/task.hpp"
+#include "trefoil/timing.hpp"
 
 namespace trefoil::hmc {
 namespace {
-
-class Stopwatch {
- public:
-  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
 
 Field copy_of(const Field& field) {
   Field result(field.space());

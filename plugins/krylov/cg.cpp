@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "multi_shift.hpp"
+#include "trefoil/backend.hpp"
 #include "trefoil/normal_operator.hpp"
 
 namespace trefoil {
@@ -31,11 +32,12 @@ void Cg::plain_steps(const Batch& batch) const {
     const Coefficient alpha = rr / pnp;
     const Scalars next_rr =  // r -= alpha N p
         factor_ ? apply_axpby_norm2(*factor_, -alpha, w, 1.0, r, Adjoint::yes) : axpby_norm2(-alpha, w, 1.0, r);
+    space().backend->side_fork();              // The host judges this step while the device finishes it.
     axpy_xpby(alpha, p, dx, r, next_rr / rr);  // dx += alpha p, and p = r + beta p
     rr = next_rr;
 
-    const std::vector<double> curvatures = pnp.read_real();
-    const std::vector<double> squares = rr.read_real();
+    const std::vector<double> curvatures = pnp.read_real_aside();
+    const std::vector<double> squares = rr.read_real_aside();
     for (std::size_t i = 0; i < batch.size(); ++i) {
       record_step(*batch[i], batch[i]->rr * batch[i]->rr, curvatures[i], squares[i]);
     }

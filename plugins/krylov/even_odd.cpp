@@ -43,6 +43,7 @@ class EvenOdd final : public BoundSolver {
   std::vector<SolveResult> solve(Fields x, Fields b, const SolveRequest& request) override {
     constexpr int patience = 3;
     require_operands(x, binding_.op->space(), b, binding_.op->space());
+    const ProfileRange range(*b.space().backend, binding_.config.path());
     const SolverStatistics::Timer timer(*binding_.statistics, x.size());
     std::vector<Convergence> sources;
     sources.reserve(x.size());

@@ -79,6 +79,7 @@ void Iterative::restart_all(const Batch& batch, const Measure& measure) {
 
 std::vector<SolveResult> Iterative::solve(Fields x, Fields b, const SolveRequest& request) {
   if (!binding_.bounded) prepare();
+  const ProfileRange range(*b.space().backend, binding_.config.path());
   const SolverStatistics::Timer timer(*binding_.statistics, x.size());
   std::vector<SolveResult> results = resume(x, b, request, std::vector<int>(x.size()), true);
   if (binding_.bounded || !review(outcome_of(results, x.space().precision))) return results;
@@ -176,7 +177,7 @@ void Iterative::bind_preconditioner(const OperatorPtr& op, Need need) {
   if (need == Need::hermitian && !solver.hermitian()) {
     binding_.config.fail("preconditioner",
                          text("{0} needs a Hermitian preconditioner, and this one is not; use gcr or fgmres in place "
-                              "of {0}, or precondition with cg, richardson, or a symmetric sap of these",
+                              "of {0}, or precondition with chebyshev, cg, richardson, or a symmetric sap of these",
                               binding_.type));
   }
 }

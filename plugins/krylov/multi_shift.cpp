@@ -91,6 +91,7 @@ class MultiShiftCg final : public BoundMultiShift {
     std::vector<Field> repeated;
     for (const Field& source : b) repeated.insert(repeated.end(), shifts.size(), source);
     require_operands(x, binding_.op->space(), repeated, binding_.op->space());
+    const ProfileRange range(*b.space().backend, binding_.config.path());
     const SolverStatistics::Timer timer(*binding_.statistics, b.size());
 
     std::vector<SolveResult> results = solve_together(x, b, shifts, request);

@@ -28,6 +28,11 @@ class SchurNode final : public Operator, public PrecisionCopies, public FusedUpd
     return apply_axpby_norm2(*schur_, a, x, b, y, adjoint);
   }
 
+  void fused_update_without_norm(const Coefficient& a, Fields x, const Coefficient& b, Fields y,
+                                 Adjoint adjoint) const override {
+    apply_axpby(*schur_, a, x, b, y, adjoint);
+  }
+
  private:
   OperatorPtr whole_;
   SchurForm form_;

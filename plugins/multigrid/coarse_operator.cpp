@@ -8,7 +8,7 @@ namespace {
 using Part = CoarseMatrix::Part;
 
 /// The whole operator, or on one parity its Schur complement.
-class CoarseForm : public Operator, public PrecisionCopies {
+class CoarseForm : public Operator, public PrecisionCopies, public FusedSteps {
  public:
   CoarseForm(std::shared_ptr<Galerkin> galerkin, Precision precision, Sites sites)
       : galerkin_(std::move(galerkin)), space_(galerkin_->aggregation().coarse().with(precision).with(sites)) {}
@@ -24,10 +24,15 @@ class CoarseForm : public Operator, public PrecisionCopies {
 
   void apply(Fields out, Fields in, Adjoint adjoint) const override {
     require_operands(out, space_, in, space_);
-    matrix().apply(space_.sites == Sites::all ? Part::whole : Part::schur, out, in, adjoint);
+    matrix().apply(part(), out, in, adjoint);
+  }
+
+  void fused_steps(Fields x, Fields b, std::span<const Complex> weights, Adjoint adjoint) const override {
+    matrix().take_steps(part(), x, b, weights, adjoint);
   }
 
  protected:
+  Part part() const { return space_.sites == Sites::all ? Part::whole : Part::schur; }
   std::shared_ptr<Galerkin> galerkin_;
   Space space_;
 };

@@ -5,6 +5,7 @@
 
 #include "even_odd.hpp"
 #include "trefoil/stencil_plan.hpp"
+#include "trefoil/timing.hpp"
 
 namespace trefoil::multigrid {
 
@@ -14,8 +15,16 @@ Coarsening::Coarsening(std::shared_ptr<const CoarseKernels> kernels, Settings se
       vectors_(make_fields(aggregation().fine.with(Precision::single), aggregation().vectors)),
       prolongator_(kernels_->prolongator(aggregation(), settings_.storage)) {}
 
+void Coarsening::release_spare_memory() const {
+  constexpr std::size_t large = std::size_t{1} << 28U;
+  if (adoption_workspace() > large) aggregation().fine.backend->pool().trim();
+}
+
+/// On the finest lattice this takes the largest block of a run, which nothing else has a use for.
 void Coarsening::adopt_vectors() {
+  release_spare_memory();
   prolongator_->orthonormalise(vectors_);
+  release_spare_memory();
   ++version_;
   if (settings_.check) settings_.check->of_prolongator(*prolongator_, vectors_, aggregation().coarse());
 }
@@ -91,6 +100,7 @@ const CoarseMatrix& Galerkin::matrix() {
 /// A column of P is nonzero on every block. What one term of H carries across the faces of the blocks is that column of
 /// a coarse hop, and all of M applied to it gives the sum of all nine coarse matrices.
 void Galerkin::compute(bool with_hops) {
+  const ProfileRange range(*aggregation().fine.backend, "multigrid: coarse operator");
   const Prolongator& p = level_->prolongator();
   const Space coarse = aggregation().coarse();
   const auto sums = make_fields(coarse, coarse.components);
@@ -99,14 +109,15 @@ void Galerkin::compute(bool with_hops) {
     const auto columns = make_fields(finer_->space(), batch.size());
     const auto images = make_fields(finer_->space(), batch.size());
     p.columns(columns, first);
-    for (int face = 0; with_hops && face < face_count; ++face) {
-      finer().hop(images, columns, face / 2, face % 2 == 0 ? +1 : -1);
-      p.restrict(batch, images, face);
-      hops_->matrices->set_columns(face, first, batch);
+    for (int d = 0; with_hops && d < dimensions; ++d) {
+      finer().hop(images, columns, d, +1);
+      p.restrict(batch, images, face_of(d, +1));
+      hops_->matrices->set_columns(d, first, batch);
     }
     finer_->apply(images, columns);
     p.restrict(batch, images);
   }
+  if (with_hops) hops_->matrices->complete();
   if (auto& check = level_->settings_.check) {
     matrix_->set_diagonal(sums, 0);
     check->of_operator(*matrix_, p, *finer_, coarse);

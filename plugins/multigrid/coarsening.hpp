@@ -38,6 +38,8 @@ class Coarsening : public std::enable_shared_from_this<Coarsening> {
   /// In single. After a change of their values, call `adopt_vectors`.
   const std::vector<Field>& vectors() const { return vectors_; }
   void adopt_vectors();
+  /// Hands the pool's unused blocks back to the system, unless this level is too small for that to matter.
+  void release_spare_memory() const;
 
   /// The coarse operator of one with a Stencil, in single. It follows changes of that operator and of P. Equal
   /// operators share all its matrices, and those that differ only in their site-local terms share its hops.

@@ -1,8 +1,8 @@
 #include "hierarchy.hpp"
 
-#include <chrono>
 #include <cmath>
 
+#include "builder.hpp"
 #include "even_odd.hpp"
 #include "trefoil/context.hpp"
 #include "trefoil/field_access.hpp"
@@ -45,6 +45,10 @@ Hierarchy::Hierarchy(const Config& config, const OperatorPtr& op, const std::vec
     if (level.has("deflation")) {
       low_modes_ = std::make_shared<LowModes>(finer, schur_or_whole(finer), level.node<Eigensolver>("deflation"));
     }
+  }
+  if (config.get<int>("bootstraps") > 0) {
+    const System system(schur_or_whole(op_));
+    bootstrap_.emplace(op_, Builder(config_, *this, system, nullptr).finest());
   }
 }
 
@@ -93,11 +97,12 @@ void Hierarchy::set_up() {
     relaxations_[n].setup.relax(levels_[n]->vectors());
     levels_[n]->adopt_vectors();
   }
+  for (int pass = 0; bootstrap_ && pass < config_.get<int>("bootstraps"); ++pass) improve(*bootstrap_);
 }
 
 /// A coarse vector is a list of coefficients, which a new P gives another meaning. So it waits on the finest lattice.
-void Hierarchy::refresh() {
-  relaxations_.front().refresh.relax(levels_.front()->vectors());
+void Hierarchy::improve(const Relaxation& finest) {
+  finest.relax(levels_.front()->vectors());
   std::vector<Field> waiting;
   for (std::size_t n = levels_.size() - 1; n > 0; --n) {
     waiting.insert(waiting.begin(), levels_[n]->vectors().begin(), levels_[n]->vectors().end());
@@ -116,16 +121,17 @@ void Hierarchy::refresh() {
 
 void Hierarchy::adapt() {
   Backend& backend = *op_->space().backend;
-  backend.synchronize();
-  const auto start = std::chrono::steady_clock::now();
   const bool fresh = state_.due == Due::setup;
-  fresh ? set_up() : refresh();
+  const ProfileRange range(backend, path() + (fresh ? ": setup" : ": refresh"));
+  const double seconds = seconds_on(backend, [&] {
+    fresh ? set_up() : improve(relaxations_.front().refresh);
+    levels_.front()->release_spare_memory();
+  });
   state_ = {.due = Due::nothing,
             .ready = true,
             .setups = state_.setups + (fresh ? 1 : 0),
             .fitted = roughness(),
             .unrelated = state_.unrelated};
-  const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   seconds_ += seconds;
   ++(fresh ? setups_ : refreshes_);
   if (!fresh) return;
@@ -139,8 +145,10 @@ void Hierarchy::adapt() {
 
 bool Hierarchy::review(const std::string& system, const Outcome& outcome) {
   if (outcome.failed) {
-    config_.context().log().warn(text("{}: a solve has failed after {} iterations; trying once more with a fresh setup",
-                                      config_.path(), outcome.iterations));
+    const bool twisted = ability<Stencil>(*op_)->twist() != 0;
+    config_.context().log().warn(
+        text("{}: a solve has failed after {} iterations; trying once more with a fresh setup{}", config_.path(),
+             outcome.iterations, twisted ? ". Near maximal twist, raise `mu_factor` on the last level" : ""));
     request(Due::setup);
     ++retries_;
     return true;
@@ -211,6 +219,7 @@ std::size_t Hierarchy::workspace() const {
     most = std::max(
         {most, levels_[n]->workspace(), relaxations_[n].setup.workspace(), relaxations_[n].refresh.workspace()});
   }
+  if (bootstrap_) most = std::max(most, bootstrap_->workspace());
   return most;
 }
 

@@ -23,6 +23,7 @@ class Hierarchy {
   Hierarchy(const Config& config, const OperatorPtr& op, const std::vector<Aggregation>& aggregations);
 
   const std::vector<std::shared_ptr<Coarsening>>& levels() const { return levels_; }
+  const std::string& path() const { return config_.path(); }
   /// Null without deflation.
   const std::shared_ptr<LowModes>& low_modes() const { return low_modes_; }
 
@@ -62,13 +63,14 @@ class Hierarchy {
   Due judge_new_links() const;
   void start_vectors(std::size_t level) const;
   void set_up();
-  void refresh();
+  void improve(const Relaxation& finest);
   void adapt();
 
   Config config_;
   OperatorPtr op_;
   std::vector<std::shared_ptr<Coarsening>> levels_;
   std::vector<Level> relaxations_;
+  std::optional<Relaxation> bootstrap_;  ///< By the cycle itself.
   std::shared_ptr<LowModes> low_modes_;
   State state_;
   std::optional<Origin> seen_;

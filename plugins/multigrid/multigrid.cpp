@@ -1,9 +1,6 @@
-// The node `multigrid`: from the operator that it is bound to, to the cycle that preconditions it.
-#include <functional>
-
+// The node `multigrid`, and the preconditioner that it binds to an operator.
+#include "builder.hpp"
 #include "cycle.hpp"
-#include "even_odd.hpp"
-#include "hierarchy.hpp"
 #include "plan.hpp"
 #include "trefoil/archive.hpp"
 #include "trefoil/context.hpp"
@@ -12,116 +9,6 @@
 
 namespace trefoil::multigrid {
 namespace {
-
-/// An operator as a form of one on all sites.
-struct System {
-  explicit System(OperatorPtr op) : whole(std::move(op)) {
-    adjoint_last = peel_adjoint();
-    if (const auto* complement = ability<ComplementOf>(*whole)) {
-      schur = complement->form();
-      whole = complement->whole();
-    }
-    adjoint = peel_adjoint() != adjoint_last ? Adjoint::yes : Adjoint::no;
-  }
-
-  bool peel_adjoint() {
-    const auto* wrapped = ability<AdjointOf>(*whole);
-    if (wrapped != nullptr) whole = wrapped->original();
-    return wrapped != nullptr;
-  }
-
-  OperatorPtr oriented(const OperatorPtr& op) const { return adjoint == Adjoint::yes ? adjoint_operator(op) : op; }
-
-  /// The same in every run.
-  std::string name() const {
-    const Origin origin = ability<Stencil>(*whole)->origin();
-    return Json{origin.kind, origin.hops, origin.local, adjoint == Adjoint::yes, schur.has_value()}.dump();
-  }
-
-  OperatorPtr whole;
-  std::optional<SchurForm> schur;
-  Adjoint adjoint = Adjoint::no;
-  bool adjoint_last = false;  ///< Whether an adjoint is taken of the Schur complement, not only before it.
-};
-
-/// A Solver from a function.
-class Recipe final : public Solver {
- public:
-  explicit Recipe(std::function<std::unique_ptr<BoundSolver>(OperatorPtr)> make) : make_(std::move(make)) {}
-  std::unique_ptr<BoundSolver> bind(OperatorPtr op, Role /*role*/) const override { return make_(std::move(op)); }
-
- private:
-  std::function<std::unique_ptr<BoundSolver>(OperatorPtr)> make_;
-};
-
-/// Binds the solver under `key` with a preconditioner that is not its own.
-std::unique_ptr<BoundSolver> bind_around(const Config& config, const char* key, OperatorPtr op, Role role,
-                                         std::function<std::unique_ptr<BoundSolver>(OperatorPtr)> preconditioner) {
-  const auto solver = std::dynamic_pointer_cast<Preconditionable>(config.node<Solver>(key));
-  const Config node = config.of(key);
-  const std::string remedy =
-      "multigrid preconditions this solver itself, and varies from step to step; use gcr or fgmres, without a "
-      "`preconditioner`";
-  if (!solver || node.has("preconditioner")) config.fail(key, remedy);
-  try {
-    return solver->bind_with(std::make_shared<Recipe>(std::move(preconditioner)), std::move(op), role);
-  } catch (const InputError& error) {
-    if (error.faults().front().path != node.path("preconditioner")) throw;
-    config.fail(key, remedy);
-  }
-}
-
-/// Puts the cycle of one system together, from the coarsest lattice up.
-class Builder {
- public:
-  Builder(const Config& config, Hierarchy& hierarchy, const System& system)
-      : config_(config), hierarchy_(hierarchy), system_(system), operators_{system.whole} {
-    for (const auto& level : hierarchy.levels()) operators_.push_back(level->coarsen(operators_.back()));
-  }
-
-  std::vector<OperatorPtr> coarse_operators() const { return {operators_.begin() + 1, operators_.end()}; }
-
-  /// For the system itself, in the precision of the finest lattice.
-  std::unique_ptr<BoundSolver> finest() const {
-    const OperatorPtr whole = on_lattice(0);
-    const OperatorPtr working = schur_or_whole(whole, system_.schur.value_or(SchurForm{}).parity);
-    if (system_.schur) return converting(working->space(), cycle_on(0, working));
-    return converting(whole->space(), through_schur(whole, cycle_on(0, working)));
-  }
-
- private:
-  OperatorPtr on_lattice(std::size_t n) const {
-    const auto precision = config_.get<Precision>("precision");
-    return system_.oriented(
-        iteration_operator(operators_[n], n == 0 ? precision : std::max(precision, Precision::single), config_.path()));
-  }
-
-  std::unique_ptr<BoundSolver> cycle_on(std::size_t n, const OperatorPtr& working) const {
-    const Config level = config_.of(text("levels/{}", n));
-    const auto bound = [&](const char* key) {
-      return level.has(key) ? level.node<Solver>(key)->bind(working, Role::bounded) : nullptr;
-    };
-    const OperatorPtr coarse = on_lattice(n + 1);
-    return cycle({working, &hierarchy_.levels()[n]->prolongator(), coarse->space(), bound("pre_smoother"),
-                  through_schur(coarse, coarse_solver(level, n + 1, schur_or_whole(coarse))), bound("smoother")});
-  }
-
-  std::unique_ptr<BoundSolver> coarse_solver(const Config& level, std::size_t n, const OperatorPtr& working) const {
-    if (n + 1 == operators_.size()) {
-      std::unique_ptr<BoundSolver> solver = level.node<Solver>("coarse_solver")->bind(working, Role::bounded);
-      if (!hierarchy_.low_modes()) return solver;
-      return deflated(hierarchy_.low_modes(), operators_[n], working, system_.adjoint, std::move(solver));
-    }
-    if (!level.has("coarse_solver")) return cycle_on(n, working);
-    return bind_around(level, "coarse_solver", working, Role::bounded,
-                       [&](const OperatorPtr&) { return converting(working->space(), cycle_on(n, working)); });
-  }
-
-  const Config& config_;
-  Hierarchy& hierarchy_;
-  const System& system_;
-  std::vector<OperatorPtr> operators_;  ///< By lattice.
-};
 
 /// One cycle for each call.
 class Preconditioner final : public Stage {
@@ -142,8 +29,11 @@ class Preconditioner final : public Stage {
 
   void prepare() override {
     hierarchy_->prepare();
+    Origin now = ability<Stencil>(*coarse_.back())->origin();  // It follows those of all finer lattices.
+    if (now == prepared_) return;
     for (const OperatorPtr& coarse : coarse_) bring_up_to_date(*coarse);
     Stage::prepare();
+    prepared_ = std::move(now);
   }
 
   bool review(const Outcome& outcome) override { return hierarchy_->review(system_.name(), outcome); }
@@ -151,6 +41,7 @@ class Preconditioner final : public Stage {
   std::vector<SolveResult> solve(Fields x, Fields b, const SolveRequest& request) override {
     require_operands(x, op_->space(), b, op_->space());
     prepare();
+    const ProfileRange range(*x.space().backend, hierarchy_->path());
     const SolverStatistics::Timer timer(*statistics_, x.size());
     statistics_->iterations += std::ssize(x);
     std::vector<SolveResult> results = request.guess ? improve(x, b) : approximate(x, b);
@@ -188,6 +79,7 @@ class Preconditioner final : public Stage {
   OperatorPtr op_;
   System system_;
   std::shared_ptr<SolverStatistics> statistics_;
+  std::optional<Origin> prepared_;
 };
 
 class Multigrid final : public Solver, public Adaptive {
@@ -249,8 +141,8 @@ class Multigrid final : public Solver, public Adaptive {
                    text("this operator has {}, and multigrid is used on one with {}; use a node for each",
                         to_string(op_->space()), to_string(system.whole->space().with(op_->space().precision))));
     }
-    return std::make_unique<Preconditioner>(Builder(config_, *hierarchy_, system), hierarchy_, std::move(op), system,
-                                            statistics());
+    return std::make_unique<Preconditioner>(Builder(config_, *hierarchy_, system, hierarchy_->low_modes()), hierarchy_,
+                                            std::move(op), system, statistics());
   }
 
   Config config_;

@@ -94,23 +94,36 @@ Aggregation aggregate(Json& level, const Space& fine, Chirality chirality, bool 
   return {fine, std::make_shared<Lattice>(extents, lattice.grid(), config.context().partition()), chirality, vectors};
 }
 
-Json fixed_steps(int steps) { return {{"type", "ca_gcr"}, {"restart", steps}, {"max_iterations", steps}}; }
+Json polynomial(int degree) { return {{"type", "polynomial"}, {"max_iterations", degree}}; }
 
-void choose_solvers(Json& level, bool finest, bool last, bool k_cycle, const Space& space, const Json& precision) {
+Json gcr_to(double tolerance) {
+  return {{"type", "gcr"}, {"restart", 8}, {"max_iterations", 8}, {"tolerance", tolerance}};
+}
+
+void choose_solvers(Json& level, bool finest, bool last, bool k_cycle) {
   choose(level, "mu_factor", last && !finest ? 2 : 1);
-  choose(level, "smoother", fixed_steps(finest ? 6 : k_cycle ? 3 : 4));
+  choose(level, "smoother", polynomial(finest || !k_cycle ? 6 : 4));
   if (last) {
-    choose(level, "coarse_solver",
-           {{"type", "ca_gcr"}, {"restart", 8}, {"max_iterations", finest ? 96 : 48}, {"tolerance", 0.15}});
+    Json solver = gcr_to(0.15);
+    solver["preconditioner"] = polynomial(16);
+    choose(level, "coarse_solver", solver);
   } else if (k_cycle) {
-    choose(level, "coarse_solver", {{"type", "gcr"}, {"restart", 8}, {"max_iterations", 8}, {"tolerance", 0.25}});
+    choose(level, "coarse_solver", gcr_to(0.2));
   }
-  const int setup_iterations = space.backend->uses_host_memory() ? 80 : 150;
-  for (const auto& [key, iterations] : {std::pair{"setup_solver", setup_iterations}, {"refresh_solver", 30}}) {
-    Json solver{{"type", "cg"}, {"max_iterations", iterations}};
-    if (finest) solver["precision"] = precision;
-    choose(level, key, solver);
+}
+
+/// Bootstraps need only rough vectors to start from.
+void choose_setup(Json& level, bool finest, bool bootstraps, const Json& precision) {
+  Json refresh{{"type", "cg"}, {"max_iterations", 30}};
+  Json setup = refresh;
+  if (!bootstraps) {
+    setup["max_iterations"] = 150;
+  } else if (finest) {
+    setup = {{"type", "ca_gcr"}, {"restart", 6}, {"max_iterations", 36}};
   }
+  if (finest) setup["precision"] = refresh["precision"] = precision;
+  choose(level, "setup_solver", setup);
+  choose(level, "refresh_solver", refresh);
 }
 
 void check_keys(const Json& level, bool last, bool k_cycle, const std::string& path) {
@@ -136,6 +149,7 @@ std::vector<Aggregation> settle_levels(const Config& config, const OperatorPtr& 
 
   Json levels = config.json().value("levels", Json());
   const bool automatic = levels.is_null();
+  if (!config.has("bootstraps")) config.settle("bootstraps", !automatic && levels[0].contains("setup_solver") ? 0 : 2);
   const bool k_cycle = config.get<std::string>("cycle") == "K";
   std::vector<Aggregation> aggregations;
   Space space = op->space();
@@ -149,7 +163,8 @@ std::vector<Aggregation> settle_levels(const Config& config, const OperatorPtr& 
     chirality = {made.vectors};
     last = automatic ? n + 1 == most_levels || !worth_coarsening(space) : n + 1 == levels.size();
     check_keys(levels[n], last, k_cycle, path);
-    choose_solvers(levels[n], n == 0, last, k_cycle, space, precision);
+    choose_solvers(levels[n], n == 0, last, k_cycle);
+    choose_setup(levels[n], n == 0, config.get<int>("bootstraps") > 0, precision);
   }
   config.settle("levels", levels);
   return aggregations;

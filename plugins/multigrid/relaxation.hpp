@@ -10,6 +10,9 @@ class Relaxation {
   /// `op` is on all sites. The solver gets its Schur complement, if there is one.
   Relaxation(OperatorPtr op, const Solver& solver);
 
+  /// Inverse iteration instead: `inverse` approximates that of the same form of `op`, and is applied to each vector.
+  Relaxation(OperatorPtr op, std::unique_ptr<BoundSolver> inverse);
+
   /// Improves vectors on all sites in place.
   void relax(Fields vectors) const;
 
@@ -19,9 +22,7 @@ class Relaxation {
   OperatorPtr whole_;
   OperatorPtr working_;
   std::unique_ptr<BoundSolver> solver_;
+  bool inverts_ = false;
 };
-
-/// Makes v orthogonal to an orthonormal basis, and of norm 1. Returns false if nothing is left of it.
-bool orthonormalise_against(Fields basis, const Field& v);
 
 }  // namespace trefoil::multigrid

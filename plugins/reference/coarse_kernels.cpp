@@ -145,7 +145,25 @@ class SiteMatrices {
 struct TextbookHops final : CoarseHops {
   TextbookHops(const Space& on, int upper) : space(on), positive(upper), y(on, 2 * dimensions) {}
 
-  void set_columns(int face, int first, Fields columns) override { y.set_columns(face, first, columns); }
+  void set_columns(int direction, int first, Fields columns) override { y.set_columns(2 * direction, first, columns); }
+
+  /// A row of Y_d, seen from the next site, is a column of Y_-d.
+  void complete() override {
+    const Field row(space.with(Precision::double_));
+    const int n = space.components;
+    SiteValues values(space.local_sites() * n);
+    for (int d = 0; d < dimensions; ++d) {
+      for (int r = 0; r < n; ++r) {
+        for (std::int64_t i = 0; i < std::ssize(values); ++i) values[i] = y.at(i / n, 2 * d)(r, i % n);
+        upload(row, values);
+        const HostField known(row);
+        for (std::int64_t site = 0; site < space.local_sites(); ++site) {
+          const Complex* behind = known.at(shifted(coordinate_at(site, space.lattice->local()), d, -1));
+          for (int c = 0; c < n; ++c) y.at(site, 2 * d + 1)(c, r) = gamma5(c) * gamma5(r) * conj(behind[c]);
+        }
+      }
+    }
+  }
   double gamma5(int component) const { return component < positive ? 1 : -1; }
 
   Space space;
@@ -174,6 +192,15 @@ class TextbookCoarseMatrix final : public CoarseMatrix {
       if (part == Part::whole) axpby(1.0, hops(psi, adjoint), 1.0, result);
       if (part == Part::schur) axpby(-1.0, hops(local(hops(psi, adjoint), true, adjoint), adjoint), 1.0, result);
       assign(out[i], download(result));
+    }
+  }
+
+  void take_steps(Part part, Fields x, Fields b, std::span<const Complex> weights, Adjoint adjoint) const override {
+    const auto r = make_fields(x.space(), x.size());
+    for (const Complex weight : weights) {
+      apply(part, r, x, adjoint);
+      axpby(1.0, b, -1.0, r);
+      axpby(weight, r, 1.0, x);
     }
   }
 

@@ -10,6 +10,7 @@
 // than reading them, and keeps the stored data independent of the twist.
 #pragma once
 
+#include "packed.hpp"
 #include "trefoil/sdk/link_paths.hpp"
 #include "trefoil/sdk/spinor.hpp"
 
@@ -23,6 +24,10 @@ inline constexpr int block_size = 14;
 
 template <class R>
 using Block = sdk::Vec<R, block_size>;
+
+/// The blocks of one parity, a group for each chirality.
+template <class Format>
+using Blocks = sdk::View<CloverFormat<Format>, block_size>;
 
 /// An entry of a block is a stored number, or its conjugate, or the negative of either.
 template <class R>
@@ -63,34 +68,61 @@ TREFOIL_INLINE void add_block_product(Cx<R>* sum, const Block<R>& block, const C
   }
 }
 
-/// y = (shift + block)^-1 y, by Gaussian elimination one row at a time. It does not pivot, which is stable while 1 + C
-/// is positive definite.
+/// Row i of the factors L U = shift + block, given U's earlier rows. U has a unit diagonal, so that place holds the
+/// inverse of L's. There is no pivoting, which is stable while 1 + C is positive definite.
 template <class R>
-TREFOIL_INLINE void solve_block(const Block<R>& block, const Cx<R>& shift, Cx<R>* y) {
-  Cx<R> upper[6][6];
+TREFOIL_INLINE sdk::Vec<R, 6> factor_row(const Block<R>& block, const Cx<R>& shift, const sdk::Vec<R, 36>& earlier,
+                                         int i) {
+  sdk::Vec<R, 6> row;
   TREFOIL_UNROLL
-  for (int i = 0; i < 6; ++i) {
-    Cx<R> row[7];
+  for (int j = 0; j < 6; ++j) row[j] = entry(block, shift, i, j).value();
+  TREFOIL_UNROLL
+  for (int k = 0; k < 6; ++k) {  // Clang unrolls a nest only if its bounds do not wait for i.
     TREFOIL_UNROLL
-    for (int j = 0; j < 6; ++j) row[j] = entry(block, shift, i, j).value();
-    row[6] = y[i];
-    TREFOIL_UNROLL
-    for (int k = 0; k < i; ++k) {
-      TREFOIL_UNROLL
-      for (int j = k + 1; j < 7; ++j) row[j] = subtract_product(row[j], row[k], j < 6 ? upper[k][j] : y[k]);
+    for (int j = k + 1; j < 6; ++j) {
+      if (k < i) row[j] = subtract_product(row[j], row[k], earlier[6 * k + j]);
     }
-    const Cx<R> pivot = inverse(row[i]);
-    TREFOIL_UNROLL
-    for (int j = i + 1; j < 7; ++j) (j < 6 ? upper[i][j] : y[i]) = pivot * row[j];
-    sdk::keep_in_memory(upper);
   }
+  row[i] = inverse(row[i]);
+  TREFOIL_UNROLL
+  for (int j = i + 1; j < 6; ++j) row[j] = row[i] * row[j];
+  return row;
+}
+
+/// Step i of y = L^-1 y.
+template <class R>
+TREFOIL_INLINE void substitute_forward(const sdk::Vec<R, 6>& row, int i, Cx<R>* y) {
+  Cx<R> total = y[i];
+  TREFOIL_UNROLL
+  for (int k = 0; k < i; ++k) total = subtract_product(total, row[k], y[k]);
+  y[i] = row[i] * total;
+}
+
+/// y = U^-1 y
+template <class R>
+TREFOIL_INLINE void substitute_back(const sdk::Vec<R, 36>& factors, Cx<R>* y) {
   TREFOIL_UNROLL
   for (int i = 4; i >= 0; --i) {
     Cx<R> total = y[i];
     TREFOIL_UNROLL
-    for (int j = 5; j > i; --j) total = subtract_product(total, upper[i][j], y[j]);
+    for (int j = 5; j > i; --j) total = subtract_product(total, factors[6 * i + j], y[j]);
     y[i] = total;
   }
+}
+
+/// y = (shift + block)^-1 y. A row of L is used as soon as it is known, and not kept.
+template <class R>
+TREFOIL_INLINE void solve_block(const Block<R>& block, const Cx<R>& shift, Cx<R>* y) {
+  sdk::Vec<R, 36> upper;
+  TREFOIL_UNROLL
+  for (int i = 0; i < 6; ++i) {
+    const sdk::Vec<R, 6> row = factor_row(block, shift, upper, i);
+    substitute_forward(row, i, y);
+    TREFOIL_UNROLL
+    for (int j = i + 1; j < 6; ++j) upper[6 * i + j] = row[j];
+    sdk::keep_in_memory(upper);
+  }
+  substitute_back(upper, y);
 }
 
 /// Fills group 0 with the block of gamma_5 = +1, and group 1 with the other.
@@ -127,6 +159,19 @@ struct BuildClover {
       const sdk::Vec<R, 5> rest{{k3[1], k3[2], k3[5], {k3[0].re, k3[4].re}, {k3[8].re, R{}}}};
       clover.store(site, sdk::convert<typename Format::Real>(concatenate(corner, rest)), chirality);
     }
+  }
+};
+
+/// An item is a chirality.
+template <class Format>
+struct RoundClover {
+  static constexpr int lanes = sdk::lanes_for<sdk::Double>;
+
+  sdk::View<sdk::Double, block_size> exact;
+  Blocks<Format> rounded;
+
+  TREFOIL_INLINE void operator()(sdk::Site<lanes> site, int chirality) const {
+    rounded.store(site, sdk::convert<typename Format::Real>(exact.load(site, chirality)), chirality);
   }
 };
 

@@ -27,7 +27,6 @@ class Derivative {
   std::size_t workspace(std::size_t pairs) const;
 
  private:
-  void add_hops(const Field& force, const BorderedField& links, Fields left, Fields right);
   Field insertions(Fields left, Fields right, const LocalBlocks& blocks, double log_weight) const;
 
   Space links_space_;

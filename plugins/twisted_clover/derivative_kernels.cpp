@@ -90,9 +90,8 @@ struct HopForce {
     return direction == 2 ? sdk::project<2>(psi, s) : sdk::project<3>(psi, s);
   }
 
-  TREFOIL_INLINE void operator()(Site site, int item) const {
-    const int part = item / dimensions;
-    const int d = item % dimensions;
+  /// What the link is to be multiplied by.
+  TREFOIL_INLINE LinkMatrix staple(Site site, int part, int d) const {
     const auto point = surroundings.point(site, part);
     const sdk::Axis axis = surroundings.axis(point, d);
     const sdk::Spot here = surroundings.spot(point, part);
@@ -107,7 +106,16 @@ struct HopForce {
     const sdk::Mask<lanes> last = axis.x == last_slice[d];
     const Cx<R> factor{sdk::select(last, sdk::broadcast<R>(-kappa * phases[d].re), sdk::broadcast<R>(-kappa)),
                        sdk::select(last, sdk::broadcast<R>(-kappa * phases[d].im), R{})};
-    force.add(site, part, d, sdk::force_of(factor * times(links.load(here, d), sum)));
+    return factor * sum;
+  }
+
+  TREFOIL_INLINE void add(Site site, int part, int d, const LinkMatrix& total) const {
+    const LinkMatrix link = links.load(surroundings.spot(surroundings.point(site, part), part), d);
+    force.add(site, part, d, sdk::force_of(times(link, total)));
+  }
+
+  TREFOIL_INLINE void operator()(Site site, int item) const {
+    add(site, item / dimensions, item % dimensions, staple(site, item / dimensions, item % dimensions));
   }
 };
 
@@ -172,12 +180,12 @@ struct Insertions {
   }
 };
 
+/// It takes some of the hops along, which spares them a pass over the links and the force.
 struct CloverForce {
   static constexpr int lanes = sdk::link_lanes;
   static constexpr bool items_share_data = true;
 
-  sdk::Surroundings surroundings;
-  sdk::BothParts<9> links, force;
+  HopForce hops;
   sdk::BothParts<5> insertions;
   double kappa_csw;
 
@@ -206,13 +214,14 @@ struct CloverForce {
   TREFOIL_INLINE void operator()(Site site, int item) const {
     const int part = item / dimensions;
     const int d = item % dimensions;
+    const sdk::Surroundings& surroundings = hops.surroundings;
     const auto point = surroundings.point(site, part);
     const sdk::Spot centre = surroundings.spot(point, part);
     auto sum = sdk::zero<R, 9>();
     TREFOIL_KEEP_LOOP
     for (int n = 1; n < dimensions; ++n) {
       const int e = d ^ n;
-      const sdk::LinkPlane plane{links, centre, surroundings.axis(point, d), surroundings.axis(point, e)};
+      const sdk::LinkPlane plane{hops.links, centre, surroundings.axis(point, d), surroundings.axis(point, e)};
       const bool as_stored = e == time_direction || (d != time_direction && e == (d + 1) % 3);
       const R sign = sdk::broadcast<R>(as_stored ? 1.0 : -1.0);
       auto plain = sdk::zero<R, 9>();
@@ -222,7 +231,7 @@ struct CloverForce {
       sum = sum + times(plain, insertion(plane, 0, 0));
     }
     const auto factor = sdk::broadcast<R>(Cx<double>{0, -kappa_csw / 8});
-    force.add(site, part, d, sdk::force_of(factor * times(links.load(centre, d), sum)));
+    hops.add(site, part, d, factor * sum + hops.staple(site, part, d));
   }
 };
 
@@ -261,7 +270,7 @@ struct LogDeterminant {
 };
 
 sdk::Range in_cache_order(StencilPlan& plan) {
-  return {plan.lattice().sites_in(0), plan.packets(), plan.packet_count()};
+  return {plan.lattice().sites_in(0), plan.packets(0, sdk::link_items), plan.packet_count()};
 }
 
 Space with_components(Space space, int components) {
@@ -287,38 +296,33 @@ std::size_t Derivative::workspace(std::size_t pairs) const {
   const Space inserted = with_components(links_space_, insertion_components);
   const std::size_t hops = 2 * std::min<std::size_t>(pairs, sdk::batch_limit) * border_bytes(spinors, 1);
   const std::size_t clover = parameters_.csw == 0 ? 0 : inserted.bytes() + border_bytes(inserted, 1);
-  return border_bytes(links_space_, 1) + std::max(hops, clover);
+  return border_bytes(links_space_, 1) + hops + clover;
 }
 
 void Derivative::add(const Field& force, const Field& links, Fields left, Fields right, const LocalBlocks& blocks,
                      double log_weight) {
-  const BorderedField bordered = with_border(links, 1);
-  add_hops(force, bordered, left, right);
-  if (parameters_.csw == 0) return;
-  const BorderedField inserted = with_border(insertions(left, right, blocks, log_weight), 1);
-  const CloverForce kernel{{links.lattice(), bordered},
-                           sdk::BothParts<9>(bordered.field),
-                           sdk::BothParts<9>(force),
-                           sdk::BothParts<5>(inserted.field),
-                           parameters_.kappa * parameters_.csw};
-  sdk::for_each(force.backend(), in_cache_order(plan_), sdk::link_items, kernel);
-}
-
-void Derivative::add_hops(const Field& force, const BorderedField& links, Fields left, Fields right) {
   const Lattice& lattice = force.lattice();
-  sdk::for_each_chunk(left.size(), [&](sdk::Chunk chunk) {
+  const BorderedField bordered = with_border(links, 1);
+  const auto run = [&](sdk::Chunk chunk) {
     const std::vector<Field> y = with_borders(left, chunk);
     const std::vector<Field> x = with_borders(right, chunk);
-    HopForce kernel{{lattice, links},         sdk::BothParts<9>(links.field),
-                    sdk::BothParts<9>(force), {y, {0, chunk.count}},
-                    {x, {0, chunk.count}},    chunk.count,
-                    parameters_.flavours,     parameters_.kappa};
+    HopForce hops{{lattice, bordered},      sdk::BothParts<9>(bordered.field),
+                  sdk::BothParts<9>(force), {y, {0, chunk.count}},
+                  {x, {0, chunk.count}},    chunk.count,
+                  parameters_.flavours,     parameters_.kappa};
     for (int d = 0; d < dimensions; ++d) {
-      kernel.last_slice[d] = lattice.global()[d] - 1 - lattice.origin()[d] + links.margin[d];
-      kernel.phases[d] = {parameters_.boundary_phases[d].real(), parameters_.boundary_phases[d].imag()};
+      hops.last_slice[d] = lattice.global()[d] - 1 - lattice.origin()[d] + bordered.margin[d];
+      hops.phases[d] = {parameters_.boundary_phases[d].real(), parameters_.boundary_phases[d].imag()};
     }
+    if (chunk.first > 0 || parameters_.csw == 0) {
+      return sdk::for_each(force.backend(), in_cache_order(plan_), sdk::link_items, hops);
+    }
+    const BorderedField inserted = with_border(insertions(left, right, blocks, log_weight), 1);
+    const CloverForce kernel{hops, sdk::BothParts<5>(inserted.field), parameters_.kappa * parameters_.csw};
     sdk::for_each(force.backend(), in_cache_order(plan_), sdk::link_items, kernel);
-  });
+  };
+  if (left.empty() && parameters_.csw != 0) run({0, 0});
+  sdk::for_each_chunk(left.size(), run);
 }
 
 Field Derivative::insertions(Fields left, Fields right, const LocalBlocks& blocks, double log_weight) const {

@@ -1,6 +1,7 @@
 // The hopping term H, and the links as it stores them.
 #pragma once
 
+#include "packed.hpp"
 #include "trefoil/sdk/spinor.hpp"
 #include "trefoil/sdk/stencil.hpp"
 #include "trefoil/sdk/su3.hpp"
@@ -15,15 +16,14 @@ using sdk::Reuse;
 /// CPU also keeps a site's backward links beside its forward ones, so that a hop reads them all as one stream.
 template <class Format, int LinkSize>
 struct StoredLinks {
-  /// Links need no scale of their own.
-  using View = sdk::View<std::conditional_t<std::is_same_v<Format, sdk::Half>, sdk::UnitHalf, Format>, LinkSize>;
+  using View = sdk::View<LinkFormat<Format, LinkSize>, LinkSize>;
   using R = sdk::Simd<typename Format::Real, sdk::lanes_for<Format>>;
   static constexpr bool has_backward = !sdk::on_gpu;
   static constexpr int groups = has_backward ? face_count : dimensions;
 
   static constexpr int group(int direction, int step) { return has_backward ? face_of(direction, step) : direction; }
 
-  typename Format::Word* data;
+  typename View::Word* data;
 
   TREFOIL_INLINE View view() const { return {data, groups}; }
 
@@ -34,7 +34,7 @@ struct StoredLinks {
   }
 };
 
-/// Its items are the groups of StoredLinks.
+/// Its items are the groups of StoredLinks. It sums |U|^2.
 template <class Format, int LinkSize>
 struct StoreLinks {
   using Links = StoredLinks<Format, LinkSize>;
@@ -46,12 +46,13 @@ struct StoreLinks {
   sdk::View<sdk::Double, 9> here, there;
   Links to;
 
-  TREFOIL_INLINE void operator()(sdk::Site<lanes> site, int group) const {
+  TREFOIL_INLINE sdk::Term<lanes> operator()(sdk::Site<lanes> site, int group) const {
     const int d = Links::has_backward ? group / 2 : group;
     const auto link = group == Links::group(d, +1)
                           ? here.load(site, d)
                           : there.load(geometry.place(geometry.neighbour(geometry.point(site, part), d, -1)), d);
     to.view().store(site, sdk::convert<typename Format::Real>(sdk::slice<LinkSize>(link, 0)), group);
+    return norm2(link);
   }
 };
 
@@ -69,19 +70,28 @@ struct WilsonCarrier {
 
   template <int Direction, int Step, class Place>
   TREFOIL_INLINE HalfSpinor<R> carry(Place site, int item) const {
+    R weight = sdk::broadcast<R>(1);
+    const HalfSpinor<R> h = unscaled<Direction, Step>(site, item, weight);
+    return weight * h;
+  }
+
+  /// This and `projected` leave a factor out, and multiply `weight` by it.
+  template <int Direction, int Step, class Place>
+  TREFOIL_INLINE HalfSpinor<R> unscaled(Place site, int item, R& weight) const {
     if constexpr (Step < 0) {
-      return projected<Direction>(site, item, -sign);
+      return projected<Direction>(site, item, -sign, weight);
     } else {
       const int link = Links::group(Direction, +1);
-      return links.template rotated<Adjoint::yes>(site, link, projected<Direction>(site, item, sign));
+      return links.template rotated<Adjoint::yes>(site, link, projected<Direction>(site, item, sign, weight));
     }
   }
 
   template <int Direction, class Place>
-  TREFOIL_STAGE HalfSpinor<R> projected(Place site, unsigned item, Real s) const {
+  TREFOIL_STAGE HalfSpinor<R> projected(Place site, unsigned item, Real s, R& weight) const {
     constexpr Reuse reuse = Direction < 2 ? Reuse::often : Reuse::later;
     const sdk::View<Format, 12> psi{in.data[item / Flavours], Flavours};
-    return sdk::project<Direction>(psi.template load<reuse>(site, item % Flavours), sdk::broadcast<R>(s));
+    return sdk::project<Direction>(psi.template load_unscaled<reuse>(site, item % Flavours, weight),
+                                   sdk::broadcast<R>(s));
   }
 };
 
@@ -117,8 +127,8 @@ struct Hop {
     if (has_edges && sdk::any((((point.x[D] == edges[2 * D]) | (point.x[D] == edges[2 * D + 1])) | ...))) {
       ((add_edge<D, +1>(sums, site, point, source), add_edge<D, -1>(sums, site, point, source)), ...);
     }
-    ((add_inner < D, +1, InnerGhostsInX && D == 0 > (sums, site, point, source), add_inner < D, -1,
-      InnerGhostsInX && D == 0 > (sums, site, point, source)),
+    ((add_inner<D, +1, (InnerGhostsInX && D == 0)>(sums, site, point, source),
+      add_inner<D, -1, (InnerGhostsInX && D == 0)>(sums, site, point, source)),
      ...);
   }
 
@@ -132,15 +142,17 @@ struct Hop {
     TREFOIL_UNROLL
     for (int f = 0; f < Flavours; ++f) {
       const int item = Flavours * source + f;
-      HalfSpinor<R> h = from_neighbour<Direction, Step>(site, point, item);
+      R scaled = weight;
+      HalfSpinor<R> h = from_neighbour<Direction, Step>(site, point, item, scaled);
       if constexpr (WithGhosts) {
+        scaled = sdk::select(leaves, weight, scaled);
         const HalfSpinor<R> ghost =
             ghosts.template load_either<Direction>(geometry, point, item);  // once for both steps
         TREFOIL_UNROLL
         for (int i = 0; i < 6; ++i)
           h[i] = {sdk::select(leaves, ghost[i].re, h[i].re), sdk::select(leaves, ghost[i].im, h[i].im)};
       }
-      add_arrival<Direction, Step>(sums[f], site, weight, h);
+      add_arrival<Direction, Step>(sums[f], site, scaled, h);
     }
   }
 
@@ -154,22 +166,24 @@ struct Hop {
     TREFOIL_UNROLL
     for (int f = 0; f < Flavours; ++f) {
       const int item = Flavours * source + f;
+      R scaled = weight;
       HalfSpinor<R> h = ghosts.has(Direction) ? ghosts.template load<Direction, Step>(geometry, point, item)
-                                              : from_neighbour<Direction, Step>(site, point, item);
+                                              : from_neighbour<Direction, Step>(site, point, item, scaled);
       if (phase.im != 0) turn(h, phase);
-      add_arrival<Direction, Step>(sums[f], site, weight, h);
+      add_arrival<Direction, Step>(sums[f], site, scaled, h);
     }
   }
 
-  /// What the carrier brings from a neighbour on this rank.
+  /// What the carrier brings from a neighbour on this rank, up to a factor that goes into `weight`.
   template <int Direction, int Step>
-  TREFOIL_INLINE HalfSpinor<R> from_neighbour(Site site, const Point& point, int item) const {
+  TREFOIL_INLINE HalfSpinor<R> from_neighbour(Site site, const Point& point, int item, R& weight) const {
     const auto neighbour = geometry.place(geometry.neighbour(point, Direction, Step));
     if constexpr (Step < 0 && Links::has_backward) {
-      return links.template rotated<Adjoint::yes>(site, Links::group(Direction, -1),
-                                                  carrier.template projected<Direction>(neighbour, item, carrier.sign));
+      return links.template rotated<Adjoint::yes>(
+          site, Links::group(Direction, -1),
+          carrier.template projected<Direction>(neighbour, item, carrier.sign, weight));
     } else {
-      return carrier.template carry<Direction, -Step>(neighbour, item);
+      return carrier.template unscaled<Direction, -Step>(neighbour, item, weight);
     }
   }
 

@@ -27,7 +27,7 @@ struct Parameters {
 
 /// One pass over the sites of a parity, from which every form of the operator is made:
 ///
-///   out = a r + b out,   r = factor [A^-1] [H] in + [[A] x]
+///   out = a r + b out,   r = factor [A^-1] [H] in + [[A] x] - [source]
 ///
 /// With Adjoint::yes, A and H are replaced by their adjoints.
 struct Pass {
@@ -37,13 +37,15 @@ struct Pass {
   std::optional<Fields> in = std::nullopt;  ///< H acts on it if its parity is not that of `out`.
   double factor = 1;
   std::optional<Fields> x = std::nullopt;
+  std::optional<Fields> source = std::nullopt;
   Local local = Local::none;
   Adjoint adjoint = Adjoint::no;
   Coefficient a = 1.0;
   Coefficient b = 0.0;
   bool wants_norm = false;
-  double rho = 0;                               ///< Added to the twist 2 kappa mu.
-  std::optional<int> only_face = std::nullopt;  ///< Keeps one of the eight terms of H, numbered as by `face_of`.
+  double rho = 0;                                 ///< Added to the twist 2 kappa mu.
+  std::optional<int> only_face = std::nullopt;    ///< Keeps one of the eight terms of H, numbered as by `face_of`.
+  std::optional<Fields> inverted = std::nullopt;  ///< Gets the adjoint of A^-1 times `out`.
 };
 
 /// The links and the clover term in one precision, and the kernels that read them.
@@ -51,8 +53,8 @@ class Kernels {
  public:
   virtual ~Kernels() = default;
 
-  /// Derives the stored data from the links.
-  virtual void prepare(const Field& links) = 0;
+  /// Derives the stored data from the links. A lower precision rounds the clover term of `exact`, which is in double.
+  virtual void prepare(const Field& links, const Kernels& exact) = 0;
 
   /// Returns this rank's |out|^2 if the pass wants it.
   virtual std::optional<Scalars> run(const Pass& pass) = 0;

@@ -41,7 +41,11 @@ struct LocalTerm {
   using Spinor = sdk::Spinor<R>;
   using Site = sdk::Site<sdk::lanes_for<Format>>;
 
-  typename Format::Word* clover;  ///< Null if csw is zero.
+  LocalTerm() = default;
+  LocalTerm(typename Blocks<Format>::Word* blocks, double t, double s)
+      : clover(blocks), twist(static_cast<Real>(t)), splitting(static_cast<Real>(s)), triangular(t, s) {}
+
+  typename Blocks<Format>::Word* clover;  ///< Null if csw is zero.
   Real twist, splitting;
   TriangularFlavours<Real> triangular;
 
@@ -71,7 +75,7 @@ struct LocalTerm {
   TREFOIL_INLINE Cx<Real> shift(int flips) const { return {1, flips == 0 ? twist : -twist}; }
 
   TREFOIL_INLINE decltype(auto) block(Site site, int chirality) const {
-    return sdk::View<Format, block_size>{clover, 2}.template borrow<sdk::Reuse::once>(site, chirality);
+    return Blocks<Format>{clover, 2}.template borrow<sdk::Reuse::once>(site, chirality);
   }
 
   /// y = (diagonal + C)^-1 y on one chirality.

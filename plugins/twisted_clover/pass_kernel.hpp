@@ -22,11 +22,11 @@ struct PassKernel {
   using Site = sdk::Site<lanes>;
 
   Hop<Format, LinkSize, Flavours> hop;
-  LocalTerm<Format, Flavours> local_term;
-  sdk::BatchView<Format, 12> out, x;
+  LocalTerm<Format, Flavours> local_term, adjoint_local_term;
+  sdk::BatchView<Format, 12> out, x, subtracted, inverted;
   sdk::Coefficients a, b;
   Pass::Local local;
-  bool has_in, hops, has_x, scales, reads_out, wants_norm;
+  bool has_in, hops, has_x, subtracts, scales, reads_out, wants_norm, inverts_out;
 
   /// A constant group count saves the address arithmetic.
   TREFOIL_INLINE static sdk::View<Format, 12> spinors(const sdk::BatchView<Format, 12>& batch, int source) {
@@ -36,6 +36,11 @@ struct PassKernel {
   template <bool Clover>
   TREFOIL_INLINE void add_local_terms(Spinor* r, Site site, int source) const {
     if (local == Pass::Local::inverse_on_in) local_term.template divide<Clover>(r, site);
+    add_x<Clover>(r, site, source);
+  }
+
+  template <bool Clover>
+  TREFOIL_INLINE void add_x(Spinor* r, Site site, int source) const {
     if (!has_x) return;
     TREFOIL_UNROLL
     for (int f = 0; f < Flavours; ++f) {
@@ -53,11 +58,10 @@ struct PassKernel {
 
   template <bool InnerGhostsInX>
   TREFOIL_INLINE sdk::Term<lanes> run(Site site, int source) const {
-    const auto result = spinors(out, source);
     Spinor r[Flavours];
     TREFOIL_UNROLL
     for (int f = 0; f < Flavours; ++f) {
-      result.prefetch(site, f);
+      spinors(out, source).prefetch(site, f);
       TREFOIL_UNROLL
       for (int i = 0; i < 12; ++i) r[f][i] = {R{}, R{}};
     }
@@ -73,9 +77,28 @@ struct PassKernel {
     } else {
       add_local_terms<false>(r, site, source);
     }
+    const sdk::Term<lanes> norm = finish(r, site, source);
+    if (inverts_out) store_inverted(r, site, source);
+    return norm;
+  }
+
+  TREFOIL_INLINE void store_inverted(Spinor* r, Site site, int source) const {
+    if (local_term.clover != nullptr) {
+      adjoint_local_term.template divide<true>(r, site);
+    } else {
+      adjoint_local_term.template divide<false>(r, site);
+    }
+    TREFOIL_UNROLL
+    for (int f = 0; f < Flavours; ++f) spinors(inverted, source).store(site, r[f], f);
+  }
+
+  /// out = a (r - subtracted) + b out
+  TREFOIL_INLINE sdk::Term<lanes> finish(Spinor* r, Site site, int source) const {
+    const auto result = spinors(out, source);
     sdk::Term<lanes> sum{};
     TREFOIL_UNROLL
     for (int f = 0; f < Flavours; ++f) {
+      if (subtracts) subtract(r[f], spinors(subtracted, source).template borrow<Reuse::once>(site, f));
       if (scales) scale(r[f], a.template get<R>(source));
       if (reads_out) add_scaled(r[f], b.template get<R>(source), result.template borrow<Reuse::often>(site, f));
       result.store(site, r[f], f);
@@ -88,6 +111,11 @@ struct PassKernel {
   TREFOIL_STAGE static void scale(Spinor& y, Cx<R> factor) {
     TREFOIL_UNROLL
     for (int i = 0; i < 12; ++i) y[i] = factor * y[i];
+  }
+
+  TREFOIL_STAGE static void subtract(Spinor& y, const Spinor& term) {
+    TREFOIL_UNROLL
+    for (int i = 0; i < 12; ++i) y[i] = y[i] - term[i];
   }
 
   TREFOIL_STAGE static void add_scaled(Spinor& y, Cx<R> factor, const Spinor& term) {

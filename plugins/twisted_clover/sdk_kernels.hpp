@@ -2,6 +2,9 @@
 #pragma once
 
 #include "pass_kernel.hpp"
+#if TREFOIL_GPU
+#include "batch_gpu.hpp"
+#endif
 
 namespace trefoil::twisted_clover {
 
@@ -16,22 +19,32 @@ class SdkKernels final : public Kernels {
     for (int part = 0; part < 2; ++part) {
       const int sites = space.lattice->sites_in(part);
       links_[part] = Buffer(space.backend, Links::View::bytes(sites, Links::groups));
-      if (parameters.csw != 0) clover_[part] = Buffer(space.backend, sdk::View<Format, block_size>::bytes(sites, 2));
+      if (parameters.csw != 0) clover_[part] = Buffer(space.backend, Blocks<Format>::bytes(sites, 2));
     }
   }
 
-  void prepare(const Field& gauge) override {
+  void prepare(const Field& gauge, [[maybe_unused]] const Kernels& exact) override {
+    const sdk::Sum<sdk::lanes_for<sdk::Double>> squares(gauge.space(), 1, Links::groups);
     for (int part = 0; part < 2; ++part) {
       const StoreLinks<Format, LinkSize> kernel{sdk::Geometry(*space_.lattice), part,
                                                 sdk::view<sdk::Double, 9>(gauge, part),
                                                 sdk::view<sdk::Double, 9>(gauge, 1 - part), links(part)};
-      sdk::for_each(*space_.backend, {space_.lattice->sites_in(part)}, Links::groups, kernel);
+      sdk::for_each(*space_.backend, {space_.lattice->sites_in(part)}, Links::groups, kernel, squares.partials(part));
     }
+    finite_ = std::isfinite(squares.finish().read_real().front());
     if (parameters_.csw == 0) return;
-    const BorderedField bordered = with_border(gauge, 1);
-    for (int part = 0; part < 2; ++part) {
-      const BuildClover<Format> kernel{{gauge, bordered}, {clover(part), 2}, part, parameters_.kappa * parameters_.csw};
-      sdk::for_each(*space_.backend, {space_.lattice->sites_in(part)}, 1, kernel);
+    if constexpr (std::is_same_v<Format, sdk::Double>) {
+      const BorderedField bordered = with_border(gauge, 1);
+      for (int part = 0; part < 2; ++part) {
+        const BuildClover<Format> kernel{
+            {gauge, bordered}, {clover(part), 2}, part, parameters_.kappa * parameters_.csw};
+        sdk::for_each(*space_.backend, {space_.lattice->sites_in(part)}, 1, kernel);
+      }
+    } else {
+      for (int part = 0; part < 2; ++part) {
+        const RoundClover<Format> kernel{{exact.clover_blocks(part).as<double>(), 2}, {clover(part), 2}};
+        sdk::for_each(*space_.backend, {space_.lattice->sites_in(part)}, 2, kernel);
+      }
     }
   }
 
@@ -57,12 +70,11 @@ class SdkKernels final : public Kernels {
 
  private:
   using Real = typename Format::Real;
-  using Word = typename Format::Word;
   using Links = StoredLinks<Format, LinkSize>;
   using Kernel = PassKernel<Format, LinkSize, Flavours>;
 
-  Links links(int part) const { return {links_[part].template as<Word>()}; }
-  Word* clover(int part) const { return clover_[part].template as<Word>(); }
+  Links links(int part) const { return {links_[part].template as<typename Links::View::Word>()}; }
+  auto* clover(int part) const { return clover_[part].template as<typename Blocks<Format>::Word>(); }
 
   Kernel kernel_of(const Pass& pass, sdk::Chunk chunk) const {
     const int part = pass.out.space().first_part();
@@ -77,14 +89,19 @@ class SdkKernels final : public Kernels {
     k.hop.carrier = {{}, links(1 - part), static_cast<Real>(sign)};
     if (k.has_in) k.hop.carrier.in = {*pass.in, chunk, pass.in->space().first_part()};
     k.hop.links = links(part);
-    for (int face = 0; face < face_count; ++face) {
-      k.hop.factors[face] = pass.only_face.value_or(face) == face ? static_cast<Real>(pass.factor) : 0;
-    }
-    k.local_term = {clover(part), static_cast<Real>(twist), static_cast<Real>(splitting), {twist, splitting}};
+    const Real factor = finite_ ? static_cast<Real>(pass.factor) : std::numeric_limits<Real>::quiet_NaN();
+    for (int face = 0; face < face_count; ++face)
+      k.hop.factors[face] = pass.only_face.value_or(face) == face ? factor : 0;
+    k.local_term = {clover(part), twist, splitting};
+    k.adjoint_local_term = {clover(part), -twist, splitting};
     k.local = pass.local;
     k.has_x = pass.x.has_value();
     if (k.has_x) k.x = {*pass.x, chunk, part};
+    k.subtracts = pass.source.has_value();
+    if (k.subtracts) k.subtracted = {*pass.source, chunk, part};
     k.out = {pass.out, chunk, part};
+    k.inverts_out = pass.inverted.has_value();
+    if (k.inverts_out) k.inverted = {*pass.inverted, chunk, part};
     k.a = {pass.a, chunk};
     k.b = {pass.b, chunk};
     k.scales = !pass.a.is(1);
@@ -103,6 +120,11 @@ class SdkKernels final : public Kernels {
       }
     }
     set_faces(kernel, ghosts, 0);
+#if TREFOIL_GPU
+    if constexpr (Format::precision != Precision::double_ && LinkSize == 6 && Flavours == 1) {
+      if (BatchPass<Format>{kernel}.try_launch(*space_.backend, range, sources, partials)) return;
+    }
+#endif
     sdk::for_each(*space_.backend, range, sources, kernel, partials);
   }
 
@@ -130,6 +152,7 @@ class SdkKernels final : public Kernels {
   StencilPlan plan_;
   std::array<Buffer, 2> links_;
   std::array<Buffer, 2> clover_;
+  bool finite_ = true;  ///< Of the links. Fixed point holds no NaN, so the factor of the hops carries it on.
 };
 
 template <class Format>

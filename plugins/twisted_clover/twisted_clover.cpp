@@ -46,12 +46,14 @@ class Stored {
   }
 
   Kernels& current(Precision precision) {
-    Copy& copy = copies_[static_cast<int>(precision)];
-    if (copy.version != gauge_->version()) {
-      copy.kernels->prepare(gauge_->links());
+    const Copy& exact = copies_[static_cast<int>(Precision::double_)];
+    for (const Precision needed : {Precision::double_, precision}) {
+      Copy& copy = copies_[static_cast<int>(needed)];
+      if (copy.version == gauge_->version()) continue;
+      copy.kernels->prepare(gauge_->links(), *exact.kernels);
       copy.version = gauge_->version();
     }
-    return *copy.kernels;
+    return *copies_[static_cast<int>(precision)].kernels;
   }
 
   Derivative& derivative() {
@@ -88,7 +90,12 @@ struct Matrix {
   std::array<double, 2> rho;  ///< By parity.
 };
 
-class Schur final : public Operator, public PrecisionCopies, public FusedUpdate, public ComplementOf {
+class Schur final : public Operator,
+                    public PrecisionCopies,
+                    public FusedUpdate,
+                    public FusedSteps,
+                    public FusedNormalSteps,
+                    public ComplementOf {
  public:
   Schur(Matrix matrix, SchurForm form)
       : matrix_(std::move(matrix)), space_(matrix_.space.with(sites_of(form.parity))), form_(form) {}
@@ -102,28 +109,55 @@ class Schur final : public Operator, public PrecisionCopies, public FusedUpdate,
     return std::make_shared<Schur>(matrix_.in(precision), form_);
   }
 
-  void apply(Fields out, Fields in, Adjoint adjoint) const override { run({.out = out, .x = in, .adjoint = adjoint}); }
+  void apply(Fields out, Fields in, Adjoint adjoint) const override {
+    require_operands(out, space_, in, space_);
+    run({.out = out, .x = in, .adjoint = adjoint});
+  }
 
   Scalars fused_update(const Coefficient& a, Fields x, const Coefficient& b, Fields y, Adjoint adjoint) const override {
+    require_operands(y, space_, x, space_);
     return *run({.out = y, .x = x, .adjoint = adjoint, .a = a, .b = b, .wants_norm = true});
   }
 
+  void fused_update_without_norm(const Coefficient& a, Fields x, const Coefficient& b, Fields y,
+                                 Adjoint adjoint) const override {
+    require_operands(y, space_, x, space_);
+    run({.out = y, .x = x, .adjoint = adjoint, .a = a, .b = b});
+  }
+
+  /// The last pass reads x at its own site alone, so it can work in place.
+  void fused_steps(Fields x, Fields b, std::span<const Complex> weights, Adjoint adjoint) const override {
+    for (const Complex weight : weights)
+      run({.out = x, .x = x, .source = b, .adjoint = adjoint, .a = -weight, .b = 1.0});
+  }
+
+  /// The symmetric form's last pass also does what would be the first of its adjoint.
+  void fused_normal_steps(Fields x, std::span<const Complex> weights) const override {
+    const auto between = make_fields(space_, x.size());
+    const auto spare = make_fields(space_, form_.symmetric ? x.size() : 0);
+    const auto inverted = form_.symmetric ? std::optional<Fields>(spare) : std::nullopt;
+    for (const Complex weight : weights) {
+      hop_twice(x, {.out = between, .x = x, .inverted = inverted});
+      hop_twice(inverted.value_or(between), {.out = x, .x = between, .adjoint = Adjoint::yes, .a = -weight, .b = 1.0});
+    }
+  }
+
  private:
-  /// Completes the last pass, and runs those before it.
-  ///   asymmetric         A x - kappa^2 H A^-1 H x
-  ///   symmetric          x - kappa^2 A^-1 H A^-1 H x
-  ///   ... its adjoint    x - kappa^2 H A^-1 H A^-1 x, with the adjoints of A and H
-  std::optional<Scalars> run(Pass last) const {
-    const Fields x = *last.x;
-    require_operands(last.out, space_, x, space_);
+  std::optional<Scalars> run(const Pass& last) const {
+    if (!form_.symmetric || last.adjoint == Adjoint::no) return hop_twice(*last.x, last);
+    const auto inverted = make_fields(space_, last.out.size());
+    matrix_.run({.out = inverted, .in = last.x, .local = Local::inverse_on_in, .adjoint = Adjoint::yes});
+    return hop_twice(inverted, last);
+  }
+
+  /// Completes the last pass, and runs the one before it.
+  ///   asymmetric         A x - kappa^2 H A^-1 H in,    with in = x
+  ///   symmetric          x - kappa^2 A^-1 H A^-1 H in, with in = x
+  ///   ... its adjoint    x - kappa^2 H A^-1 H in,      with in = A^-1 x, and the adjoints of A and H
+  std::optional<Scalars> hop_twice(Fields in, Pass last) const {
     const bool inverse_first = form_.symmetric && last.adjoint == Adjoint::yes;
-    const auto inverted = make_fields(space_, inverse_first ? x.size() : 0);
-    const auto there = make_fields(space_.with(sites_of(opposite(form_.parity))), x.size());
-    if (inverse_first) matrix_.run({.out = inverted, .in = x, .local = Local::inverse_on_in, .adjoint = last.adjoint});
-    matrix_.run({.out = there,
-                 .in = inverse_first ? Fields(inverted) : x,
-                 .local = Local::inverse_on_in,
-                 .adjoint = last.adjoint});
+    const auto there = make_fields(space_.with(sites_of(opposite(form_.parity))), in.size());
+    matrix_.run({.out = there, .in = in, .local = Local::inverse_on_in, .adjoint = last.adjoint});
     last.in = there;
     last.factor = -matrix_.kappa() * matrix_.kappa();
     last.local = !form_.symmetric ? Local::diagonal_on_x : inverse_first ? Local::none : Local::inverse_on_in;

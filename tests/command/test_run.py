@@ -118,6 +118,17 @@ class Run(CommandTest):
         self.assertLessEqual(solve["normal_residual"], 1e-10)
         self.assertLess(solve["true_residual"], 1e-8)
         self.assert_refused(self.trefoil("bench", "operater"), 'did you mean "operator"?')
+        self.assert_refused(self.trefoil("bench", "operator", "--symmetric"), "are for `bench cg`")
+
+    def test_bench_all_prints_every_row_with_its_bound(self):
+        outcome = self.trefoil("bench", "all", "--lattice", "4,4,4,4", "--backend", BACKEND, "--report", "all.json")
+        self.assertEqual(outcome.status, 0, outcome.err)
+        rows = {row["name"]: row for row in json.loads((self.folder / "all.json").read_text())["rows"]}
+        for name in ("Schur, half", "CG, per iteration", "Coarse operator, 32 vectors", "Determinant force"):
+            self.assertGreater(rows[name]["bound_seconds"], 0)
+            self.assertRegex(outcome.out, rf"(?m)^{name} .* \d+%$")
+        self.assertGreater(rows["Setup and 12-source propagator"]["seconds"], rows["Multigrid, setup"]["seconds"])
+        self.assert_refused(self.trefoil("bench", "all", "--sources", 2), "name one benchmark")
 
 
 if __name__ == "__main__":

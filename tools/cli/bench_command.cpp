@@ -1,142 +1,138 @@
-// trefoil bench: each benchmark is a job that this file writes.
+// trefoil bench: one benchmark, or the table of all.
+#include <algorithm>
+
+#include "bench_jobs.hpp"
 #include "job_runner.hpp"
+#include "trefoil/atomic_file.hpp"
 #include "trefoil/format.hpp"
 
 namespace trefoil::cli {
 namespace {
 
-constexpr const char* operator_job = R"({
-  "version": 1,
-  "nodes": {
-    "U": {"type": "gauge_start", "start": "hot", "seed": 1},
-    "M": {"type": "twisted_clover", "gauge": "U", "kappa": 0.135, "mu": 0.002, "csw": 1.769}
-  },
-  "tasks": [{"type": "bench_operator", "operator": "M"}]
-})";
+/// A line of the table: a key of a benchmark's report, and that of the least time that the memory's bandwidth allows.
+struct Figure {
+  std::string name;
+  const char* key = "seconds";
+  const char* bound = "bound_seconds";
+};
 
-constexpr const char* cg_job = R"({
-  "version": 1,
-  "nodes": {
-    "U": {"type": "gauge_start", "start": "cold", "seed": 1},
-    "M": {"type": "twisted_clover", "gauge": "U", "kappa": 0.135, "mu": 0.002, "csw": 1.769},
-    "S": {"type": "schur", "operator": "M"},
-    "solver": {"type": "cg"}
-  },
-  "tasks": [
-    {"type": "heatbath", "gauge": "U", "beta": 6.0, "sweeps": 200, "overrelaxation": 4, "seed": 1},
-    {"type": "bench_solver", "operator": "M", "normal": {"type": "normal", "operator": "S"}, "solver": "solver"}
-  ]
-})";
+struct Run {
+  Options options;
+  std::vector<Figure> figures;
+};
 
-constexpr const char* multigrid_job = R"({
-  "version": 1,
-  "nodes": {
-    "U": {"type": "gauge_start", "start": "cold", "seed": 1},
-    "M": {"type": "twisted_clover", "gauge": "U", "kappa": 0.135, "mu": 0.002, "csw": 1.769},
-    "mg": {"type": "multigrid", "operator": "M"},
-    "solver": {"type": "even_odd", "solver": {"type": "gcr", "precision": "single", "preconditioner": "mg"}}
-  },
-  "tasks": [
-    {"type": "heatbath", "gauge": "U", "beta": 6.0, "sweeps": 200, "overrelaxation": 4, "seed": 1},
-    {"type": "bench_multigrid", "gauge": "U", "operator": "M", "multigrid": "mg", "solver": "solver"}
-  ]
-})";
-
-Coordinate lattice_of(const Options& options, const Coordinate& standard) {
-  return options.lattice.empty() ? standard : parse_coordinate("--lattice", options.lattice);
-}
-
-/// One of the jobs above, with its lattice and its sources.
-Job on_lattice(const char* job_text, const Options& options, bool on_gpu) {
-  Job job = Job::parse(job_text);
-  job.document["nodes"]["U"]["lattice"] =
-      lattice_of(options, on_gpu ? Coordinate{32, 32, 32, 64} : Coordinate{16, 16, 16, 32});
-  job.document["tasks"].back()["sources"] = options.sources;
-  return job;
-}
-
-Job operator_benchmark(const Options& options, bool on_gpu) {
-  Job job = on_lattice(operator_job, options, on_gpu);
-  job.document["tasks"].back()["precision"] = options.precision.empty() ? "single" : options.precision;
-  return job;
-}
-
-Job cg_benchmark(const Options& options, bool on_gpu) {
-  Job job = on_lattice(cg_job, options, on_gpu);
-  Json& nodes = job.document["nodes"];
-  nodes["S"]["symmetric"] = job.document["tasks"].back()["symmetric"] = options.symmetric;
-  const std::string usual_precision = on_gpu ? "half" : "single";
-  nodes["solver"]["precision"] = options.precision.empty() ? usual_precision : options.precision;
-  // On a hot field, kappa 0.135 is a heavy quark that converges in a few dozen iterations, so that reliable updates
-  // would dominate the time. This kappa takes a thousand or more, as a light quark does.
-  if (options.field == "hot" || (options.field.empty() && !on_gpu)) {
-    nodes["U"]["start"] = "hot";
-    nodes["M"]["kappa"] = 0.17;
-    job.document["tasks"].erase(0);
+/// The other sizes follow from the lattice: half of it, a quarter of it for a coarse one, and the electrons.
+std::vector<Run> all_runs(const Options& common, bool on_gpu) {
+  const Coordinate lattice = benchmark_lattice(common, on_gpu);
+  const auto divided = [&](int divisor) {
+    Coordinate extents = lattice;
+    for (int& extent : extents) extent = std::max(2, extent / (2 * divisor) * 2);
+    return extents;
+  };
+  std::vector<Run> runs;
+  const auto add = [&](const char* subject, const char* precision, std::vector<Figure> figures) -> Options& {
+    Options& options = runs.emplace_back(Run{common, std::move(figures)}).options;
+    options.subject = subject;
+    options.precision = precision;
+    if (options.subject != "cg") options.field.clear();
+    return options;
+  };
+  for (const char* precision : {"double", "single", "half"})
+    add("operator", precision, {{text("Schur, {}", precision)}});
+  for (const char* precision : {"single", "half"}) {
+    add("operator", precision, {{text("Schur, {}, per source of 12", precision)}}).sources = 12;
+    add("operator", precision, {{text("Schur, {}, on {}", precision, to_string(divided(2)))}}).lattice =
+        to_string(divided(2), ",");
   }
-  return job;
-}
-
-Job coarse_benchmark(const Options& options, bool on_gpu) {
-  Job job = Job::parse(R"({"version": 1, "nodes": {}, "tasks": [{"type": "bench_coarse"}]})");
-  Json& task = job.document["tasks"].back();
-  task["lattice"] = lattice_of(options, on_gpu ? Coordinate{8, 8, 8, 16} : Coordinate{4, 4, 4, 8});
-  task["sources"] = options.sources;
-  if (options.vectors) task["vectors"] = *options.vectors;
-  if (!options.precision.empty()) task["precision"] = options.precision;
-  return job;
-}
-
-Job force_benchmark(const Options& options, bool on_gpu) {
-  if (options.sources != 1 || (!options.precision.empty() && options.precision != "double")) {
-    throw InputError("a force is computed in double, for one solution; remove --sources and --precision");
+  add("cg", "", {{"CG, per iteration", "seconds_per_iteration", "iteration_bound_seconds"}});
+  Options& fastest = add("cg", "", {{"CG to 1e-10, symmetric, degree 15"}});
+  fastest.symmetric = true;
+  fastest.degree = 15;
+  for (const int vectors : {24, 32}) {
+    for (const int sources : {1, 16}) {
+      const Figure whole{text("Coarse operator, {} vectors", vectors)};
+      const Figure hop{text("Coarse hop, {} vectors, 16 sources", vectors), "hop_seconds", "hop_bound_seconds"};
+      Options& options = add("coarse", "", {sources == 1 ? whole : hop});
+      options.lattice = to_string(divided(4), ",");
+      options.vectors = vectors;
+      options.sources = sources;
+    }
   }
-  Job job = on_lattice(operator_job, options, on_gpu);
-  job.document["tasks"].back() = {{"type", "bench_force"}, {"gauge", "U"}, {"operator", "M"}};
-  return job;
+  add("multigrid", "",
+      {{"Multigrid, one solve"},
+       {"Multigrid, setup", "setup_seconds"},
+       {"Multigrid, refresh", "refresh_seconds"},
+       {"Multigrid, rebuild", "rebuild_seconds"},
+       {"Setup and 12-source propagator", "setup_and_propagator_seconds"},
+       {"Memory for setup and one solve", "held_bytes"}});
+  add("force", "", {{"Determinant force"}});
+  const int electrons = std::min(1536, 1536 * lattice[0] / benchmark_lattice({}, on_gpu)[0]);
+  add("slater", "", {{"Slater sweep, delayed"}, {"Slater sweep, rank 1", "rank_one_seconds", "rank_one_bound_seconds"}})
+      .assignments = {text("/tasks/0/electrons={}", electrons)};
+  runs.back().options.lattice.clear();
+  return runs;
 }
 
-Job multigrid_benchmark(const Options& options, bool on_gpu) {
-  Job job = on_lattice(multigrid_job, options, on_gpu);
-  Json& node = job.document["nodes"]["mg"];
-  if (options.vectors) node["vectors"] = *options.vectors;
-  if (!options.precision.empty()) node["precision"] = options.precision;
-  return job;
+std::string format_seconds(double seconds) {
+  return seconds < 1e-2 ? text("{:.1f} us", 1e6 * seconds)
+         : seconds < 1  ? text("{:.1f} ms", 1e3 * seconds)
+                        : text("{:.2f} s", seconds);
 }
 
-Job slater_benchmark(const Options& options, bool /*on_gpu*/) {
-  if (!options.lattice.empty() || options.sources != 1 || options.vectors) {
-    throw InputError("slater has no lattice, sources or vectors; use --set /tasks/0/electrons=N or /tasks/0/walkers=N");
+Json row_of(const Figure& figure, const Json& report, Log& log) {
+  const double value = report.at(figure.key);
+  const bool bytes = std::string_view(figure.key).ends_with("bytes");
+  Json row{{"name", figure.name}, {bytes ? "bytes" : "seconds", report.at(figure.key)}};
+  std::string line = text("{:<38}{:>11}", figure.name, bytes ? format_bytes(value) : format_seconds(value));
+  if (report.contains(figure.bound)) {
+    const double bound = report[figure.bound];
+    row["bound_seconds"] = bound;
+    line += text("{:>11}{:>9.0f}%", format_seconds(bound), 100 * bound / value);
   }
-  Job job = Job::parse(R"({"version": 1, "tasks": [{"type": "bench_slater"}]})");
-  if (!options.precision.empty()) job.document["tasks"].back()["precision"] = options.precision;
-  return job;
+  log.note(line);
+  return row;
 }
 
-/// The figures of the last task go to the top of the report, where `seconds` is per call and source.
-void lift_figures(Json& report) {
-  const Json figures = report["tasks"].back();
-  for (const auto& [key, value] : figures.items()) {
-    if (key != "type" && key != "seconds") report[key == "seconds_per_call" ? "seconds" : key] = value;
+void run_all(const Options& options, const Processes& processes) {
+  if (!options.precision.empty() || options.sources != 1 || options.vectors || options.symmetric || options.degree ||
+      !options.assignments.empty()) {
+    throw InputError(
+        "each row of `all` has its own --precision, --sources, --vectors, --symmetric, --degree and --set; remove "
+        "them, or name one benchmark");
+  }
+  const bool writes = !options.report.empty() && processes->rank() == 0;
+  fail_together(*processes, [&] {
+    if (writes) require_writable(options.report);
+  });
+  Context console(context_options(options, processes));
+  const Backend& backend = *console.backend();
+  const bool on_gpu = !backend.uses_host_memory();
+  console.log().note(text("backend {} ({}), {}\n\n{:<38}{:>11}{:>11}{:>10}", backend.name(), backend.description(),
+                          to_string(benchmark_lattice(options, on_gpu)), "", "measured", "bound", "reached"));
+  Json table{{"version", 1},
+             {"trefoil", version()},
+             {"backend", backend.name()},
+             {"device", backend.description()},
+             {"ranks", processes->size()}};
+  for (Run& one : all_runs(options, on_gpu)) {
+    one.options.quiet = true;
+    Context context(context_options(one.options, processes));
+    Graph graph(context, with_assignments(benchmark_job(one.options, on_gpu), one.options));
+    RunResult result = run(graph);
+    if (result.failure) std::rethrow_exception(result.failure);
+    lift_figures(result.report);
+    for (const Figure& figure : one.figures) table["rows"].push_back(row_of(figure, result.report, console.log()));
+    table["stream_gb_per_s"] = result.report["stream_gb_per_s"];
+    if (writes) write_file(options.report, table.dump(2) + '\n');
   }
 }
 
 }  // namespace
 
 void bench_command(const Options& options, const Processes& processes) {
-  const std::map<std::string, Job (*)(const Options&, bool)> benchmarks{
-      {"operator", operator_benchmark},   {"cg", cg_benchmark},         {"coarse", coarse_benchmark},
-      {"multigrid", multigrid_benchmark}, {"slater", slater_benchmark}, {"force", force_benchmark},
-  };
-  const auto found = benchmarks.find(options.subject);
-  if (found == benchmarks.end()) {
-    std::vector<std::string> names;
-    names.reserve(benchmarks.size());
-    for (const auto& entry : benchmarks) names.push_back(entry.first);
-    throw InputError(text("unknown benchmark \"{}\"; {}", options.subject, suggest(options.subject, names)));
-  }
+  if (options.subject == "all") return run_all(options, processes);
   Context context(context_options(options, processes));
-  Job job = found->second(options, !context.backend()->uses_host_memory());
+  Job job = benchmark_job(options, !context.backend()->uses_host_memory());
   run_and_report(context, with_assignments(std::move(job), options), options, lift_figures);
 }
 

@@ -24,6 +24,7 @@ struct Options {
   std::string output_format;
   std::string field;
   bool symmetric = false;
+  std::optional<int> degree;
   int sources = 1;
   std::optional<int> vectors;
   int solves = 100;

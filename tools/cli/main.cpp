@@ -43,7 +43,7 @@ class Arguments {
                         "JOB", "The job file"));
 
     CLI::App& bench = add("bench", "Time a kernel or a solver", bench_command, "NAME",
-                          "operator, cg, coarse, multigrid, force or slater");
+                          "operator, cg, coarse, multigrid, force, slater or all");
     add_job_options(bench);
     add_output_options(bench);
     bench.add_option("--lattice", options_.lattice, "Default: 32,32,32,64 on a GPU and 16,16,16,32 on a CPU")
@@ -55,6 +55,7 @@ class Arguments {
     bench.add_option("--field", options_.field, "For cg. Default: standard on a GPU and hot on a CPU")
         ->check(CLI::IsMember({"standard", "hot"}));
     bench.add_flag("--symmetric", options_.symmetric, "For cg: the symmetric Schur complement");
+    bench.add_option("--degree", options_.degree, "For cg: a Chebyshev preconditioner of this degree");
     bench.add_option("--sources", options_.sources, "The fields per call")->check(CLI::Range(1, 1024));
     bench.add_option("--vectors", options_.vectors, "For coarse and multigrid. Default: 24")->check(CLI::Range(4, 96));
 

@@ -1,5 +1,4 @@
 // trefoil tune: changes one setting of a multigrid at a time, and keeps what makes the job's solves faster.
-#include <chrono>
 #include <filesystem>
 
 #include "job_runner.hpp"
@@ -9,6 +8,7 @@
 #include "trefoil/field_access.hpp"
 #include "trefoil/format.hpp"
 #include "trefoil/solver.hpp"
+#include "trefoil/timing.hpp"
 #include "trefoil/validation.hpp"
 #include "tuning_moves.hpp"
 
@@ -125,10 +125,7 @@ class Tuner {
 
   /// The mean over ranks, so that all decide alike.
   double seconds_of(const std::function<void()>& work) {
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    graph_.context().backend()->synchronize();
-    double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    double seconds = seconds_on(*graph_.context().backend(), work);
     graph_.context().communicator().sum({&seconds, 1});
     return seconds / graph_.context().communicator().size();
   }

@@ -20,6 +20,15 @@ Move scaling(const std::string& pointer, double factor, bool needs_setup) {
           }};
 }
 
+/// One more or one less, of something that the setup does.
+Move counting(const std::string& pointer) {
+  return {pointer, true, [=](Json& node, int direction) {
+            Json& value = node[Json::json_pointer(pointer)];
+            value = value.get<int>() + direction;
+            return value >= 0;
+          }};
+}
+
 /// A smoother that never restarts stays one, up to the length that low precision allows.
 Move smoothing(const std::string& pointer) {
   return {pointer + "/max_iterations", false, [=](Json& node, int direction) {
@@ -62,6 +71,7 @@ std::vector<Move> moves_for(const Json& node) {
     moves.push_back(scaling(level + "vectors", 4.0 / 3, true));
     moves.push_back(blocking(level + "block"));
   }
+  if (!node.contains("load")) moves.push_back(counting("/bootstraps"));
   std::erase_if(moves, [&](const Move& move) { return !node.contains(Json::json_pointer(move.pointer)); });
   std::ranges::stable_sort(moves, {}, &Move::needs_setup);
   return moves;

@@ -12,12 +12,6 @@ namespace {
 
 constexpr std::array both_ways{Adjoint::no, Adjoint::yes};
 
-Field applied(const Operator& op, const Field& in, Adjoint adjoint = Adjoint::no) {
-  Field out(op.space());
-  op.apply(out, in, adjoint);
-  return out;
-}
-
 Field combined(Complex a, const Field& x, Complex b, const Field& y) {
   Field sum(y.space());
   copy(sum, y);

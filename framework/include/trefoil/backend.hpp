@@ -82,11 +82,18 @@ class Backend : public Component {
   virtual void side_wait() {}
   virtual void side_join() {}
 
+  /// For ProfileRange.
+  virtual void begin_range(const char* /*name*/) {}
+  virtual void end_range() {}
+
   /// Runs the usual measure of memory bandwidth on this kind of hardware; in bytes per second.
   virtual double measure_bandwidth() = 0;
 
   /// Fills each new buffer with NaN, which exposes reads of memory that nothing wrote.
   bool poison_buffers = false;
+
+  /// Keeps to the kernels that every vendor compiles, where one has a faster twin of its own.
+  bool portable_kernels = false;
 
  private:
   MemoryPool device_;

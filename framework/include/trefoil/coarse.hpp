@@ -43,11 +43,15 @@ class Prolongator : public Component {
   virtual std::size_t workspace() const = 0;
 };
 
-/// H psi(x) = sum over the eight faces f of Y_f(x) psi(x + f). Its adjoint is taken to be gamma_5 H gamma_5.
+/// H psi(x) = sum over the eight faces f of Y_f(x) psi(x + f). Its adjoint is gamma_5 H gamma_5, so the backward hops
+/// follow from the forward ones: Y_-d(x) = gamma_5 Y_d(x - d)^dagger gamma_5.
 class CoarseHops : public Component {
  public:
-  /// columns[j] holds the column first + j of Y_face.
-  virtual void set_columns(int face, int first, Fields columns) = 0;
+  /// columns[j] holds the column first + j of the forward hop in that direction.
+  virtual void set_columns(int direction, int first, Fields columns) = 0;
+
+  /// Derives the backward hops, once all columns are set. Collective.
+  virtual void complete() = 0;
 };
 
 /// M = D + H, with a matrix D(x) at each site.
@@ -56,10 +60,13 @@ class CoarseMatrix : public Component {
   /// All but `whole` take fields of one parity, and that of `out` picks the row. `schur` is the asymmetric form.
   enum class Part { whole, diagonal, diagonal_inverse, off_diagonal, schur };
 
-  /// sums[j] holds the column j of D + sum_f Y_f, for hops that are set; i twist gamma_5 is then added to D.
+  /// sums[j] holds the column j of D + sum_f Y_f, for complete hops; i twist gamma_5 is then added to D.
   virtual void set_diagonal(Fields sums, double twist) = 0;
 
   virtual void apply(Part part, Fields out, Fields in, Adjoint adjoint) const = 0;
+
+  /// As `take_steps` of operator.hpp, for `whole` or `schur`.
+  virtual void take_steps(Part part, Fields x, Fields b, std::span<const Complex> weights, Adjoint adjoint) const = 0;
 
   /// One term of H, on all sites.
   virtual void hop(Fields out, Fields in, int face) const = 0;

@@ -31,6 +31,8 @@ class MemoryPool {
   std::size_t declared() const { return declared_; }
   std::size_t in_use() const { return in_use_; }
   std::size_t peak() const { return peak_; }
+  /// The most that it has held at once, with the unused blocks.
+  std::size_t peak_held() const { return peak_held_; }
 
  private:
   friend class Buffer;
@@ -40,6 +42,8 @@ class MemoryPool {
   std::size_t declared_ = 0;
   std::size_t in_use_ = 0;
   std::size_t peak_ = 0;
+  std::size_t spare_ = 0;  ///< In `unused_`.
+  std::size_t peak_held_ = 0;
 };
 
 /// The memory that this process can still get: the least of what the machine, its control group and `ulimit -v` allow.

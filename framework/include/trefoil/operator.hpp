@@ -102,14 +102,37 @@ class HasenbuschShift {
   ~HasenbuschShift() = default;
 };
 
-/// `apply_axpby_norm2` without a pass of its own over the fields.
+/// `apply_axpby_norm2` and `apply_axpby` without a pass of their own over the fields.
 class FusedUpdate {
  public:
   virtual Scalars fused_update(const Coefficient& a, Fields x, const Coefficient& b, Fields y,
                                Adjoint adjoint) const = 0;
 
+  virtual void fused_update_without_norm(const Coefficient& a, Fields x, const Coefficient& b, Fields y,
+                                         Adjoint adjoint) const {
+    fused_update(a, x, b, y, adjoint);
+  }
+
  protected:
   ~FusedUpdate() = default;
+};
+
+/// `take_steps` without passes of its own over the fields.
+class FusedSteps {
+ public:
+  virtual void fused_steps(Fields x, Fields b, std::span<const Complex> weights, Adjoint adjoint) const = 0;
+
+ protected:
+  ~FusedSteps() = default;
+};
+
+/// `take_normal_steps` in fewer passes than A and its adjoint take by themselves.
+class FusedNormalSteps {
+ public:
+  virtual void fused_normal_steps(Fields x, std::span<const Complex> weights) const = 0;
+
+ protected:
+  ~FusedNormalSteps() = default;
 };
 
 /// The operator is B^dagger B.
@@ -133,6 +156,20 @@ OperatorPtr adjoint_operator(const OperatorPtr& op);
 /// y = a A x + b y, returning |y|^2; fused if the operator can. If b is the constant 0, y is not read.
 Scalars apply_axpby_norm2(const Operator& op, const Coefficient& a, Fields x, const Coefficient& b, Fields y,
                           Adjoint adjoint = Adjoint::no);
+
+/// The same without the norm, and so without a sum over ranks.
+void apply_axpby(const Operator& op, const Coefficient& a, Fields x, const Coefficient& b, Fields y,
+                 Adjoint adjoint = Adjoint::no);
+
+/// x += w (b - A x) for each weight w in turn; fused if the operator can.
+void take_steps(const Operator& op, Fields x, Fields b, std::span<const Complex> weights,
+                Adjoint adjoint = Adjoint::no);
+
+/// x -= w A^dagger A x for each weight w in turn; fused if the operator can.
+void take_normal_steps(const Operator& op, Fields x, std::span<const Complex> weights);
+
+/// A in, as a new field.
+Field applied(const Operator& op, const Field& in, Adjoint adjoint = Adjoint::no);
 
 /// Throws std::invalid_argument unless the batches have equal sizes, the given spaces, and separate storage.
 void require_operands(Fields out, const Space& out_space, Fields in, const Space& in_space);

@@ -23,6 +23,8 @@ class Scalars {
   /// These wait for the device.
   std::vector<Complex> read() const;
   std::vector<double> read_real() const;
+  /// This waits only for what was queued before the backend's last `side_fork`.
+  std::vector<double> read_real_aside() const;
 
   /// Replaces each value by its sum over ranks.
   void sum_over(Communicator& communicator) const;

@@ -1,12 +1,12 @@
 // What a solver node has done, for the report.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <utility>
 #include <vector>
 
 #include "trefoil/json.hpp"
+#include "trefoil/timing.hpp"
 
 namespace trefoil {
 
@@ -23,7 +23,7 @@ class SolverStatistics {
 
    private:
     SolverStatistics& statistics_;
-    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+    Stopwatch watch_;
   };
 
   /// The relative residual of the first source. A later value for the same iteration replaces the earlier one.

@@ -33,14 +33,15 @@ class StencilPlan {
   /// The index of the site in each slot.
   const int* slot_sites(int part);
 
-  /// All packets, in an order that keeps neighbours in cache. The first `interior_count()` need no halo.
-  const int* packets();
+  /// All packets, in an order that keeps the neighbours of so many fields in cache. The first `interior_count()` need
+  /// no halo. On a GPU the two parts go in opposite orders, so that a pass starts on what the last one left in cache.
+  const int* packets(int part = 0, int fields = 1);
   int interior_count();
-  int packet_count() const { return static_cast<int>(packets_.size() / sizeof(int)); }
+  int packet_count() const { return packet_count_; }
 
  private:
   void fill();
-  void fill_packets();
+  void fill_packets(bool for_batches);
   void fill_slots(int part);
 
   std::shared_ptr<Backend> backend_;
@@ -49,7 +50,8 @@ class StencilPlan {
   int sorted_run_;
   std::array<int, face_count + 1> first_slots_{};
   std::array<Buffer, 2> slot_sites_;
-  Buffer packets_;
+  int packet_count_;
+  std::array<std::array<Buffer, 2>, 2> packets_;  ///< For few fields and for a batch, by part.
   int interior_count_ = -1;
 };
 

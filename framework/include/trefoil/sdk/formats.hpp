@@ -23,6 +23,12 @@ struct Floating {
     return x;
   }
 
+  /// As `decode`, but it may leave a common factor out, and multiply `weight` by it.
+  template <int N, class W>
+  TREFOIL_INLINE static Vec<W, N> decode(const W* words, W& /*weight*/) {
+    return decode<N>(words);
+  }
+
   template <int N, class R>
   TREFOIL_INLINE static void encode(R* words, const Vec<R, N>& x) {
     TREFOIL_UNROLL
@@ -49,12 +55,18 @@ struct Fixed {
 
   template <int N, class W>
   TREFOIL_INLINE static Vec<Simd<float, width<W>>, N> decode(const W* words) {
-    using R = Simd<float, width<W>>;
-    R unit = broadcast<R>(1 / (steps * 0x1p16F));
-    if constexpr (Scaled) unit *= bit_cast<R>(words[N]);
+    auto unit = broadcast<Simd<float, width<W>>>(1);
+    const auto x = decode<N>(words, unit);
+    return unit * x;
+  }
+
+  template <int N, class W, class R>
+  TREFOIL_INLINE static Vec<R, N> decode(const W* words, R& weight) {
+    weight *= 1 / (steps * 0x1p16F);
+    if constexpr (Scaled) weight *= bit_cast<R>(words[N]);
     Vec<R, N> x;
     TREFOIL_UNROLL
-    for (int i = 0; i < N; ++i) x[i] = {unit * convert<float>(words[i] << 16), unit * convert<float>(words[i])};
+    for (int i = 0; i < N; ++i) x[i] = {convert<float>(words[i] << 16), convert<float>(words[i])};
     return x;
   }
 

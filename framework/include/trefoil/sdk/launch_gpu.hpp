@@ -55,29 +55,43 @@ void launch(const Backend& backend, const Range& range, int items, const Kernel&
   vendor::check(TREFOIL_VENDOR(GetLastError)(), "launching a kernel");
 }
 
-/// One block of Rows packets per result.
+/// A result's partial sums are added up in runs of this many, and then the runs.
+inline constexpr std::size_t terms_per_run = 2048;
+
+/// Block (r, n) adds run n of result r, whose terms are `step` apart. The sum replaces the run's first term, or with
+/// `results` goes there.
 template <int Rows>
 __global__ void __launch_bounds__(Rows* packet_sites<1>)
-    add_up_partials(Cx<double>* results, const Cx<double>* partials, std::size_t terms) {
-  static_assert(Rows == packet_sites<1>);
+    add_up_partials(Cx<double>* results, Cx<double>* partials, std::size_t terms, std::size_t step) {
   __shared__ Cx<double> row_sums[Rows];
-  const Cx<double>* mine = partials + blockIdx.x * terms;
+  const std::size_t first = blockIdx.y * terms_per_run;
+  const std::size_t end = results != nullptr ? terms : min(terms, first + terms_per_run);
+  Cx<double>* mine = partials + blockIdx.x * terms;
   Cx<double> sum{};
 #pragma unroll 8
-  for (std::size_t i = threadIdx.y * Rows + threadIdx.x; i < terms; i += Rows * Rows) sum = sum + mine[i];
+  for (std::size_t i = first + (threadIdx.y * packet_sites<1> + threadIdx.x) * step; i < end;
+       i += Rows * packet_sites<1> * step) {
+    sum = sum + mine[i];
+  }
   sum = packet_sum(sum);
   if (threadIdx.x == 0) row_sums[threadIdx.y] = sum;
   __syncthreads();
   if (threadIdx.y != 0) return;
-  sum = packet_sum(row_sums[threadIdx.x]);
-  if (threadIdx.x == 0) results[blockIdx.x] = sum;
+  sum = packet_sum(threadIdx.x < Rows ? row_sums[threadIdx.x] : Cx<double>{});
+  if (threadIdx.x == 0) *(results != nullptr ? results + blockIdx.x : mine + first) = sum;
 }
 
-inline void add_up(const Backend& backend, Cx<double>* results, std::size_t count, const Cx<double>* partials,
+/// It overwrites the partial sums.
+inline void add_up(const Backend& backend, Cx<double>* results, std::size_t count, Cx<double>* partials,
                    std::size_t terms) {
-  constexpr int rows = packet_sites<1>;
+  constexpr int rows = 8;
+  constexpr std::size_t few_runs = 2;
+  const dim3 block(packet_sites<1>, rows);
   const auto stream = static_cast<vendor::Stream>(backend.native_queue());
-  add_up_partials<rows><<<static_cast<unsigned>(count), dim3(rows, rows), 0, stream>>>(results, partials, terms);
+  const auto runs = static_cast<unsigned>((terms + terms_per_run - 1) / terms_per_run);
+  const auto blocks = static_cast<unsigned>(count);
+  if (runs > few_runs) add_up_partials<rows><<<dim3(blocks, runs), block, 0, stream>>>(nullptr, partials, terms, 1);
+  add_up_partials<rows><<<blocks, block, 0, stream>>>(results, partials, terms, runs > few_runs ? terms_per_run : 1);
   vendor::check(TREFOIL_VENDOR(GetLastError)(), "launching a sum");
 }
 

@@ -6,13 +6,6 @@
 #include "trefoil/sdk/su3.hpp"
 #include "trefoil/sdk/view.hpp"
 
-// Keeps a loop with a large body from being unrolled.
-#if TREFOIL_GPU
-#define TREFOIL_KEEP_LOOP _Pragma("unroll 1")
-#else
-#define TREFOIL_KEEP_LOOP _Pragma("GCC unroll 1")
-#endif
-
 namespace trefoil::sdk {
 
 inline constexpr int link_lanes = lanes_for<Double>;

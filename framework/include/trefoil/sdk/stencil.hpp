@@ -86,8 +86,9 @@ void sweep(StencilPlan& plan, int part, int from_part, int items, const Carrier&
   using Slots = View<Format, N>;
   const int sites = plan.lattice().sites_in(part);
   const int interior = plan.interior_count();
+  const int* packets = plan.packets(part, items);
   const auto& first_slots = plan.first_slots();
-  if (!plan.lattice().has_halos()) return compute(Range{sites, plan.packets(), interior}, Ghosts<Format, N>{});
+  if (!plan.lattice().has_halos()) return compute(Range{sites, packets, interior}, Ghosts<Format, N>{});
 
   const Buffer sent(plan.backend(), Slots::bytes(first_slots.back(), items));
   const Buffer received(plan.backend(), sent.size());
@@ -97,9 +98,9 @@ void sweep(StencilPlan& plan, int part, int from_part, int items, const Carrier&
   for_each(*plan.backend(), {first_slots.back()}, items,
            PackFaces<Carrier, Format, N>{carrier, slots_in(sent), plan.slot_sites(from_part)});
   HaloExchange exchange(plan.backend(), plan.lattice(), sent, received, plan.faces(sent.size() / first_slots.back()));
-  compute(Range{sites, plan.packets(), interior}, Ghosts<Format, N>{});
+  compute(Range{sites, packets, interior}, Ghosts<Format, N>{});
   exchange.finish();
-  compute(Range{sites, plan.packets() + interior, plan.packet_count() - interior}, slots_in(received));
+  compute(Range{sites, packets + interior, plan.packet_count() - interior}, slots_in(received));
 }
 
 }  // namespace trefoil::sdk

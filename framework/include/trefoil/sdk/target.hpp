@@ -11,16 +11,19 @@
 #define TREFOIL_NOINLINE __device__ __noinline__
 #define TREFOIL_STAGE TREFOIL_INLINE
 #define TREFOIL_UNROLL _Pragma("unroll")
+#define TREFOIL_KEEP_LOOP _Pragma("unroll 1")
 #else
 #define TREFOIL_GPU 0
 #define TREFOIL_INLINE [[gnu::always_inline]] inline
 #define TREFOIL_NOINLINE [[gnu::noinline]]
 #define TREFOIL_STAGE TREFOIL_NOINLINE
 #define TREFOIL_UNROLL _Pragma("GCC unroll 64")
+#define TREFOIL_KEEP_LOOP _Pragma("GCC unroll 1")
 #endif
 
 // TREFOIL_STAGE marks a step of a large kernel. A GPU inlines it, to keep its values in registers. A CPU has too few
 // registers for that, and calls it, which keeps the kernel within the instruction cache.
+// TREFOIL_KEEP_LOOP keeps a loop with a large body from being unrolled.
 
 namespace trefoil::sdk {
 

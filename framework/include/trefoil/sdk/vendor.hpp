@@ -33,13 +33,26 @@ inline Status release_pinned(void* block) { return hipHostFree(block); }
 inline std::string architecture(const DeviceProperties& device) { return device.gcnArchName; }
 
 /// The value of the thread `distance` further on, within groups of 32 threads: a wave holds one or two such groups.
-__device__ __forceinline__ double shift_down(double value, int distance) { return __shfl_down(value, distance, 32); }
+template <class T>
+__device__ __forceinline__ T shift_down(T value, int distance) {
+  return __shfl_down(value, distance, 32);
+}
 
 /// For data that is read once, and so should not push other data out of the caches.
 __device__ __forceinline__ int load_once(const int* address) { return __builtin_nontemporal_load(address); }
 __device__ __forceinline__ int4 load_once(const int4* address) {
   const int* words = &address->x;
   return make_int4(load_once(words), load_once(words + 1), load_once(words + 2), load_once(words + 3));
+}
+
+/// The value of the thread whose number differs from this one's in the bits of `distance`, within the same groups.
+__device__ __forceinline__ float swap_with(float value, unsigned distance) { return __shfl_xor(value, distance, 32); }
+
+/// Makes the compiler forget what it has derived from these words, and so not keep that in registers.
+__device__ __forceinline__ void obscure(int4& words) {
+  int plain[] = {words.x, words.y, words.z, words.w};
+  asm volatile("" : "+v"(plain[0]), "+v"(plain[1]), "+v"(plain[2]), "+v"(plain[3]));
+  words = make_int4(plain[0], plain[1], plain[2], plain[3]);
 }
 #else
 inline constexpr const char* backend_name = "cuda";
@@ -51,13 +64,22 @@ inline std::string architecture(const DeviceProperties& device) {
   return "sm_" + std::to_string(10 * device.major + device.minor);
 }
 
-__device__ __forceinline__ double shift_down(double value, int distance) {
+template <class T>
+__device__ __forceinline__ T shift_down(T value, int distance) {
   return __shfl_down_sync(~0U, value, distance, 32);
 }
 
 template <class T>
 __device__ __forceinline__ T load_once(const T* address) {
   return __ldcs(address);
+}
+
+__device__ __forceinline__ float swap_with(float value, unsigned distance) {
+  return __shfl_xor_sync(~0U, value, distance, 32);
+}
+
+__device__ __forceinline__ void obscure(int4& words) {
+  asm volatile("" : "+r"(words.x), "+r"(words.y), "+r"(words.z), "+r"(words.w));
 }
 #endif
 

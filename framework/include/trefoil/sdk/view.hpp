@@ -33,6 +33,14 @@ struct View {
     return Format::template decode<N>(stored);
   }
 
+  /// The same up to a factor, by which it multiplies `weight`. That spares half precision a product for each number.
+  template <Reuse Hint, template <int> class Place, int L>
+  TREFOIL_INLINE Vec<Simd<Real, L>, N> load_unscaled(Place<L> place, int group, Simd<Real, L>& weight) const {
+    Simd<Word, L> stored[words];
+    tiles(group).template read<Hint>(stored, place);
+    return Format::template decode<N>(stored, weight);
+  }
+
   /// As `load`, but without a copy where the tile already has the form of a Vec. Bind the result to `const auto&`.
   template <Reuse Hint, int L>
   TREFOIL_INLINE decltype(auto) borrow(Site<L> site, int group = 0) const {

@@ -1,0 +1,25 @@
+// The least memory traffic of the twisted-clover operator, for the bounds that the benchmarks report.
+#pragma once
+
+#include "trefoil/field.hpp"
+
+namespace trefoil::bench {
+
+constexpr int bytes_per_real(Precision precision) {
+  return precision == Precision::double_ ? 8 : precision == Precision::single ? 4 : 2;
+}
+
+/// Of one field, over all ranks, without the scales of half precision.
+inline double field_bytes(const Space& space) {
+  const double sites = static_cast<double>(volume(space.lattice->global())) / (space.sites == Sites::all ? 1 : 2);
+  return 2 * space.components * bytes_per_real(space.precision) * sites;
+}
+
+/// Per source, for a Schur complement on fields of `space`. Each of its two hops reads eight links of 12 reals and a
+/// clover term of 54 for a site, which a batch shares; and spinors are read three times and written twice.
+inline double schur_bytes(const Space& space, int sources) {
+  constexpr double shared_reals = 2 * (8 * 12 + 54);
+  return field_bytes(space) * (5 + shared_reals / (2 * space.components * sources));
+}
+
+}  // namespace trefoil::bench

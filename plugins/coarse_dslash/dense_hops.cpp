@@ -1,0 +1,115 @@
+#include "dense_hops.hpp"
+
+#include <vector>
+
+#include "trefoil/halo.hpp"
+
+namespace trefoil::coarse_dslash {
+
+DenseHops::DenseHops(const Space& space, int positive, Precision storage)
+    : space_(space), positive_(positive), storage_(storage), plan_(space.backend, space.lattice, 1) {
+  for (int part = 0; part < lattice().parts(); ++part) {
+    links_[part] = matrices(part, face_count * size());
+    neighbours_[part] = Buffer(space.backend, sizeof(int) * face_count * lattice().sites_in(part));
+    departures_[part] = Buffer(space.backend, sizeof(int) * plan_.first_slots().back());
+  }
+}
+
+MatrixBuffer DenseHops::matrices(int part, int columns) const {
+  return {space_.backend, lattice().sites_in(part), size(), columns, storage_};
+}
+
+DenseBuffer DenseHops::vectors(int part, std::size_t sources) const {
+  return {space_.backend, static_cast<std::size_t>(lattice().sites_in(part)), sources, size()};
+}
+
+Placement DenseHops::placement(Adjoint adjoint) const {
+  return {.shift = lattice().parts() - 1,
+          .chirality = {size()},
+          .width = size(),
+          .negated_from = adjoint == Adjoint::yes ? positive_ : size()};
+}
+
+DenseBuffer DenseHops::packed(Fields fields, int part, Adjoint adjoint) const {
+  require_space(fields, space_.with(fields.space().precision).with(fields.space().sites), fields.size());
+  DenseBuffer dense = vectors(part, fields.size());
+  pack(dense.view(), fields, part, placement(adjoint));
+  return dense;
+}
+
+void DenseHops::set_columns(int direction, int first, Fields columns) {
+  for (int part = 0; part < lattice().parts(); ++part) {
+    store_columns(backend(), links(part), face_of(direction, +1) * size() + first, static_cast<int>(columns.size()),
+                  packed(columns, part).view());
+  }
+}
+
+void DenseHops::complete() {
+  for (int part = 0; !has_neighbours_ && part < lattice().parts(); ++part) find_neighbours(part);
+  has_neighbours_ = true;
+  for (int part = 0; part < lattice().parts(); ++part) {
+    const DenseBuffer forward = vectors(other(part), size());
+    for (int d = 0; d < dimensions; ++d) {
+      load_columns(backend(), forward.view(), links(other(part)), face_of(d, +1) * size(), 1);
+      const DenseBuffer ghosts = lattice().has_halo(d) ? hopping(part, forward, 1).ghosts : vectors(part, 0);
+      store_columns(backend(), links(part), face_of(d, -1) * size(), size(), forward.view(),
+                    {true, positive_, neighbours_[part].as<int>(), face_of(d, -1), ghosts.view()});
+    }
+  }
+}
+
+DenseHops::WithHalos<Factor> DenseHops::hopping(int part, const DenseBuffer& in, float weight) const {
+  const DenseBuffer ghosts = exchange(in.view(), plan_.slot_sites(other(part)));
+  return {{links(part), in.view(), size(), weight, 0, face_count, neighbours_[part].as<int>(), ghosts.view()}, ghosts};
+}
+
+DenseHops::WithHalos<RoundTrips::Arrivals> DenseHops::arrivals(int part, const DenseBuffer& carried,
+                                                               float weight) const {
+  const DenseBuffer ghosts = exchange({carried.view().data, 1, size()}, departures_[other(part)].as<int>());
+  return {{carried.view(), neighbours_[part].as<int>(), ghosts.view(), weight}, ghosts};
+}
+
+DenseBuffer DenseHops::exchange(Dense from, const int* table) const {
+  const int slots = plan_.first_slots().back();
+  DenseBuffer ghosts(space_.backend, slots, from.sources, size());
+  if (!lattice().has_halos()) return ghosts;
+  const DenseBuffer sent(space_.backend, slots, from.sources, size());
+  if (from.data != nullptr) gather(backend(), sent.view(), from, table, slots);
+  const std::size_t slot_bytes = number_bytes * from.sources * size();
+  HaloExchange(space_.backend, lattice(), sent.buffer(), ghosts.buffer(), plan_.faces(slot_bytes)).finish();
+  return ghosts;
+}
+
+void DenseHops::find_neighbours(int part) {
+  const auto& slots = plan_.first_slots();
+  std::vector<int> table;
+  std::vector<int> departures(slots.back());
+  for (int site = 0; site < lattice().sites_in(part); ++site) {
+    for (int face = 0; face < face_count; ++face) {
+      const int found = neighbour(lattice().coordinate_of(part, site), face / 2, face % 2 == 0 ? +1 : -1);
+      if (found < 0) departures[~found - slots[face ^ 1] + slots[face]] = static_cast<int>(table.size());
+      table.push_back(found);
+    }
+  }
+  space_.backend->copy_bytes(neighbours_[part].data(), table.data(), neighbours_[part].size());
+  space_.backend->copy_bytes(departures_[part].data(), departures.data(), departures_[part].size());
+}
+
+int DenseHops::neighbour(Coordinate x, int direction, int step) const {
+  Coordinate extents = lattice().local();
+  const int next = x[direction] + step;
+  if (!lattice().has_halo(direction) || (next >= 0 && next < extents[direction])) {
+    x[direction] = (next + extents[direction]) % extents[direction];
+    return lattice().index_of(x);
+  }
+  x[direction] = 0;
+  extents[direction] = 1;
+  const auto within_face = static_cast<int>(lexicographic(x, extents) / lattice().parts());
+  return ~(plan_.first_slots()[face_of(direction, -step)] + within_face);
+}
+
+std::shared_ptr<CoarseHops> make_hops(const Space& space, int positive, Precision storage) {
+  return std::make_shared<DenseHops>(space, positive, storage);
+}
+
+}  // namespace trefoil::coarse_dslash

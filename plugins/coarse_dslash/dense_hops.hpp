@@ -1,0 +1,60 @@
+// The hops H of a coarse operator. A site's eight are one wide matrix.
+#pragma once
+
+#include "coarse_dslash.hpp"
+#include "kernels.hpp"
+#include "trefoil/stencil_plan.hpp"
+
+namespace trefoil::coarse_dslash {
+
+class DenseHops final : public CoarseHops {
+ public:
+  /// Arguments of a kernel, and the halos that they point to.
+  template <class Arguments>
+  struct WithHalos {
+    Arguments arguments;
+    DenseBuffer ghosts;
+  };
+
+  DenseHops(const Space& space, int positive, Precision storage);
+
+  void set_columns(int direction, int first, Fields columns) override;
+  void complete() override;
+
+  const Lattice& lattice() const { return *space_.lattice; }
+  const Backend& backend() const { return *space_.backend; }
+  int size() const { return space_.components; }
+  int positive() const { return positive_; }
+  int other(int part) const { return lattice().parts() - 1 - part; }
+  Matrices links(int part) const { return links_[part].view(); }
+
+  MatrixBuffer matrices(int part, int columns) const;
+  DenseBuffer vectors(int part, std::size_t sources) const;
+
+  /// With Adjoint::yes, packing and unpacking multiply by gamma_5.
+  Placement placement(Adjoint adjoint) const;
+  DenseBuffer packed(Fields fields, int part, Adjoint adjoint = Adjoint::no) const;
+
+  /// weight H in on the sites of `part`, where `in` is on the other one. It exchanges the halos.
+  WithHalos<Factor> hopping(int part, const DenseBuffer& in, float weight) const;
+
+  /// The same for vectors that have been carried across the faces already: a source for each face.
+  WithHalos<RoundTrips::Arrivals> arrivals(int part, const DenseBuffer& carried, float weight) const;
+
+ private:
+  /// Sends from[table[slot]] for each slot of the halos, and returns what arrives.
+  DenseBuffer exchange(Dense from, const int* table) const;
+  void find_neighbours(int part);
+  int neighbour(Coordinate x, int direction, int step) const;
+
+  Space space_;
+  int positive_;
+  Precision storage_;
+  mutable StencilPlan plan_;
+  std::array<MatrixBuffer, 2> links_;
+  std::array<Buffer, 2> neighbours_;  ///< As Factor::table.
+  std::array<Buffer, 2> departures_;  ///< For each slot: 8 times its site, plus its face.
+  bool has_neighbours_ = false;
+};
+
+}  // namespace trefoil::coarse_dslash

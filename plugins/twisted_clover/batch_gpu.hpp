@@ -1,0 +1,132 @@
+// A Pass for a batch of sources on CUDA and HIP, where the arithmetic binds and not the memory. A block of threads
+// takes one packet of sites, with a row for each source. What the sources have in common is worked out once, in shared
+// memory: the neighbours, the whole links, and the factors of the clover term. The bits are those of PassKernel.
+#pragma once
+
+#include "pass_kernel.hpp"
+
+namespace trefoil::twisted_clover {
+
+inline constexpr int most_batch_rows = 12;
+
+template <class Batch>
+__global__ void TREFOIL_LAUNCH_BOUNDS(most_batch_rows* sdk::packet_sites<1>, 2)
+    batch_loop(TREFOIL_KERNEL_ARGUMENT Batch batch, const int* packets, const int first, const sdk::Partials partials) {
+  __shared__ typename Batch::Shared shared;
+  const int packet = packets[blockIdx.x];
+  const int source = first + static_cast<int>(threadIdx.y);
+  const Cx<double> term = batch({packet * sdk::packet_sites<1> + static_cast<int>(threadIdx.x)}, source, shared);
+  if (partials.data == nullptr) return;
+  const Cx<double> sum = sdk::packet_sum(term);
+  if (threadIdx.x == 0) partials.data[source * partials.item_stride + packet] = sum;
+}
+
+template <class Format>
+struct BatchPass {
+  using Site = sdk::Site<1>;
+  using Spinor = sdk::Spinor<float>;
+
+  /// A link, and as a tenth number the weight of its hop and the bits of the neighbour's index.
+  using Faces = sdk::View<sdk::Single, 10>;
+  using Factors = sdk::View<sdk::Single, 36>;
+
+  struct alignas(sizeof(int4)) Shared {
+    float faces[face_count * Faces::tile_words];
+    float factors[2 * Factors::tile_words];
+  };
+
+  PassKernel<Format, 6, 1> pass;
+
+  /// Returns false if the pass does not suit. No thread may drop out, since all meet at barriers.
+  bool try_launch(const Backend& backend, sdk::Range range, int sources, sdk::Partials partials) const {
+    constexpr int fewest_sources = 4;
+    const bool plain_hop = pass.hops && !pass.hop.has_edges && pass.local_term.clover != nullptr && !pass.inverts_out;
+    if (!plain_hop || sources < fewest_sources || range.sites % sdk::packet_sites<1> != 0) return false;
+    const int launches = range.packet_count == 0 ? 0 : (sources - 1) / most_batch_rows + 1;
+    for (int n = 0; n < launches; ++n) {
+      const int first = n * sources / launches;
+      const dim3 block(sdk::packet_sites<1>, (n + 1) * sources / launches - first);
+      const auto stream = static_cast<sdk::vendor::Stream>(backend.native_queue());
+      batch_loop<<<range.packet_count, block, 0, stream>>>(*this, range.packets, first, partials);
+      sdk::vendor::check(TREFOIL_VENDOR(GetLastError)(), "launching a kernel");
+    }
+    return true;
+  }
+
+  TREFOIL_INLINE Cx<double> operator()(Site site, int source, Shared& shared) const {
+    const Faces faces{shared.faces, face_count};
+    const Factors factors{shared.factors, 2};
+    const int row = static_cast<int>(threadIdx.y);
+    const int rows = static_cast<int>(blockDim.y);
+    const bool divides = pass.local == Pass::Local::inverse_on_in;
+    for (int face = row; face < face_count; face += rows) faces.store(lane(), face_at(site, face), face);
+    const int chirality = rows - 1 - row;
+    if (divides && chirality < 2) factors.store(lane(), factors_at(site, chirality), chirality);
+    __syncthreads();
+
+    Spinor r = sdk::zero<float, 12>();
+    add_hops(r, faces, source, std::make_integer_sequence<int, face_count>{});
+    if (divides) {
+      divide(&r[0], factors.load(lane(), 0));
+      divide(&r[6], factors.load(lane(), 1));
+    }
+    pass.template add_x<true>(&r, site, source);
+    return pass.finish(&r, site, source);
+  }
+
+  TREFOIL_INLINE static Site lane() { return {static_cast<int>(threadIdx.x)}; }
+
+  TREFOIL_INLINE sdk::Vec<float, 10> face_at(Site site, int face) const {
+    const auto& hop = pass.hop;
+    const int step = face == face_of(face / 2, +1) ? +1 : -1;
+    const sdk::Point<1> point = hop.geometry.point(site, hop.part);
+    int neighbour = 0;
+    bool leaves = false;
+    TREFOIL_UNROLL
+    for (int d = 0; d < dimensions; ++d) {  // A variable index would put the point into memory.
+      if (d != face / 2) continue;
+      neighbour = hop.geometry.place(hop.geometry.neighbour(point, d, step)).indices;
+      leaves = hop.geometry.leaves(point, d, step);
+    }
+    const auto links = step > 0 ? hop.links : hop.carrier.links;
+    const auto link = complete(links.view().template load<Reuse::once>(step > 0 ? site : Site{neighbour}, face / 2));
+    const float weight = leaves ? hop.inner_weights[face] : hop.factors[face];
+    return concatenate(link, sdk::Vec<float, 1>{{{weight, sdk::bit_cast<float>(neighbour)}}});
+  }
+
+  TREFOIL_INLINE sdk::Vec<float, 36> factors_at(Site site, int chirality) const {
+    const Block<float> block = pass.local_term.block(site, chirality);
+    sdk::Vec<float, 36> factors;
+    TREFOIL_UNROLL
+    for (int i = 0; i < 6; ++i) {
+      const sdk::Vec<float, 6> row = factor_row(block, pass.local_term.shift(chirality), factors, i);
+      TREFOIL_UNROLL
+      for (int j = 0; j < 6; ++j) factors[6 * i + j] = row[j];
+    }
+    return factors;
+  }
+
+  template <int... Face>
+  TREFOIL_INLINE void add_hops(Spinor& sum, Faces faces, int source,
+                               std::integer_sequence<int, Face...> /*faces*/) const {
+    (add_hop<Face / 2, (Face == face_of(Face / 2, +1) ? +1 : -1)>(sum, faces.load(lane(), Face), source), ...);
+  }
+
+  template <int Direction, int Step>
+  TREFOIL_INLINE void add_hop(Spinor& sum, const sdk::Vec<float, 10>& face, int source) const {
+    const float s = -Step * pass.hop.carrier.sign;
+    const Site neighbour{sdk::bit_cast<int>(face[9].im)};
+    float weight = face[9].re;
+    const HalfSpinor<float> h = pass.hop.carrier.template projected<Direction>(neighbour, source, s, weight);
+    constexpr Adjoint way = Step > 0 ? Adjoint::no : Adjoint::yes;
+    sdk::add_expanded<Direction>(sum, weight, sdk::rotate<way>(sdk::slice<9>(face, 0), h), s);
+  }
+
+  TREFOIL_INLINE static void divide(Cx<float>* y, const sdk::Vec<float, 36>& factors) {
+    TREFOIL_UNROLL
+    for (int i = 0; i < 6; ++i) substitute_forward(sdk::slice<6>(factors, 6 * i), i, y);
+    substitute_back(factors, y);
+  }
+};
+
+}  // namespace trefoil::twisted_clover
