@@ -207,7 +207,7 @@ class Validator {
       const std::vector<std::string> keys = keys_of(node);
       const auto alike = std::ranges::find(keys, "type", folded);
       const std::string remedy =
-          alike == keys.end() ? "use " + join(types_of(kind)) : text("write \"type\", not \"{}\"", *alike);
+          alike == keys.end() ? "use " + join(types_of(kind)) : text(R"(write "type", not "{}")", *alike);
       fault(child(path, "type"), "the key \"type\" is missing; " + remedy);
     } else if (type_schema == nullptr) {
       const std::string word = node["type"].is_string() ? node["type"].get<std::string>() : "";

@@ -150,12 +150,13 @@ struct AddForce {
 };
 
 template <int N>
-void move_groups(const Field& field, double* array, const ArrayOrder& order, const FermionMap& map, bool into_field) {
+void move_groups(const Field& field, Cx<double>* array, const ArrayOrder& order, const FermionMap& map,
+                 bool into_field) {
   const Space& space = field.space();
   for (int part = space.first_part(); part < space.end_part(); ++part) {
     MoveFermion<N> kernel{Places(space, order, part),
                           sdk::view<sdk::Double, N>(field, part),
-                          reinterpret_cast<Cx<double>*>(array),
+                          array,
                           space.components,
                           into_field,
                           {},
@@ -172,7 +173,7 @@ void move_groups(const Field& field, double* array, const ArrayOrder& order, con
 
 void move_fermion(const Field& field, double* array, const ArrayOrder& order, const FermionMap& map, bool into_field) {
   const auto move = sdk::group_size(field.space().components) == 12 ? move_groups<12> : move_groups<4>;
-  move(field, array, order, map, into_field);
+  move(field, reinterpret_cast<Cx<double>*>(array), order, map, into_field);
 }
 
 template <class Kernel, class... Members>

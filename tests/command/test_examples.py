@@ -1,9 +1,13 @@
-"""Runs every job in docs/examples. tests/package builds and runs those in its subfolders."""
+"""Runs the first steps of the manual, and every job in docs/examples; tests/package runs those in subfolders."""
 
+import json
+import os
+import re
 import shutil
+import subprocess
 import unittest
 
-from support import EXAMPLES, CommandTest
+from support import COMMAND, EXAMPLES, CommandTest
 
 SHRUNK = {
     "hmc_2.json": ["/tasks/0/trajectories=2"],
@@ -31,6 +35,17 @@ class Examples(CommandTest):
             with self.subTest(name):
                 changes = [word for change in SHRUNK.get(name, []) for word in ("--set", change)]
                 self.assertTrue(self.succeed((EXAMPLES / name).read_text(), *changes)["complete"])
+
+    def test_getting_started_runs_and_both_stacks_agree(self) -> None:
+        page = (EXAMPLES.parent / "getting-started.md").read_text()
+        jobs, scripts = (re.findall(rf"(?ms)^```{language}\n(.*?)^```", page) for language in ("json", "sh"))
+        for name, job in zip(("field.json", "pion.json"), jobs, strict=True):
+            (self.folder / name).write_text(job)
+        environment = os.environ | {"PATH": f"{COMMAND.parent}:{os.environ['PATH']}"}
+        subprocess.run(["bash", "-euc", "".join(scripts)], cwd=self.folder, env=environment, check=True)
+        plain, fast = (json.loads((self.folder / name).read_text()) for name in ("cg.json", "multigrid.json"))
+        self.assertEqual(fast["nodes"]["/nodes/mg"]["setups"], 1)
+        self.assert_close(fast["tasks"][0]["correlator"], plain["tasks"][0]["correlator"], 1e-7)
 
     def test_no_subfolder_is_left_out(self) -> None:
         self.assertEqual({path.name for path in EXAMPLES.iterdir() if path.is_dir()}, {"host", "staggered"})

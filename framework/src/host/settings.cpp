@@ -14,7 +14,7 @@ namespace {
 Coordinate axis_order(const Json& keys, const std::string& key) {
   const std::string letters = keys[key];
   if (!std::ranges::is_permutation(letters, axis_names)) {
-    throw InputError("/host/" + key, text("expected each of x, y, z and t once, as in \"tzyx\", got \"{}\"", letters));
+    throw InputError("/host/" + key, text(R"(expected each of x, y, z and t once, as in "tzyx", got "{}")", letters));
   }
   Coordinate order{};
   for (int n = 0; n < dimensions; ++n) order[n] = static_cast<int>(axis_names.find(letters[n]));
