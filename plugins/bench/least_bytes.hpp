@@ -16,10 +16,13 @@ inline double field_bytes(const Space& space) {
 }
 
 /// Per source, for a Schur complement on fields of `space`. Each of its two hops reads eight links of 12 reals and a
-/// clover term of 54 for a site, which a batch shares; and spinors are read three times and written twice.
+/// clover term of 54 for a site, which a batch shares; and spinors are read three times and written twice. The shared
+/// reals need no exponent, which saves a byte in double and in single.
 inline double schur_bytes(const Space& space, int sources) {
   constexpr double shared_reals = 2 * (8 * 12 + 54);
-  return field_bytes(space) * (5 + shared_reals / (2 * space.components * sources));
+  const double bytes = bytes_per_real(space.precision);
+  const double packing = space.precision == Precision::half ? 1 : (bytes - 1) / bytes;
+  return field_bytes(space) * (5 + packing * shared_reals / (2 * space.components * sources));
 }
 
 }  // namespace trefoil::bench
