@@ -25,6 +25,23 @@ const Partition& launched_partition() {
   return partition;
 }
 
+/// What `download` would give if one rank held the whole lattice.
+std::vector<Complex> whole_values(const Field& field) {
+  const Space& space = field.space();
+  const Lattice& lattice = field.lattice();
+  const bool all = space.sites == Sites::all;
+  const std::vector<Complex> mine = download(field);
+  std::vector<Complex> whole(volume(lattice.global()) / (all ? 1 : 2) * space.components);
+  for (int n = 0; n < space.local_sites(); ++n) {
+    Coordinate x = all ? coordinate_at(n, lattice.local()) : lattice.coordinate_of(space.first_part(), n);
+    for (int d = 0; d < dimensions; ++d) x[d] += lattice.origin()[d];
+    const std::int64_t position = lexicographic(x, lattice.global()) / (all ? 1 : 2);
+    std::copy_n(&mine[std::int64_t{n} * space.components], space.components, &whole[position * space.components]);
+  }
+  lattice.communicator().sum({reinterpret_cast<double*>(whole.data()), 2 * whole.size()});
+  return whole;
+}
+
 }  // namespace
 
 std::unique_ptr<Context> tested_context(const std::string& forced_halos) {
@@ -60,26 +77,17 @@ Field noise(const Space& space, int seed) {
 }
 
 Field gathered(const Field& from, const Space& space) {
-  const Lattice& lattice = from.lattice();
-  const std::vector<Complex> mine = download(from);
-  const int components = space.components;
-  std::vector<Complex> whole(space.local_sites() * components);
-  for (int n = 0; n < from.space().local_sites(); ++n) {
-    const bool all = space.sites == Sites::all;
-    Coordinate x = all ? coordinate_at(n, lattice.local()) : lattice.coordinate_of(space.first_part(), n);
-    for (int d = 0; d < dimensions; ++d) x[d] += lattice.origin()[d];
-    const std::int64_t position = lexicographic(x, lattice.global()) / (all ? 1 : 2);
-    std::copy_n(&mine[std::int64_t{n} * components], components, &whole[position * components]);
-  }
-  lattice.communicator().sum({reinterpret_cast<double*>(whole.data()), 2 * whole.size()});
+  const std::vector<Complex> whole = whole_values(from);
+  REQUIRE(whole.size() == space.local_sites() * space.components);
   Field result(space);
   upload(result, whole);
   return result;
 }
 
 double distance(const Field& a, const Field& b) {
-  const std::vector<Complex> got = download(gathered(a, b.space().with(Precision::double_)));
-  const std::vector<Complex> wanted = download(b);
+  const std::vector<Complex> got = whole_values(a);
+  const std::vector<Complex> wanted = whole_values(b);
+  REQUIRE(got.size() == wanted.size());
   double difference = 0;
   double size = 0;
   for (std::size_t i = 0; i < got.size(); ++i) {

@@ -50,7 +50,7 @@ Json random_operator(const Coordinate& extents, const Json& keys = Json::object(
 /// Gaussian noise. The same seed gives the same field on every backend and grid.
 Field noise(const Space& space, int seed);
 
-/// |a - b| / |b|, where `b` holds the whole lattice and `a` may be spread over ranks, on any backends.
+/// |a - b| / |b|, on any backends. Either may be spread over ranks.
 double distance(const Field& a, const Field& b);
 
 /// The values of `from`, which may be spread over ranks, as a field of `space`, which holds the whole lattice.
