@@ -134,7 +134,7 @@ TEST_CASE("a bad call names its cause, and changes nothing") {
   fails(trefoil_apply(c, "M", 0, 1, nullptr, a), "`in` is NULL");
   fails(trefoil_apply(c, "M", 0, 0, a, a), "`count` is 0");
   fails(trefoil_apply(c, "M", TREFOIL_GUESS, 1, a, a), "does not take the flags 2");
-  fails(trefoil_apply(c, "glu", 0, 1, a, a), "no node \"glu\"; did you mean \"glue\"");
+  fails(trefoil_apply(c, "glu", 0, 1, a, a), R"(no node "glu"; did you mean "glue")");
   fails(trefoil_apply(c, "cg", 0, 1, a, a), "expected an operator, got \"cg\"");
   fails(trefoil_solve_shifts(c, "cg", "M", 1, &value, a, a, nullptr), "a shift is -1");
   fails(trefoil_multigrid(c, "cg", TREFOIL_RESET), "expected a multigrid");

@@ -82,7 +82,7 @@ TEST_CASE("a polynomial leaves of its noise what GCR of its degree does, in ever
     const Json gcr{{"type", "gcr"}, {"restart", degree}, {"max_iterations", degree}};
     const double least = reduction_by(gcr, Precision::double_, kappa);
     for (const Precision precision : {Precision::double_, Precision::single, Precision::half}) {
-      INFO("degree ", degree, " in ", name_of(precision));
+      INFO("degree ", gcr["restart"], " in ", name_of(precision));
       const double got = reduction_by({{"type", "polynomial"}, {"max_iterations", degree}}, precision, kappa);
       CHECK(std::abs(got - least) < 200 * epsilon(precision));
     }

@@ -60,6 +60,8 @@ class BenchCoarse final : public Task {
   }
 
  private:
+  using Samples = std::vector<std::vector<Complex>>;  ///< [site][component]
+
   static RandomStream stream_of(int matrix, int column) {
     return {static_cast<std::uint64_t>(matrix), "benchmark matrix", static_cast<std::uint64_t>(column)};
   }
@@ -76,10 +78,10 @@ class BenchCoarse final : public Task {
   }
 
   /// The values of a field at x + step direction, for a few sites x.
-  std::vector<std::vector<Complex>> sampled(const Field& field, int direction = 0, int step = 0) const {
+  Samples sampled(const Field& field, int direction = 0, int step = 0) const {
     const BorderedField bordered = with_border(field, 1);
     const Coordinate& extents = bordered.field.lattice().local();
-    std::vector<std::vector<Complex>> values;
+    Samples values;
     for (const std::int64_t third : {0, 1, 2, 3}) {
       Coordinate x = coordinate_at(third * (space_.local_sites() - 1) / 3, space_.lattice->local());
       x[direction] += step;
@@ -89,31 +91,48 @@ class BenchCoarse final : public Task {
     return values;
   }
 
+  /// The columns of Y_f at the sampled sites, or for `face_count` those of the sum.
+  std::vector<Samples> sampled_matrix(int face) const {
+    const int n = space_.components;
+    const bool backward = face % 2 == 1;
+    const Field column(space_);
+    std::vector<Samples> stored(n);
+    for (int j = 0; j < n; ++j) {
+      fill_gaussian(column, stream_of(face / 2, j));
+      stored[j] = backward ? sampled(column, face / 2, -1) : sampled(column);
+    }
+    if (!backward) return stored;
+    const auto gamma5 = [&](int component) { return component < n / 2 ? 1.0 : -1.0; };
+    std::vector<Samples> columns = stored;
+    for (std::size_t site = 0; site < stored.front().size(); ++site) {
+      for (int j = 0; j < n; ++j) {
+        for (int row = 0; row < n; ++row) columns[j][site][row] = gamma5(row) * gamma5(j) * conj(stored[row][site][j]);
+      }
+    }
+    return columns;
+  }
+
+  /// y += factor matrix x, at each site.
+  static void add_product(Samples& y, double factor, const std::vector<Samples>& columns, const Samples& x) {
+    for (std::size_t site = 0; site < y.size(); ++site) {
+      for (std::size_t j = 0; j < columns.size(); ++j) {
+        for (std::size_t row = 0; row < columns.size(); ++row)
+          y[site][row] += factor * columns[j][site][row] * x[site][j];
+      }
+    }
+  }
+
   /// M psi(x) = sum psi(x) + sum_f Y_f (psi(x + f) - psi(x)), in double on the host. Returns the largest deviation.
   double deviation(const std::vector<Field>& out, const std::vector<Field>& in) const {
-    const int n = space_.components;
-    const auto gamma5 = [&](int component) { return component < n / 2 ? 1.0 : -1.0; };
-    std::vector<std::vector<std::vector<Complex>>> rests;
-    for (const Field& field : out) rests.push_back(sampled(field));
-    const auto results = rests;
-    const Field column(space_);
+    std::vector<Samples> results(sources_);
+    for (int i = 0; i < sources_; ++i) results[i] = sampled(out[i]);
+    std::vector<Samples> rests = results;
     for (int face = 0; face <= face_count; ++face) {
-      const bool backward = face % 2 == 1;
-      std::vector<std::vector<std::vector<Complex>>> y;  // [column][site][row]
-      for (int j = 0; j < n; ++j) {
-        fill_gaussian(column, stream_of(face / 2, j));
-        y.push_back(backward ? sampled(column, face / 2, -1) : sampled(column));
-      }
+      const std::vector<Samples> y = sampled_matrix(face);
+      const bool hops = face < face_count;
       for (int i = 0; i < sources_; ++i) {
-        const auto here = sampled(in[i]);
-        const auto there = face < face_count ? sampled(in[i], face / 2, backward ? -1 : +1) : here;
-        for (std::size_t k = 0; k < here.size() * n * n; ++k) {
-          const std::size_t site = k / n / n;
-          const auto row = static_cast<int>(k % n);
-          const auto j = static_cast<int>(k / n % n);
-          const Complex entry = backward ? gamma5(row) * gamma5(j) * conj(y[row][site][j]) : y[j][site][row];
-          rests[i][site][row] -= entry * (face < face_count ? there[site][j] - here[site][j] : here[site][j]);
-        }
+        add_product(rests[i], hops ? 1 : -1, y, sampled(in[i]));
+        if (hops) add_product(rests[i], -1, y, sampled(in[i], face / 2, 1 - 2 * (face % 2)));
       }
     }
     double largest = 0;
@@ -126,7 +145,7 @@ class BenchCoarse final : public Task {
     return largest;
   }
 
-  static double square_of(const std::vector<std::vector<Complex>>& samples) {
+  static double square_of(const Samples& samples) {
     double sum = 0;
     for (const std::vector<Complex>& sample : samples) {
       for (const Complex z : sample) sum += std::norm(z);
