@@ -97,6 +97,7 @@ if(TREFOIL_HAS_MPI AND MPIEXEC_EXECUTABLE)
     add_trefoil_test(${backend}.grid.${grid}
       COMMAND ${mpirun} -n ${ranks} $<TARGET_FILE:trefoil_tests> --test-suite=${suites}
       ENVIRONMENT TREFOIL_TEST_BACKEND=${backend} TREFOIL_TEST_GRID=${grid} ${mpi_environment})
+    set_tests_properties(${backend}.grid.${grid} PROPERTIES PROCESSORS ${ranks})
   endfunction()
   foreach(backend IN ITEMS cpu ${gpus})
     add_grid_test(${backend} 2,1,1,1 ranks,tmlqcd,split_in_x,solver_methods,solver_stacks,coarse,force_kernels,forces)

@@ -36,8 +36,7 @@ Json force_nodes(double csw = 1.2) {
   return nodes;
 }
 
-const std::array<std::string, 6> terms_with_a_force{"wilson", "iwasaki",     "determinant",
-                                                    "ratio",  "first poles", "last pole"};
+constexpr std::array terms_with_a_force{"wilson", "iwasaki", "determinant", "ratio", "first poles", "last pole"};
 
 Field zero_force(Nodes& nodes) {
   Field force(nodes.gauge()->links().space());
@@ -129,7 +128,7 @@ TEST_SUITE_BEGIN("forces");
 
 TEST_CASE("each force is the derivative of its action, and a wrong one is noticed") {
   Nodes nodes(tested_context(), force_nodes());
-  for (const std::string& name : terms_with_a_force) {
+  for (const std::string name : terms_with_a_force) {
     CAPTURE(name);
     const Field force = force_of_term(nodes, name);
     const auto action = [&] { return nodes.node<ForceTerm>(name)->action(*nodes.gauge()); };

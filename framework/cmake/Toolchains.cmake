@@ -52,13 +52,15 @@ if(TREFOIL_HAS_CUDA)
   if(NOT CMAKE_CUDA_COMPILER)
     set(CMAKE_CUDA_COMPILER ${TREFOIL_NVCC})
   endif()
-  # The machine's own cards if it has any; otherwise A100 and H100, with PTX for later ones.
+  # What CUDAARCHS names, or the machine's own cards; otherwise A100 and H100, with PTX for later ones.
   execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
     OUTPUT_VARIABLE cards RESULT_VARIABLE no_cards ERROR_QUIET)
   string(REGEX MATCHALL "[0-9]+\\.[0-9]" cards "${cards}")
   string(REPLACE "." "" cards "${cards}")
   list(REMOVE_DUPLICATES cards)
-  if(no_cards OR NOT cards)
+  if(NOT "$ENV{CUDAARCHS}" STREQUAL "")
+    set(cards "$ENV{CUDAARCHS}")
+  elseif(no_cards OR NOT cards)
     set(cards 80-real 90)
   endif()
   set(CMAKE_CUDA_ARCHITECTURES "${cards}" CACHE STRING "NVIDIA targets")

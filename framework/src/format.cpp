@@ -37,8 +37,9 @@ std::string format_arguments(fmt::string_view pattern, fmt::format_args argument
 std::string format_bytes(double bytes) {
   constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB"};
   std::size_t unit = 0;
-  for (bytes /= 1024; bytes >= 1024 && unit + 1 < units.size(); bytes /= 1024) ++unit;
-  return text("{:.1f} {}", bytes, units[unit]);
+  double count = bytes / 1024;
+  for (; count >= 1024 && unit + 1 < units.size(); ++unit) count /= 1024;
+  return text("{:.1f} {}", count, units[unit]);
 }
 
 std::string join(const std::vector<std::string>& words, std::string_view last_separator) {

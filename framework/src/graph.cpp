@@ -178,7 +178,7 @@ std::shared_ptr<Node> Graph::build(const std::string& path) {
     return node;
   } catch (const InputError& error) {
     add_faults(error, path);
-  } catch (const NeedsBrokenNode&) {
+  } catch (const NeedsBrokenNode&) {  // NOLINT(bugprone-empty-catch): that node's own fault is listed
   } catch (const std::exception& error) {
     throw std::runtime_error(text("{}: {}", path, error.what()));
   }

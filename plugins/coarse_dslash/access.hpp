@@ -11,7 +11,7 @@ using sdk::Cx;
 
 /// Aligned, so that a GPU moves it in one piece.
 struct alignas(number_bytes) Number : Cx<float> {
-  TREFOIL_INLINE Number& operator=(const Cx<float>& z) {
+  TREFOIL_INLINE Number& operator=(const Cx<float>& z) {  // NOLINT(bugprone-derived-method-shadowing-base-method)
     re = z.re;
     im = z.im;
     return *this;

@@ -26,7 +26,7 @@ struct Product {
   }
 
   Dense out;
-  Factor factors[2];
+  Factor factors[2];  // NOLINT(modernize-use-default-member-init): it depends on an argument
   int factor_count;
   Dense x, b;
   Cx<float> weight{};

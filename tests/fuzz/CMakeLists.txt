@@ -7,9 +7,10 @@ target_include_directories(trefoil_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/plugins)
 target_link_libraries(trefoil_fuzz PRIVATE trefoil ZLIB::ZLIB)
 target_link_options(trefoil_fuzz PRIVATE -fsanitize=fuzzer)
 
-# The fuzzer follows the code that parses, which is optimised so that it gets through more inputs.
+# The fuzzer follows the code that parses.
+set(TREFOIL_FUZZ_OPTIMISATION -O1 CACHE STRING "For the parsers: -O1 gets through more inputs, and -O0 builds sooner")
 foreach(parser IN ITEMS trefoil plugin-io-host)
-  target_compile_options(${parser} PRIVATE -O1 -fsanitize=fuzzer-no-link)
+  target_compile_options(${parser} PRIVATE ${TREFOIL_FUZZ_OPTIMISATION} -fsanitize=fuzzer-no-link)
 endforeach()
 foreach(parser IN ITEMS plugin-hmc-host plugin-multigrid-host)
   target_compile_options(${parser} PRIVATE -fsanitize=fuzzer-no-link)

@@ -27,9 +27,11 @@ Coordinate parse_coordinate(const std::string& option, const std::string& value)
   const char* const end = next + value.size();
   for (int d = 0; d < dimensions; ++d) {
     next = std::from_chars(next, end, x[d]).ptr;
-    if (x[d] < 1 || (d + 1 == dimensions ? next != end : next == end || *next++ != ',')) {
+    const bool last = d + 1 == dimensions;
+    if (x[d] < 1 || (last ? next != end : next == end || *next != ',')) {
       throw InputError(text("{} {}: expected four positive integers X,Y,Z,T", option, value));
     }
+    if (!last) ++next;
   }
   return x;
 }

@@ -19,7 +19,7 @@ Json report_of_history(std::string_view lines) {
     Json& entry = history.emplace_back();
     try {
       entry = parse_json(lines.substr(0, end));
-    } catch (const InputError&) {  // The entry stays null.
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the entry stays null
     }
     if (!entry.is_object()) throw InputError(text("line {} is no JSON object; the history is damaged", history.size()));
     if (const Json version = entry.value("version", Json(1)); version != 1) {

@@ -194,8 +194,8 @@ class Search {
     spent_ += tuner_.seconds_of([&] {
       try {
         times = tuner_.measure(node, !move.needs_setup);
-      } catch (const InputError&) {  // The move has left what the node accepts.
-      } catch (const NotConverged&) {
+      } catch (const InputError&) {    // NOLINT(bugprone-empty-catch): the node does not accept this move
+      } catch (const NotConverged&) {  // NOLINT(bugprone-empty-catch): a move without times is not kept
       }
     });
     if (!times) return false;

@@ -18,8 +18,8 @@ class BoundDescent final : public BoundSolver {
 
   std::vector<SolveResult> solve(Fields x, Fields b, const SolveRequest& request) override {
     if (!request.guess) set_zero(x);
-    std::vector<SolveResult> results;
-    for (std::size_t i = 0; i < x.size(); ++i) results.push_back(descend(x[i], b[i], request.tolerance(i)));
+    std::vector<SolveResult> results(x.size());
+    for (std::size_t i = 0; i < x.size(); ++i) results[i] = descend(x[i], b[i], request.tolerance(i));
     return results;
   }
 

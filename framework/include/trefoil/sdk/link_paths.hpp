@@ -58,7 +58,7 @@ class LinkPaths {
   Geometry bordered_;
   Coordinate margin_;
   int part_change_;
-  View<Double, 9> links_[2];
+  View<Double, 9> links_[2];  // NOLINT(modernize-use-default-member-init): it depends on an argument
 };
 
 }  // namespace trefoil::sdk

@@ -57,7 +57,7 @@ template <class V>
 using Element = typename ElementType<V>::type;
 
 template <class V>
-inline constexpr int width = sizeof(V) / sizeof(Element<V>);
+inline constexpr int width = sizeof(V) / sizeof(Element<V>);  // NOLINT(bugprone-sizeof-expression): 1 for a scalar
 
 template <class V, Scalar T>
 TREFOIL_INLINE V broadcast(T value) {
