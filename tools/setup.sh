@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Shared by quickstart, test and CI. Source it from the project's root.
+# Shared by quickstart, test, lint and CI. Source it from the project's root.
 
 # Installs those of the named Debian packages that are missing. Fails if it cannot.
 install_packages() {
@@ -23,6 +23,12 @@ install_dependencies() {
   if ! command -v mpicxx >/dev/null || ! echo '#include <mpi.h>' | mpicxx -E -x c++ - >/dev/null 2>&1; then
     install_packages libopenmpi-dev openmpi-bin || echo "Could not install Open MPI; building without it."
   fi
+}
+
+install_linters() {
+  install_dependencies doctest-dev python3-dev python3-venv clang clang-format libomp-dev shellcheck
+  # From version 22 on, clang-tidy skips system headers, and takes a third of the time.
+  install_packages clang-tidy-22 || install_packages clang-tidy || true
 }
 
 # Configures and builds into build/. The arguments go to CMake.
