@@ -35,6 +35,7 @@ class Nodes {
   std::shared_ptr<T> node(const std::string& name) {
     return graph_.node<T>(name);
   }
+  Json settled(const std::string& name) const { return graph_.effective_job()["nodes"][name]; }
   Json reports() const { return graph_.node_reports(); }
   OperatorPtr op(const std::string& name = "M") { return graph_.node<Operator>(name); }
   std::unique_ptr<BoundSolver> solver(const OperatorPtr& op) { return graph_.node<Solver>("solver")->bind(op); }

@@ -82,6 +82,18 @@ TEST_SUITE("multigrid") {
     CHECK(2 * with_it < solve_and_verify(nodes, 1e-10).iterations);
   }
 
+  TEST_CASE("the lighter the quark, the larger the mu factor of the coarsest of three lattices") {
+    for (const auto& [mu, factor] : {std::pair{0.01, 2}, {0.0005, 8}, {-0.0005, 8}, {1e-9, 32}, {0.0, 2}}) {
+      Json job = light_quark(three_levels());
+      job["M"]["mu"] = mu;
+      Nodes nodes(tested_context(), job);
+      nodes.node<Node>("mg");
+      const Json levels = nodes.settled("mg")["levels"];
+      CHECK(levels[0]["mu_factor"] == 1);
+      CHECK(levels[1]["mu_factor"] == factor);
+    }
+  }
+
   TEST_CASE("bootstraps make good vectors of rough ones") {
     const auto iterations_after = [](int bootstraps) {
       Json keys = three_levels();

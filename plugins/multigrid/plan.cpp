@@ -1,6 +1,7 @@
 #include "plan.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "trefoil/context.hpp"
@@ -100,8 +101,15 @@ Json gcr_to(double tolerance) {
   return {{"type", "gcr"}, {"restart", 8}, {"max_iterations", 8}, {"tolerance", tolerance}};
 }
 
-void choose_solvers(Json& level, bool finest, bool last, bool k_cycle) {
-  choose(level, "mu_factor", last && !finest ? 2 : 1);
+/// Near maximal twist, the coarsest solver stalls on a lighter quark. The limit spares the heavier quarks that share
+/// the setup.
+int coarsest_mu_factor(double twist) {
+  constexpr double wanted_twist = 0.0012;
+  return twist == 0 ? 2 : static_cast<int>(std::clamp(std::round(wanted_twist / std::abs(twist)), 2.0, 32.0));
+}
+
+void choose_solvers(Json& level, bool finest, bool last, bool k_cycle, double twist) {
+  choose(level, "mu_factor", last && !finest ? coarsest_mu_factor(twist) : 1);
   choose(level, "smoother", polynomial(finest || !k_cycle ? 6 : 4));
   if (last) {
     Json solver = gcr_to(0.15);
@@ -163,7 +171,7 @@ std::vector<Aggregation> settle_levels(const Config& config, const OperatorPtr& 
     chirality = {made.vectors};
     last = automatic ? n + 1 == most_levels || !worth_coarsening(space) : n + 1 == levels.size();
     check_keys(levels[n], last, k_cycle, path);
-    choose_solvers(levels[n], n == 0, last, k_cycle);
+    choose_solvers(levels[n], n == 0, last, k_cycle, ability<Stencil>(*op)->twist());
     choose_setup(levels[n], n == 0, config.get<int>("bootstraps") > 0, precision);
   }
   config.settle("levels", levels);
