@@ -1,6 +1,7 @@
 // The hopping term H, and the links as it stores them.
 #pragma once
 
+#include "hop_cpu.hpp"
 #include "packed.hpp"
 #include "trefoil/sdk/spinor.hpp"
 #include "trefoil/sdk/stencil.hpp"
@@ -56,6 +57,9 @@ struct StoreLinks {
   }
 };
 
+/// Of the neighbours in a direction.
+constexpr Reuse reuse(int direction) { return direction < 2 ? Reuse::often : Reuse::later; }
+
 /// What a site sends along a link: its projected spinor, rotated first if the link is its own.
 /// An item is one flavour of one source.
 template <class Format, int LinkSize, int Flavours>
@@ -88,11 +92,11 @@ struct WilsonCarrier {
 
   template <int Direction, class Place>
   TREFOIL_STAGE HalfSpinor<R> projected(Place site, unsigned item, Real s, R& weight) const {
-    constexpr Reuse reuse = Direction < 2 ? Reuse::often : Reuse::later;
-    const sdk::View<Format, 12> psi{in.data[item / Flavours], Flavours};
-    return sdk::project<Direction>(psi.template load_unscaled<reuse>(site, item % Flavours, weight),
-                                   sdk::broadcast<R>(s));
+    return sdk::project<Direction>(
+        spinors(item).template load_unscaled<reuse(Direction)>(site, item % Flavours, weight), sdk::broadcast<R>(s));
   }
+
+  TREFOIL_INLINE sdk::View<Format, 12> spinors(unsigned item) const { return {in.data[item / Flavours], Flavours}; }
 };
 
 /// The hop comes in two parts. The inner one has no branch to hold up a GPU's loads: it takes all neighbours from this
@@ -141,19 +145,37 @@ struct Hop {
     const R weight = sdk::select(leaves, sdk::broadcast<R>(face_weight), sdk::broadcast<R>(factor));
     TREFOIL_UNROLL
     for (int f = 0; f < Flavours; ++f) {
-      const int item = Flavours * source + f;
-      R scaled = weight;
-      HalfSpinor<R> h = from_neighbour<Direction, Step>(site, point, item, scaled);
-      if constexpr (WithGhosts) {
-        scaled = sdk::select(leaves, weight, scaled);
-        const HalfSpinor<R> ghost =
-            ghosts.template load_either<Direction>(geometry, point, item);  // once for both steps
-        TREFOIL_UNROLL
-        for (int i = 0; i < 6; ++i)
-          h[i] = {sdk::select(leaves, ghost[i].re, h[i].re), sdk::select(leaves, ghost[i].im, h[i].im)};
+      if constexpr (!sdk::on_gpu && Format::precision != Precision::half) {
+        add_in_place<Direction, Step>(sums[f], site, point, Flavours * source + f, weight);
+      } else {
+        add_decoded<Direction, Step, WithGhosts>(sums[f], site, point, Flavours * source + f, weight);
       }
-      add_arrival<Direction, Step>(sums[f], site, scaled, h);
     }
+  }
+
+  template <int Direction, int Step>
+  TREFOIL_INLINE void add_in_place(Spinor& sum, Site site, const Point& point, int item, const R& weight) const {
+    const auto neighbour = geometry.place(geometry.neighbour(point, Direction, Step));
+    Spinor spare;
+    const Spinor& psi = carrier.spinors(item).template borrow<reuse(Direction)>(neighbour, item % Flavours, spare);
+    const auto& link = links.view().template borrow<Reuse::once>(site, Links::group(Direction, Step));
+    constexpr Adjoint way = Step > 0 ? Adjoint::no : Adjoint::yes;
+    add_whole_hop<Direction, way>(sum, psi, link, weight, sdk::broadcast<R>(-Step * carrier.sign));
+  }
+
+  template <int Direction, int Step, bool WithGhosts>
+  TREFOIL_INLINE void add_decoded(Spinor& sum, Site site, const Point& point, int item, const R& weight) const {
+    R scaled = weight;
+    HalfSpinor<R> h = from_neighbour<Direction, Step>(site, point, item, scaled);
+    if constexpr (WithGhosts) {
+      const auto leaves = geometry.leaves(point, Direction, Step);
+      scaled = sdk::select(leaves, weight, scaled);
+      const HalfSpinor<R> ghost = ghosts.template load_either<Direction>(geometry, point, item);  // once for both steps
+      TREFOIL_UNROLL
+      for (int i = 0; i < 6; ++i)
+        h[i] = {sdk::select(leaves, ghost[i].re, h[i].re), sdk::select(leaves, ghost[i].im, h[i].im)};
+    }
+    add_arrival<Direction, Step>(sum, site, scaled, h);
   }
 
   template <int Direction, int Step>

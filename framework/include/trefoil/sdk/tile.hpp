@@ -101,18 +101,20 @@ struct Tiles {
     read_rows(words, tile_of(site.index) + (L == sites ? 0 : site.index % sites));
   }
 
-  /// Most neighbours are a whole tile, read in place. The rest are first assembled into one.
+  /// Most neighbours are a whole tile, which stays where it is. The rest are assembled in `spare`.
+  template <Reuse Hint>
+  TREFOIL_INLINE const Word* locate(Scattered<sites> place, Row* spare) const {
+    const int lead = place.indices[0] & -sites;
+    prefetch_after<Hint>(tile_of(lead));
+    if (all(place.indices == lead + lane_numbers<sites>())) return tile_of(lead);
+    assemble(spare, place.indices, *this);
+    return reinterpret_cast<const Word*>(spare);
+  }
+
   template <Reuse Hint, int L>
   TREFOIL_INLINE void read(Row* words, Scattered<L> place) const requires(L == sites) {
-    const int lead = place.indices[0] & -sites;
-    Row assembled[Words];
-    const Word* tile = tile_of(lead);
-    prefetch_after<Hint>(tile);
-    if (!all(place.indices == lead + lane_numbers<L>())) {
-      assemble(assembled, place.indices, *this);
-      tile = reinterpret_cast<const Word*>(assembled);
-    }
-    read_rows(words, tile);
+    Row spare[Words];
+    read_rows(words, locate<Hint>(place, spare));
   }
 
   template <int L>
@@ -130,6 +132,18 @@ struct Tiles {
       for (int w = 0; w < Words; ++w) rows[w][lane] = site[w * sites];
     }
 #else
+    if constexpr (TREFOIL_VECTOR_BYTES == 64) {  // AVX-512 permutes two tiles at once.
+      const Int<sites> starts = indices & -sites;
+      const Mask<sites> in_last = starts == starts[sites - 1];
+      if (all(in_last | (starts == starts[0]))) {
+        const Row* lead = reinterpret_cast<const Row*>(from.tile_of(starts[0]));
+        const Row* last = reinterpret_cast<const Row*>(from.tile_of(starts[sites - 1]));
+        const auto choice = convert<IntegerLike<Word>>((indices - starts) + (in_last & sites));
+        TREFOIL_UNROLL
+        for (int w = 0; w < Words; ++w) rows[w] = __builtin_shuffle(lead[w], last[w], choice);
+        return;
+      }
+    }
     const auto order = convert<IntegerLike<Word>>(indices);
     const auto pass = [&](int lane, auto merge) {
       const Mask<sites> here = (indices & -sites) == (indices[lane] & -sites);

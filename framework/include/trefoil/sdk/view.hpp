@@ -56,6 +56,16 @@ struct View {
     }
   }
 
+#if !TREFOIL_GPU
+  /// The same for any sites, in single or double. Unless they are one tile, the result is `spare`.
+  template <Reuse Hint, int L>
+  TREFOIL_INLINE const Vec<Simd<Word, L>, N>& borrow(Scattered<L> place, int group,
+                                                     Vec<Simd<Real, L>, N>& spare) const {
+    const Word* tile = tiles(group).template locate<Hint>(place, &spare[0].re);
+    return *reinterpret_cast<const Vec<Simd<Real, L>, N>*>(tile);
+  }
+#endif
+
   template <int L>
   TREFOIL_INLINE void store(Site<L> site, const Vec<Simd<Real, L>, N>& x, int group = 0) const {
     Simd<Word, L> stored[words];
