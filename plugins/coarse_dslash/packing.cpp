@@ -10,10 +10,12 @@ namespace {
 /// A Placement, for one part of a field.
 class Places {
  public:
-  /// Where a site's entries of the first chirality begin, and whether it counts.
-  struct Site {
-    Number* entries;
-    bool counts;
+  /// Where the entries of some sites begin, and whether they count.
+  template <int L>
+  struct Sites {
+    sdk::Int<L> vector, slot;
+    sdk::Mask<L> counts;
+    int real;  ///< The lanes that are not padding.
   };
 
   Places(const Space& space, int part, const Placement& placement, Dense dense)
@@ -38,26 +40,28 @@ class Places {
     }
   }
 
-  TREFOIL_INLINE Site find(sdk::Site<1> site, int source) const {
-    const sdk::Point<1> point = geometry_.point(site, part_);
-    int block = 0;
-    int position = 0;
-    bool counts = face_ < 0;
+  template <int L>
+  TREFOIL_INLINE Sites<L> find(sdk::Site<L> site) const {
+    const sdk::Point<L> point = geometry_.point(site, part_);
+    sdk::Int<L> block{};
+    sdk::Int<L> position{};
+    sdk::Mask<L> counts = sdk::broadcast<sdk::Int<L>>(face_) < 0;
     TREFOIL_UNROLL
     for (int d = dimensions - 1; d >= 0; --d) {
-      const int outer = by_block_[d].quotient(point.x[d]);
-      const int inner = point.x[d] - outer * block_[d];
+      const sdk::Int<L> outer = by_block_[d].quotient(point.x[d]);
+      const sdk::Int<L> inner = point.x[d] - outer * block_[d];
       block = block * blocks_[d] + outer;
       position = position * block_[d] + inner;
-      counts = counts || (face_ == 2 * d && inner == block_[d] - 1) || (face_ == 2 * d + 1 && inner == 0);
+      if (face_ / 2 == d) counts |= inner == (face_ % 2 == 0 ? block_[d] - 1 : 0);
     }
-    return {numbers(dense_, kinds_ * (block >> shift_), source) + width_ * (position >> slot_shift_), counts};
+    return {kinds_ * (block >> shift_), width_ * (position >> slot_shift_), counts,
+            L == 1 ? 1 : sdk::min(L, geometry_.sites[part_] - site.index)};
   }
 
-  /// Calls `move(entries, i)` with the place of the group's components from i on, which come one or two at a time.
-  template <int N, class Move>
-  TREFOIL_INLINE void visit(const Site& site, int group, const Move& move) const {
-    paired_ ? walk<N, 2>(site, group, move) : walk<N, 1>(site, group, move);
+  /// Calls `move(entries, i, lane)` with the place of the group's components from i on: one or two at a time.
+  template <int N, int L, class Move>
+  TREFOIL_INLINE void visit(Sites<L> sites, int source, int group, const Move& move) const {
+    paired_ ? walk<N, 2>(sites, source, group, move) : walk<N, 1>(sites, source, group, move);
   }
 
   TREFOIL_INLINE float sign(int component) const { return component < negated_from_ ? 1.0F : -1.0F; }
@@ -69,15 +73,27 @@ class Places {
     Cx<float> values[Step];
   };
 
-  template <int N, int Step, class Move>
-  TREFOIL_INLINE void walk(const Site& site, int group, const Move& move) const {
+  template <int N, int Step, int L, class Move>
+  TREFOIL_INLINE void walk(Sites<L>& sites, int source, int group, const Move& move) const {
+    int places[N / Step];
     TREFOIL_UNROLL
     for (int i = 0; i < N; i += Step) {
       const int component = group * N + i;
-      if (N != 12 && component >= components_) return;
       const int run = by_run_.quotient(component);
-      const int place = ((run + flip_) & 1) * dense_.sources * dense_.stride + component - (run - run / 2) * run_;
-      move(*reinterpret_cast<Entries<Step>*>(site.entries + place), i);
+      places[i / Step] = ((run + flip_) & 1) * dense_.sources * dense_.stride + component - (run - run / 2) * run_;
+    }
+    for (int lane = 0; lane < sites.real; ++lane) {
+      Number* const entries = numbers(dense_, sdk::lane(sites.vector, lane), source) + sdk::lane(sites.slot, lane);
+#if !TREFOIL_GPU
+      constexpr int ahead = 64;  // A block's entries come in pieces too short for the processor's own prefetcher.
+      __builtin_prefetch(entries + places[0] + ahead);
+      __builtin_prefetch(entries + places[N / Step / 2] + ahead);
+#endif
+      TREFOIL_UNROLL
+      for (int i = 0; i < N; i += Step) {
+        if (N != 12 && group * N + i >= components_) break;
+        move(*reinterpret_cast<Entries<Step>*>(entries + places[i / Step]), i, lane);
+      }
     }
   }
 
@@ -91,27 +107,41 @@ class Places {
 
 template <class Format, int N>
 struct Pack {
-  static constexpr int lanes = 1;
+  static constexpr int lanes = sdk::lanes_for<Format>;
+  using R = sdk::Simd<float, lanes>;
 
   Places places;
   sdk::BatchView<Format, N> fields;
   int first_source;
   bool negates;
 
-  TREFOIL_INLINE void operator()(sdk::Site<1> site, int item) const {
+  TREFOIL_INLINE void operator()(sdk::Site<lanes> site, int item) const {
     const int source = item / fields.groups;
     const int group = item % fields.groups;
-    const Places::Site place = places.find(site, first_source + source);
-    auto values = place.counts ? sdk::convert<float>(fields[source].load(site, group)) : sdk::zero<float, N>();
-    TREFOIL_UNROLL
-    for (int i = 0; i < N; ++i) {
-      if (negates) values[i] = places.sign(group * N + i) * values[i];
+    const Places::Sites<lanes> sites = places.find(site);
+    auto values = sdk::zero<R, N>();
+    if (sdk::any(sites.counts)) {
+      values = sdk::convert<float>(fields[source].template load<sdk::Reuse::later>(site, group));
+      TREFOIL_UNROLL
+      for (int i = 0; i < N; ++i) {
+        values[i] = {sdk::select(sites.counts, values[i].re, R{}), sdk::select(sites.counts, values[i].im, R{})};
+      }
     }
-    places.visit<N>(place, group, [&]<class Entries>(Entries& entries, int i) {
+    set_signs(values, group);
+    places.visit<N>(sites, first_source + source, group, [&]<class Entries>(Entries& entries, int i, int lane) {
       Entries moved;
-      for (int n = 0; n < Entries::size; ++n) moved.values[n] = values[i + n];
+      for (int n = 0; n < Entries::size; ++n) {
+        moved.values[n] = {sdk::lane(values[i + n].re, lane), sdk::lane(values[i + n].im, lane)};
+      }
       entries = moved;
     });
+  }
+
+  TREFOIL_INLINE void set_signs(sdk::Vec<R, N>& values, int group) const {
+    TREFOIL_UNROLL
+    for (int i = 0; i < N; ++i) {
+      if (negates) values[i] = sdk::broadcast<R>(places.sign(group * N + i)) * values[i];
+    }
   }
 };
 
@@ -119,19 +149,21 @@ template <class Format, int N>
 struct Unpack : Pack<Format, N> {
   bool adds;
 
-  TREFOIL_INLINE void operator()(sdk::Site<1> site, int item) const {
-    const auto field = this->fields[item / this->fields.groups];
-    const int group = item % field.groups;
+  TREFOIL_INLINE void operator()(sdk::Site<Unpack::lanes> site, int item) const {
+    const int source = item / this->fields.groups;
+    const int group = item % this->fields.groups;
+    const auto field = this->fields[source];
     const Places& from = this->places;
-    auto values = sdk::zero<float, N>();
-    from.visit<N>(from.find(site, this->first_source + item / field.groups), group,
-                  [&]<class Entries>(const Entries moved, int i) {
-                    for (int n = 0; n < Entries::size; ++n) values[i + n] = moved.values[n];
+    auto values = sdk::zero<typename Unpack::R, N>();
+    field.prefetch(site, group);
+    from.visit<N>(from.find(site), this->first_source + source, group,
+                  [&]<class Entries>(const Entries moved, int i, int lane) {
+                    for (int n = 0; n < Entries::size; ++n) {
+                      sdk::lane(values[i + n].re, lane) = moved.values[n].re;
+                      sdk::lane(values[i + n].im, lane) = moved.values[n].im;
+                    }
                   });
-    TREFOIL_UNROLL
-    for (int i = 0; i < N; ++i) {
-      if (this->negates) values[i] = from.sign(group * N + i) * values[i];
-    }
+    this->set_signs(values, group);
     const auto converted = sdk::convert<typename Format::Real>(values);
     field.store(site, adds ? converted + field.load(site, group) : converted, group);
   }

@@ -34,13 +34,14 @@ struct Inputs {
       const int first = term * factor.length;
       used.assign(factor.length, 0);
       for (int s = 0; s < sources; ++s) {
-        scale(&values[s * pitch + first], input_of(factor, matrix, term) + s * factor.in.stride,
-              &column_scale(factor.a, matrix, first), factor.weight, factor.length);
+        const Number* in = input_of(factor, matrix, term) + s * factor.in.stride;
+        for (int k = 0; k < factor.length; k += line) __builtin_prefetch(in + factor.in.stride + k);
+        scale(&values[s * pitch + first], in, &column_scale(factor.a, matrix, first), factor.weight, factor.length);
       }
       int listed = count;
-      for (int k = 0; k < factor.length; ++k) {
-        columns[listed] = first + k;
-        listed += used[k] != 0 ? 1 : 0;
+      for (int k = 0; const int bits : used) {
+        columns[listed] = first + k++;
+        listed += bits;
       }
       count = listed;
     }
@@ -81,7 +82,8 @@ struct MatrixProduct {
     for (; left() >= Sources && !(Sources == 6 && left() == 8); first += Sources) {  // 4 + 4 is faster than 6 + 2.
       multiply<Sources>(first, inputs, matrix, panel);
     }
-    if constexpr (Sources > 1) multiply_from<Sources == 6 ? 4 : Sources / 2>(first, inputs, matrix, panel);
+    constexpr int fewer = Sources % 3 == 0 ? Sources / 3 * 2 : Sources / 2;
+    if constexpr (Sources > 1) multiply_from<fewer>(first, inputs, matrix, panel);
   }
 
   template <int Sources>
