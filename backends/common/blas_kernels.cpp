@@ -68,8 +68,8 @@ struct Dot {
   TREFOIL_INLINE Term<lanes> operator()(Site<lanes> site, int item) const {
     const int field = item / x.groups;
     const int group = item % x.groups;
-    const auto left = x[field].load(site, group);
-    return is_norm ? norm2(left) : dot(left, y[field].load(site, group));
+    const auto& left = x[field].template borrow<sdk::Reuse::later>(site, group);
+    return is_norm ? norm2(left) : dot(left, y[field].template borrow<sdk::Reuse::later>(site, group));
   }
 };
 
@@ -95,7 +95,8 @@ struct Combine {
     auto sum = sdk::zero<R, N>();
     if (reads_y) sum = b.get<R>(0) * y.load(site, group);
     for (int i = 0; i < count; ++i) {
-      sum = add_product(sum, a.get<R>(i), sdk::convert<typename Y::Real>(basis[i].load(site, group)));
+      const auto term = basis[i].template load<sdk::Reuse::later>(site, group);
+      sum = add_product(sum, a.get<R>(i), sdk::convert<typename Y::Real>(term));
     }
     y.store(site, sum, group);
     return norm2(sum);

@@ -17,7 +17,7 @@ std::vector<Complex> project(Fields tests, Fields images, Fields b) {
       right.push_back(b[source]);
     }
   }
-  const std::vector<Complex> sums = dot(left, right).read();
+  const std::vector<Complex> sums = dots(left, right).read();  // Unlike `dot`, it reads repeated fields from the cache.
 
   // The diagonal is raised by the rounding of the vectors and of the sums, so a dependent vector gets a small weight.
   const double rounding = epsilon(b.space().precision);
