@@ -129,13 +129,28 @@ struct Trip {
   Product product;  ///< Of the hops and the local term. Without `out`, that is an inverse, and acts on the hops' sum.
   Dense carried;
   int positive;
+  bool prefetches;
 };
+
+/// The threads of a block ask for one matrix and its scales.
+template <int Threads>
+TREFOIL_INLINE void prefetch(const Matrices& a, int matrix) {
+  constexpr int line_words = 32;
+  const auto ask = [](const auto* words, int count) {
+    for (int n = line_words * static_cast<int>(threadIdx.x); n < count; n += line_words * Threads) {
+      sdk::vendor::prefetch(words + n);
+    }
+  };
+  ask(column_words<int>(a, matrix, 0, 0), a.columns * a.panel_rows);
+  ask(&column_scale(a, matrix, 0), a.columns);
+}
 
 template <int Quads>
 struct TripShape {
   static constexpr int columns_per_face = Quads < 4 ? 8 : 16;  // that the threads have at once
   static constexpr int threads = sharing * columns_per_face * face_count;
   static constexpr int resident = 512 / threads;
+  static constexpr int in_flight = 132 * resident;  // on an H100
   using Hops = Held<Quads, Rows<Quads>::all / columns_per_face, columns_per_face>;
   using Local = Held<Quads, 1, threads / sharing>;
 };
@@ -168,6 +183,11 @@ __global__ void TREFOIL_LAUNCH_BOUNDS(TripShape<Quads>::threads, TripShape<Quads
   for (int k = 0; k < Quads; ++k) parked[k][thread] = site_term.entries[0][k].words[0];
   Rows<Quads> sums;
   held.multiply(sums, neighbour, length);
+  // Memory would idle while this block computes, so it fetches for the block that will take its place.
+  if (const int next = matrix + Shape::in_flight; trip.prefetches && next < hops.a.count) {
+    prefetch<Shape::threads>(hops.a, next);
+    prefetch<Shape::threads>(local.a, next);
+  }
   const Cx<float> arrived = sums.total(partials, groups);
 
   if (inverts && thread < all) leaving[thread] = arrived;
@@ -215,7 +235,8 @@ class GpuRoundTrips final : public RoundTrips {
   }
 
   void arrive_and_depart(const Backend& backend, const Visit& visit) const override {
-    const Trip trip{{visit.out.value_or(Dense{}), visit.hops, visit.local, visit.step}, visit.carried, visit.positive};
+    const Product product(visit.out.value_or(Dense{}), visit.hops, visit.local, visit.step);
+    const Trip trip{product, visit.carried, visit.positive, !backend.portable_kernels};
     launch_for(backend, visit.hops.a, [&]<int Quads>(int blocks, sdk::vendor::Stream stream) {
       coarse_dslash::arrive_and_depart<Quads><<<blocks, TripShape<Quads>::threads, 0, stream>>>(trip);
     });

@@ -45,6 +45,9 @@ __device__ __forceinline__ int4 load_once(const int4* address) {
   return make_int4(load_once(words), load_once(words + 1), load_once(words + 2), load_once(words + 3));
 }
 
+/// Asks for the 128 bytes at this address to be brought into the last-level cache. HIP has no such call.
+__device__ __forceinline__ void prefetch(const void* /*address*/) {}
+
 /// The value of the thread whose number differs from this one's in the bits of `distance`, within the same groups.
 __device__ __forceinline__ float swap_with(float value, unsigned distance) { return __shfl_xor(value, distance, 32); }
 
@@ -72,6 +75,10 @@ __device__ __forceinline__ T shift_down(T value, int distance) {
 template <class T>
 __device__ __forceinline__ T load_once(const T* address) {
   return __ldcs(address);
+}
+
+__device__ __forceinline__ void prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
 }
 
 __device__ __forceinline__ float swap_with(float value, unsigned distance) {
