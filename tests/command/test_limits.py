@@ -111,7 +111,7 @@ class Memory(CommandTest):
 
     def assert_too_large(self, outcome):
         self.assert_refused(outcome)
-        self.assertRegex(outcome.err, r"needs \d+\.\d [GT]iB of memory per rank, and the backend \w+ has \d+\.\d .iB")
+        self.assertRegex(outcome.err, r"needs \d+\.\d [GTP]iB of memory per rank, and the backend \w+ has \d+\.\d .iB")
 
     @needs_no_sanitizer
     def test_more_than_the_machine_or_the_card_has(self):
