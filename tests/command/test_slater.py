@@ -3,6 +3,7 @@
 import json
 import math
 import unittest
+from pathlib import Path
 
 from support import BACKEND, COMMAND, EXAMPLES, CommandTest, needs_mpi
 
@@ -114,6 +115,16 @@ class Slater(CommandTest):
         self.assertTrue(0 < figures["relative_error"] < 1e-13)
         self.assertAlmostEqual(figures["speedup"], figures["rank_one_seconds"] / figures["seconds"])
         self.assert_refused(self.trefoil("bench", "slater", "--lattice", "4,4,4,4"), "no lattice")
+
+    @unittest.skipUnless("avx2" in Path("/proc/cpuinfo").read_text(), "needs AVX2")
+    def test_openblas_uses_the_vectors_of_the_processor(self):
+        walk = job(trap(10), vmc())
+        chosen = self.run_job(walk, backend="cpu")
+        self.assertRegex(chosen.report["tasks"][0]["engine"]["arithmetic"], "Haswell|SkylakeX")
+        self.assertNotIn("OPENBLAS_CORETYPE", chosen.err)
+        slow = self.run_job(walk, backend="cpu", env={"OPENBLAS_CORETYPE": "Prescott"})
+        self.assertIn("OPENBLAS_CORETYPE=Haswell", slow.err)
+        self.assert_close(energies(slow.report), energies(chosen.report), 1e-8)
 
     @unittest.skipUnless(BACKEND == "cuda" and (PLUGINS / "slater_cublas-cuda.so").exists(), "needs cuBLAS and a card")
     def test_a_broken_cublas_costs_only_speed(self):

@@ -201,14 +201,25 @@ int execute(int count, char** words) {
   return status;
 }
 
+/// OpenBLAS reads these variables when a plugin loads it.
+void configure_openblas() {
+  // Trefoil uses none of its own threads, and under `ulimit -v` they would wait for memory for ever.
+  setenv("OPENBLAS_NUM_THREADS", "1", /*replace=*/1);
+#if defined(__x86_64__)
+  // It goes by model numbers, and takes its SSE3 kernels on a processor that is newer than itself.
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    setenv("OPENBLAS_CORETYPE", __builtin_cpu_supports("avx512vl") ? "SkylakeX" : "Haswell", /*replace=*/0);
+  }
+#endif
+}
+
 }  // namespace
 }  // namespace trefoil::cli
 
 int main(int count, char** words) {
   // A closed pipe, as after `| head`, or a limit on file sizes must not end the run before it can report.
   for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
-  // Trefoil uses none of OpenBLAS's own threads, and under `ulimit -v` they would wait for memory for ever.
-  setenv("OPENBLAS_NUM_THREADS", "1", /*replace=*/1);
+  trefoil::cli::configure_openblas();
   try {
     return trefoil::cli::execute(count, words);
   } catch (const std::exception& error) {

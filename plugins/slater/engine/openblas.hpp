@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include <complex>
+#include <string_view>
 #include <tuple>
 
 #include "trefoil/error.hpp"
@@ -97,6 +98,15 @@ inline void require_address_space(int threads) {
                           format_bytes(static_cast<double>(bytes))));
   }
   munmap(probe, bytes);
+}
+
+/// Whether OpenBLAS has fallen back on SSE3 beside AVX2, as it does on a processor that it does not know.
+inline bool underuses_processor() {
+#if defined(__x86_64__)
+  return std::string_view(openblas_get_corename()) == "Prescott" && __builtin_cpu_supports("avx2");
+#else
+  return false;
+#endif
 }
 
 /// While it lives, each call stays on the thread that makes it. The host program gets its own setting back.

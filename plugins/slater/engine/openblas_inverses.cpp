@@ -4,6 +4,7 @@
 
 #include "inverses.hpp"
 #include "openblas.hpp"
+#include "trefoil/context.hpp"
 #include "trefoil/format.hpp"
 #include "trefoil/plugin.hpp"
 
@@ -279,6 +280,14 @@ class OpenblasInverses final : public Inverses {
 
 class OpenblasKernels final : public InverseKernels {
  public:
+  explicit OpenblasKernels(Context& context) {
+    if (openblas::underuses_processor()) {
+      context.log().warn(
+          "Slater updates use OpenBLAS's slow Prescott kernels; start the program with OPENBLAS_CORETYPE=Haswell, or "
+          "SkylakeX if the processor has AVX-512");
+    }
+  }
+
   std::unique_ptr<Inverses> make(const Batch& batch) const override {
     return make_inverses<OpenblasInverses, std::complex>(batch);
   }
