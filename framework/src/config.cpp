@@ -45,6 +45,8 @@ std::string Config::claimed_file(std::string_view key, bool writes) const {
   return name;
 }
 
+const FileUses& Config::files() const { return graph_->files_; }
+
 void Config::settle(std::string_view key, const Json& value) const { graph_->settle(path(key), value); }
 
 const std::vector<std::pair<std::string, std::shared_ptr<Node>>>& Config::built_nodes() const { return graph_->built_; }

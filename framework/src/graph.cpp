@@ -1,7 +1,6 @@
 #include "trefoil/graph.hpp"
 
 #include <algorithm>
-#include <filesystem>
 #include <tuple>
 
 #include "trefoil/adaptive.hpp"
@@ -89,7 +88,7 @@ Graph::Nodes Graph::forget(const std::string& path) {
     if (inside(entry.first)) forgotten.push_back(entry);
   }
   std::erase_if(built_, [&](const auto& entry) { return inside(entry.first); });
-  std::erase_if(files_, [&](const FileUse& use) { return inside(use.user); });
+  files_.forget_if(inside);
   std::erase_if(broken_, inside);
   std::erase_if(loaded_, inside);
   for (auto& [used, users] : users_) users.erase(path);
@@ -202,20 +201,6 @@ void Graph::for_each_node(const std::function<void(const std::string&, Node&)>& 
     }
   }
   if (!job_.faults.empty()) throw InputError(std::exchange(job_.faults, {}));
-}
-
-void Graph::claim_file(const std::string& name, const std::string& user, bool writes) {
-  std::error_code unresolved;
-  std::string canonical = std::filesystem::weakly_canonical(std::filesystem::absolute(name), unresolved);
-  if (unresolved) canonical = name;
-  for (const FileUse& other : files_) {
-    if (other.canonical_name != canonical || other.user == user || !(writes || other.writes)) continue;
-    throw InputError(
-        writes
-            ? text("writing {} would overwrite what is used as {}; choose another name", name, other.user)
-            : text("{} is written by {}, and files are read before the first task; split the job", name, other.user));
-  }
-  files_.push_back({canonical, user, writes});
 }
 
 void Graph::load() {

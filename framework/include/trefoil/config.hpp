@@ -15,6 +15,7 @@
 namespace trefoil {
 
 class Context;
+class FileUses;
 class Graph;
 
 /// The object has passed its schema and has its defaults filled in. A Config is valid while its Graph lives.
@@ -45,6 +46,9 @@ class Config {
   /// that is written can have no other use in the job, which would lose data or read it stale.
   std::string file(std::string_view key) const { return claimed_file(key, false); }
   std::string output_file(std::string_view key) const { return claimed_file(key, true); }
+
+  /// The files of all nodes that are built so far. By the time of `load` and `check_inputs`, that is the whole job.
+  const FileUses& files() const;
 
   /// Writes a value that the node has chosen into the effective job, with its defaults filled in. Throws an InputError
   /// if it fails the schema. References from `json()` do not outlast it.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "trefoil/context.hpp"
+#include "trefoil/file_uses.hpp"
 #include "trefoil/job.hpp"
 #include "trefoil/task.hpp"
 
@@ -42,7 +43,9 @@ class Graph {
 
   /// Records a use of a file by `user`, a JSON path or an option. Throws an InputError if that makes two uses of a file
   /// that is written.
-  void claim_file(const std::string& name, const std::string& user, bool writes);
+  void claim_file(const std::string& name, const std::string& user, bool writes) {
+    files_.claim(name, user, writes);
+  }
 
   /// Throws an InputError if the backend has too little memory.
   void require_memory() const;
@@ -77,12 +80,6 @@ class Graph {
  private:
   friend class Config;
 
-  struct FileUse {
-    std::string canonical_name;
-    std::string user;
-    bool writes;
-  };
-
   std::shared_ptr<Node> named(const std::string& name);
   std::shared_ptr<Node> build(const std::string& path);
   void build_all();
@@ -101,7 +98,7 @@ class Graph {
   std::set<std::string> loaded_;
   std::map<std::string, std::set<std::string>> users_;  ///< Of each named node: named nodes, and "/tasks".
   std::vector<std::shared_ptr<Task>> tasks_;
-  std::vector<FileUse> files_;
+  FileUses files_;
   MemoryNeed memory_;
 };
 
