@@ -42,13 +42,47 @@ void require_su3_links(const std::string& path, const std::string& ildg_xml, con
          to_string(array.extents), array.bytes(), array.encoding.bits);
 }
 
-/// From tmLQCD's record xlf-info: "plaquette = 0.588945925401".
-std::optional<StatedValue> xlf_plaquette(std::string_view info) {
-  constexpr std::string_view key = "plaquette =";
-  const std::size_t start = info.find(key);
-  if (start == std::string_view::npos) return std::nullopt;
-  info = trimmed(info.substr(start + key.size()));
-  return StatedValue::parse(info.substr(0, info.find_first_of(" ,\r\n")));
+/// The rest of the line after `key` in tmLQCD's record xlf-info, which has lines such as "plaquette = 0.588945925401".
+std::string_view xlf_value(std::string_view info, std::string_view key) {
+  const std::size_t start = info.find(text("{} =", key));
+  if (start == std::string_view::npos) return "";
+  info.remove_prefix(start + key.size() + 2);
+  return trimmed(info.substr(0, info.find('\n')));
+}
+
+std::string_view first_word(std::string_view words) { return words.substr(0, words.find_first_of(" ,")); }
+
+Provenance provenance_of(const LimeFile& file, const LimeRecord& record) {
+  const std::string info = file.text_about(record, {"xlf-info"});
+  Provenance stated;
+  stated.trajectory = parse_number<int>(first_word(xlf_value(info, "trajectory nr")));
+  if (!stated.trajectory) {
+    stated.trajectory = parse_number<int>(xml_value(file.text_about(record, {"grid-format"}), "sequence_number"));
+  }
+  if (const std::string ours = file.text_about(record, {"trefoil-provenance"}); !ours.empty()) {
+    stated.chain = from_header_text(xml_value(ours, "chain"));
+    stated.action = from_header_text(xml_value(ours, "action"));
+  } else if (const std::string_view couplings = xlf_value(info, "beta"); !couplings.empty()) {
+    stated.action = text("beta = {}", couplings);
+  }
+  return stated;
+}
+
+/// The name under which a catalogue could list the file.
+std::string logical_file_name(const Provenance& provenance) {
+  std::string name = "lfn://trefoil/" + (provenance.chain.empty() ? "field" : provenance.chain);
+  return provenance.trajectory ? text("{}.{}", name, *provenance.trajectory) : name;
+}
+
+std::string provenance_records(double plaquette, const Provenance& provenance) {
+  std::string info = text("plaquette = {:.15f}\n", plaquette);
+  if (provenance.trajectory) info += text(" trajectory nr = {}\n", *provenance.trajectory);
+  std::string records = lime_record("xlf-info", info, Place::alone);
+  if (provenance.chain.empty() && provenance.action.empty()) return records;
+  const std::string xml =
+      text("<trefoilProvenance><version>1</version><chain>{}</chain><action>{}</action></trefoilProvenance>",
+           to_header_text(provenance.chain), to_header_text(provenance.action));
+  return records + xml_record("trefoil-provenance", xml, Place::alone);
 }
 
 }  // namespace
@@ -79,11 +113,14 @@ GaugeHeader read_ildg_header(const LimeFile& file, const std::optional<Coordinat
   return {.format = record.type == "ildg-binary-data" ? "ildg" : "scidac",
           .array = array,
           .checksum = checksum,
-          .plaquette = xlf_plaquette(file.text_about(record, {"xlf-info"})),
+          .plaquette = StatedValue::parse(first_word(xlf_value(file.text_about(record, {"xlf-info"}), "plaquette"))),
           .plaquette_binds = checksum.kind == Checksum::Kind::none};
 }
 
-Checksum write_ildg(OutputFile& file, const Field& links, Encoding encoding, double plaquette) {
+Provenance read_ildg_provenance(const LimeFile& file) { return provenance_of(file, gauge_record(file)); }
+
+Checksum write_ildg(OutputFile& file, const Field& links, Encoding encoding, double plaquette,
+                    const Provenance& provenance) {
   const Coordinate& extents = links.lattice().global();
   file.append(scidac_file_records(extents, "gauge field"));
   file.append(scidac_field_records({"QDP", "ColorMatrix", 1, 9, dimensions}, encoding, "<gauge/>"));
@@ -92,9 +129,10 @@ Checksum write_ildg(OutputFile& file, const Field& links, Encoding encoding, dou
       "<precision>{}</precision>{}</ildgFormat>",
       encoding.bits, extent_tags(extents));
   file.append(xml_record("ildg-format", format, Place::inside));
+  file.append(lime_record("ildg-data-lfn", logical_file_name(provenance), Place::inside));
   const Checksum checksum = append_lime_field(file, "ildg-binary-data", links, encoding);
   // Last, because QIO wants its own records first.
-  file.append(lime_record("xlf-info", text("plaquette = {:.15f}\n", plaquette), Place::alone));
+  file.append(provenance_records(plaquette, provenance));
   return checksum;
 }
 

@@ -4,13 +4,18 @@
 #include "gauge_header.hpp"
 #include "lime.hpp"
 #include "output_file.hpp"
+#include "provenance.hpp"
 
 namespace trefoil::io {
 
 /// Of the file's first field. `lattice` serves if the file states no extents.
 GaugeHeader read_ildg_header(const LimeFile& file, const std::optional<Coordinate>& lattice);
 
-/// ILDG inside SciDAC, with the plaquette in tmLQCD's record xlf-info.
-Checksum write_ildg(OutputFile& file, const Field& links, Encoding encoding, double plaquette);
+/// Of the file's first field, from the records of Trefoil, tmLQCD or Grid.
+Provenance read_ildg_provenance(const LimeFile& file);
+
+/// ILDG inside SciDAC, with the plaquette and the trajectory in tmLQCD's record xlf-info.
+Checksum write_ildg(OutputFile& file, const Field& links, Encoding encoding, double plaquette,
+                    const Provenance& provenance = {});
 
 }  // namespace trefoil::io

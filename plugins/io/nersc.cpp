@@ -77,12 +77,23 @@ Encoding nersc_encoding(const InputFile& file, const NerscKeys& keys) {
          printable(name));
 }
 
+Provenance provenance_of(const NerscKeys& keys) {
+  // Grid requires a SEQUENCE_NUMBER, so Trefoil writes one also for a field of no trajectory.
+  const bool ours = keys.value_or("CREATOR", "") == "Trefoil";
+  return {parse_number<int>(keys.value_or(ours ? "TREFOIL_TRAJECTORY" : "SEQUENCE_NUMBER", "")),
+          from_header_text(keys.value_or("TREFOIL_CHAIN", "")), from_header_text(keys.value_or("TREFOIL_ACTION", ""))};
+}
+
 /// Its length depends on neither the checksum nor the link trace.
 std::string nersc_header_text(const Coordinate& extents, int bits, double plaquette, double link_trace,
-                              const Checksum& checksum) {
+                              const Checksum& checksum, const Provenance& provenance) {
   std::string lines = "BEGIN_HEADER\nHDR_VERSION = 1.0\nDATATYPE = 4D_SU3_GAUGE_3x3\nSTORAGE_FORMAT = 1.0\n";
   for (int d = 0; d < dimensions; ++d) lines += text("DIMENSION_{} = {}\n", d + 1, extents[d]);
   for (int d = 0; d < dimensions; ++d) lines += text("BOUNDARY_{} = PERIODIC\n", d + 1);
+  lines += text("SEQUENCE_NUMBER = {}\n", provenance.trajectory.value_or(0));
+  if (provenance.trajectory) lines += text("TREFOIL_TRAJECTORY = {}\n", *provenance.trajectory);
+  if (!provenance.chain.empty()) lines += text("TREFOIL_CHAIN = {}\n", to_header_text(provenance.chain));
+  if (!provenance.action.empty()) lines += text("TREFOIL_ACTION = {}\n", to_header_text(provenance.action));
   return lines + text(
                      "LINK_TRACE = {: .12f}\nPLAQUETTE = {:.12f}\nCHECKSUM = {}\nCREATOR = Trefoil\n"
                      "FLOATING_POINT = IEEE{}BIG\nEND_HEADER\n",
@@ -113,9 +124,12 @@ GaugeHeader read_nersc_header(const InputFile& file) {
   return header;
 }
 
-Checksum write_nersc(OutputFile& file, const Field& links, Encoding encoding, double plaquette) {
+Provenance read_nersc_provenance(const InputFile& file) { return provenance_of(NerscKeys(file)); }
+
+Checksum write_nersc(OutputFile& file, const Field& links, Encoding encoding, double plaquette,
+                     const Provenance& provenance) {
   const Coordinate& extents = links.lattice().global();
-  file.append(nersc_header_text(extents, encoding.bits, plaquette, 0, {Checksum::Kind::nersc}));
+  file.append(nersc_header_text(extents, encoding.bits, plaquette, 0, {Checksum::Kind::nersc}, provenance));
   double traces = 0;
   const auto add_traces = [&](std::span<Complex> u, std::int64_t /*first_site*/) {
     for (std::size_t i = 0; i < u.size(); i += link_size) traces += (u[i] + u[i + 4] + u[i + 8]).real();
@@ -123,7 +137,7 @@ Checksum write_nersc(OutputFile& file, const Field& links, Encoding encoding, do
   const Checksum checksum = file.append(links, encoding, Checksum::Kind::nersc, add_traces);
   links.lattice().communicator().sum({&traces, 1});
   const double link_trace = traces / (3 * dimensions * static_cast<double>(volume(extents)));
-  file.overwrite(0, nersc_header_text(extents, encoding.bits, plaquette, link_trace, checksum));
+  file.overwrite(0, nersc_header_text(extents, encoding.bits, plaquette, link_trace, checksum, provenance));
   return checksum;
 }
 

@@ -29,7 +29,7 @@ class SaveGauge final : public WritingTask {
       throw std::runtime_error("the links are not finite, so " + path_ + " is not written");
 
     OutputFile file(path_, context_.communicator());
-    const Checksum checksum = (format_ == "ildg" ? write_ildg : write_nersc)(file, links, encoding_, plaquette);
+    const Checksum checksum = (format_ == "ildg" ? write_ildg : write_nersc)(file, links, encoding_, plaquette, {});
     file.commit();
 
     report["path"] = path_;
