@@ -11,7 +11,7 @@ trefoil_add_plugin(io
     # Formats
     ildg.cpp nersc.cpp milc.cpp openqcd.cpp fermion_file.cpp eigenvectors.cpp archives.cpp
     # Gauge fields
-    gauge_header.cpp gauge_reader.cpp link_survey.cpp read_links.cpp provenance.cpp
+    gauge_header.cpp gauge_reader.cpp link_survey.cpp read_links.cpp provenance.cpp copies.cpp
     # Nodes
     gauge_file.cpp save_gauge.cpp file_info.cpp propagator.cpp sources.cpp file_source.cpp
     save_eigenvectors.cpp eigenvector_file.cpp

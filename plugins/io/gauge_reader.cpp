@@ -3,6 +3,7 @@
 #include <exception>
 #include <nlohmann/json.hpp>
 
+#include "copies.hpp"
 #include "read_links.hpp"
 #include "trefoil/context.hpp"
 #include "trefoil/field_access.hpp"
@@ -18,7 +19,9 @@ constexpr double rounding_error = 1e-6;
 }  // namespace
 
 GaugeReader::GaugeReader(const Config& config)
-    : context_(config.context()), kernels_(context_.service<GaugeKernels>()) {
+    : context_(config.context()),
+      kernels_(context_.service<GaugeKernels>()),
+      copies_(config.find<Coordinate>("copies").value_or(Coordinate{1, 1, 1, 1})) {
   fail_together(context_.communicator(), [&] {
     headers_ =
         read_gauge_headers(config.file("path"), config.find<std::string>("format"), config.find<Coordinate>("lattice"));
@@ -28,7 +31,7 @@ GaugeReader::GaugeReader(const Config& config)
 }
 
 Space GaugeReader::space_of(const GaugeHeader& header) const {
-  return {context_.backend(), distribute(header.array, context_.partition()), GaugeField::components};
+  return {context_.backend(), distribute_copies(header.array, copies_, context_.partition()), GaugeField::components};
 }
 
 bool GaugeReader::fits_memory(const Space& space) const {
@@ -62,7 +65,7 @@ void GaugeReader::settle_extents() {
   refuse_plaquette();
 }
 
-void GaugeReader::read(const GaugeHeader& header, const Lattice& lattice, const VisitSites& use) {
+void GaugeReader::read_stored(const GaugeHeader& header, const Lattice& lattice, const VisitSites& use) {
   LinkSurvey mine;
   const Checksum found = read_links(header, lattice, [&](std::span<Complex> links, std::int64_t first_site) {
     mine.add(links, first_site, lattice);
@@ -74,6 +77,15 @@ void GaugeReader::read(const GaugeHeader& header, const Lattice& lattice, const 
   require_checksum(header.array.path, header.checksum, found);
   survey.require_su3(header.array.path, lattice.global());
   survey_ = survey;
+}
+
+void GaugeReader::read(const GaugeHeader& header, const Lattice& lattice, const VisitSites& use) {
+  if (!repeats()) return read_stored(header, lattice, use);
+  // Each rank streams the whole file. The copies have its plaquette, so that check is the same with them.
+  fail_together(lattice.communicator(), [&] {
+    const Coordinate& extents = header.array.extents;
+    read_stored(header, Lattice(extents), Repeater(extents, GaugeField::components, lattice, use));
+  });
 }
 
 void GaugeReader::read_into(const GaugeHeader& header, const Field& links) {
@@ -143,7 +155,7 @@ void GaugeReader::describe(Json& report) const {
   const GaugeHeader& header = headers_.front();
   report["path"] = header.array.path;
   report["format"] = formats_of(headers_);
-  report["lattice"] = header.array.extents;
+  report[repeats() ? "file_lattice" : "lattice"] = header.array.extents;
   report["bits"] = header.array.encoding.bits;
   report["byte_order"] = header.array.encoding.order == std::endian::big ? "big" : "little";
   report["rows"] = header.rows();
@@ -165,6 +177,7 @@ std::string GaugeReader::summary() const {
                           header.checksum.kind == Checksum::Kind::none ? "no checksum" : "checksum verified");
   if (plaquette_) line += text(", plaquette {:.12f}", *plaquette_);
   if (survey_ && survey_->needs_projection()) line += text(", projected to SU(3) by {:.1e}", survey_->deviation());
+  if (repeats()) line += text(", repeated to {}", to_string(lattice()->global()));
   return line;
 }
 

@@ -8,7 +8,7 @@
 
 namespace trefoil::io {
 
-/// It reads a node's keys `path`, `format` and `lattice`. The constructor, `load` and `check` are collective.
+/// It reads a node's keys `path`, `format`, `lattice` and `copies`. The constructor, `load` and `check` are collective.
 class GaugeReader {
  public:
   /// Reads only the header, unless the extents depend on a format that only the plaquette reveals.
@@ -31,6 +31,11 @@ class GaugeReader {
   bool fits_memory(const Space& space) const;
   void settle_extents();
 
+  bool repeats() const { return copies_ != Coordinate{1, 1, 1, 1}; }
+
+  /// `lattice` has the file's extents.
+  void read_stored(const GaugeHeader& header, const Lattice& lattice, const VisitSites& use);
+  /// `lattice` holds the copies.
   void read(const GaugeHeader& header, const Lattice& lattice, const VisitSites& use);
   void read_into(const GaugeHeader& header, const Field& links);
   bool has_stated_plaquette(const GaugeHeader& header, const Field& links);
@@ -39,6 +44,7 @@ class GaugeReader {
 
   Context& context_;
   std::shared_ptr<const GaugeKernels> kernels_;
+  Coordinate copies_;
   std::vector<GaugeHeader> headers_;  ///< The readings that are still possible.
   Space links_space_;
   std::optional<LinkSurvey> survey_;

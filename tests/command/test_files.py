@@ -207,6 +207,42 @@ class Grids(FileTest):
         self.assertEqual(outcome.err.count("U_x(3,1,5,7)"), 1)
 
 
+class Copies(FileTest):
+    def assert_repeats(self, name, copies, *words, ranks=1):
+        large = Gauge(tuple(n * extent for n, extent in zip(copies, EXTENTS, strict=True)))
+        large.links = {
+            site: FIELD.links[tuple(x % extent for x, extent in zip(site, EXTENTS, strict=True))]
+            for site in large.links
+        }
+        node = self.assert_reads(getattr(FIELD, name)(), 0, *words, field=large, ranks=ranks, copies=copies)
+        self.assertEqual(node["file_lattice"], list(EXTENTS))
+
+    def test_each_link_is_repeated_along_each_axis(self):
+        for name, copies in ("ildg", [2, 3, 1, 1]), ("nersc", [1, 1, 2, 2]), ("openqcd", [1, 2, 1, 2]):
+            with self.subTest(name):
+                self.assert_repeats(name, copies)
+
+    @needs_mpi
+    def test_the_grid_need_not_divide_the_files_lattice(self):
+        for name, copies, grid, ranks in [
+            ("ildg", [3, 1, 1, 1], "2,1,1,1", 2),
+            ("nersc", [1, 3, 1, 1], "1,3,1,1", 3),
+            ("openqcd", [1, 1, 2, 1], "1,1,3,1", 3),
+            ("ildg", [1, 2, 2, 3], "1,1,2,2", 4),
+        ]:
+            with self.subTest(name, grid=grid):
+                self.assert_repeats(name, copies, "--grid", grid, ranks=ranks)
+        damaged = self.job_for(flipped(FIELD.ildg(), 50001), copies=[1, 2, 1, 1])
+        self.assert_refused(self.run_job(damaged, "--grid", "1,2,1,1", ranks=2), "wrong checksum")
+
+    def test_the_file_is_verified_and_the_limits_apply(self):
+        self.assert_bad(flipped(FIELD.ildg(), 50001), "wrong checksum", copies=[2, 1, 1, 1])
+        self.assert_bad(FIELD.nersc(PLAQUETTE="0.500"), "wrong plaquette", copies=[2, 1, 1, 1])
+        self.assert_bad(FIELD.ildg(), "make 32768", '"copies"', copies=[1, 1, 1, 4096])
+        self.assert_bad(FIELD.ildg(), "2^30", copies=[1024] * 4)
+        self.assert_refused(self.run_job(self.job_for(FIELD.ildg(), copies=[1, 0, 1, 1])), "/copies/1")
+
+
 class RealFiles(CommandTest):
     def assert_plaquette(self, path, plaquette, projected, **keys):
         with self.subTest(path.name):
