@@ -5,6 +5,7 @@
 
 #include "trefoil/adaptive.hpp"
 #include "trefoil/config.hpp"
+#include "trefoil/force_term.hpp"
 #include "trefoil/format.hpp"
 #include "trefoil/validation.hpp"
 
@@ -37,6 +38,12 @@ Graph::Graph(Context& context, Job job) : context_(context), job_(std::move(job)
   for (const auto& [path, node] : built_) {
     const auto* adaptive = dynamic_cast<const Adaptive*>(node.get());
     if (adaptive != nullptr) memory_.workspace = std::max(memory_.workspace, adaptive->workspace());
+  }
+  for (const auto& [path, node] : built_) {
+    const bool named_term = path == outermost(path) && dynamic_cast<const ForceTerm*>(node.get()) != nullptr;
+    if (named_term && !tasks_.empty() && !with_users(path).contains("/tasks")) {
+      context.log().warn(path + ": no task uses this force term; list it in a level's `terms`, or remove it");
+    }
   }
 }
 
