@@ -7,8 +7,10 @@
 #include <cerrno>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <random>
 
+#include "trefoil/chain_files.hpp"
 #include "trefoil/error.hpp"
 #include "trefoil/format.hpp"
 
@@ -18,11 +20,45 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Whether `name` is TARGET.1234abcd.part.
-bool is_partial_of(const fs::path& name, const fs::path& target) {
+bool is_partial(const fs::path& name) {
   const std::string tag = name.stem().extension();
-  return name.extension() == ".part" && name.stem().stem() == target.filename() &&
-         tag.size() == std::string_view(".1234abcd").size() &&
+  return name.extension() == ".part" && tag.size() == std::string_view(".1234abcd").size() &&
          tag.find_first_not_of("0123456789abcdef", 1) == std::string::npos;
+}
+
+/// The temporary files that a folder held when it was listed.
+struct Leftovers {
+  Leftovers() = default;
+
+  explicit Leftovers(const fs::path& folder) {
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error); entry != fs::end(entry); entry.increment(error)) {
+      if (is_partial(entry->path())) by_target.emplace(entry->path().stem().stem(), entry->path());
+      ++entries;
+    }
+  }
+
+  void remove_those_of(const fs::path& target) {
+    const auto [first, end] = by_target.equal_range(target.filename());
+    for (auto leftover = first; leftover != end; ++leftover) unlink(leftover->second.c_str());
+    by_target.erase(first, end);
+  }
+
+  std::multimap<fs::path, fs::path> by_target;
+  std::int64_t entries = 0;
+};
+
+fs::path resolved(const std::string& path) {
+  std::error_code ignored;
+  return fs::weakly_canonical(fs::absolute(path), ignored);
+}
+
+/// A listing serves as many writes as it has entries, so that a write costs the same in a folder of any size.
+void remove_known_leftovers(const fs::path& target) {
+  thread_local std::map<fs::path, Leftovers> folders;
+  Leftovers& known = folders[target.parent_path()];
+  if (--known.entries < 0) known = Leftovers(target.parent_path());
+  known.remove_those_of(target);
 }
 
 /// Makes a rename outlast a power cut, on the file systems that can.
@@ -36,11 +72,8 @@ void flush_folder_of(const fs::path& file) {
 }  // namespace
 
 void remove_partial_files(const std::string& path) {
-  std::error_code error;
-  const fs::path target = fs::weakly_canonical(fs::absolute(path), error);
-  for (fs::directory_iterator entry(target.parent_path(), error); entry != fs::end(entry); entry.increment(error)) {
-    if (is_partial_of(entry->path(), target)) unlink(entry->path().c_str());
-  }
+  const fs::path target = resolved(path);
+  Leftovers(target.parent_path()).remove_those_of(target);
 }
 
 bool is_stream(const std::string& path) {
@@ -88,7 +121,7 @@ void AtomicFile::commit() {
   }
   temporary_.clear();
   flush_folder_of(path_);
-  remove_partial_files(path_);
+  remove_known_leftovers(resolved(path_));
 }
 
 void AtomicFile::fail() const { throw std::system_error(errno, std::generic_category(), "cannot write " + path_); }
@@ -106,8 +139,14 @@ void write_file(const std::string& path, std::string_view contents) {
 }
 
 void require_writable(const std::string& path) {
+  if (is_stream(path)) return;
+  require_no_chain_file(path);
+  if (may_be_configuration(path)) {
+    throw InputError(text(
+        "writing {} would destroy what may be a chain's configuration; choose another name, or move it away", path));
+  }
   try {
-    if (!is_stream(path)) const AtomicFile probe(path);
+    const AtomicFile probe(path);
   } catch (const std::system_error& error) {
     throw InputError(error.what());
   }

@@ -37,6 +37,16 @@ std::optional<std::string> FileUses::user_of(const std::string& name) const {
   return found->second.front().user;
 }
 
+std::vector<std::string> FileUses::endings_after(const std::string& prefix) const {
+  const std::filesystem::path stated = prefix;
+  const std::string start = std::filesystem::path(canonical_name(stated.parent_path() / ".")) / stated.filename();
+  std::vector<std::string> endings;
+  for (auto use = uses_.lower_bound(start); use != uses_.end() && use->first.starts_with(start); ++use) {
+    if (!use->second.empty()) endings.push_back(use->first.substr(start.size()));
+  }
+  return endings;
+}
+
 void FileUses::forget_if(const std::function<bool(const std::string&)>& gone) {
   for (auto& [name, uses] : uses_) std::erase_if(uses, [&](const Use& use) { return gone(use.user); });
 }

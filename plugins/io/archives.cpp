@@ -36,6 +36,11 @@ void read_field(const SiteArray& array, const Checksum& stated, const Field& fie
   require_checksum(array.path + ", " + name, stated, read_sites(array, field.lattice(), stated.kind, use));
 }
 
+class LaterVersion : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 /// What the index says of a field, and where the field is.
 struct StoredField {
   std::string shape;
@@ -53,8 +58,9 @@ struct Contents {
     try {
       const Json index = read_index(input, file);
       if (index.at("version") != archive_version) {
-        refuse(path, "its format has the version {}, and this release reads {}; use the release that wrote it",
-               printable(index.at("version").dump()), archive_version);
+        throw LaterVersion(
+            text("{}: its format has the version {}, and this release reads {}; use the release that wrote it", path,
+                 printable(index.at("version").dump()), archive_version));
       }
       kind = index.at("kind");
       state = index.at("state");
@@ -124,22 +130,56 @@ SiteArray array_of(const std::string& path, const StoredField& stored, const Fie
   return {path, stored.record.offset, field.lattice().global(), field.space().components, stored.encoding};
 }
 
+/// The ranks take turns with runs of sites, so this needs no lattice that fits the process grid.
+void verify_sites(const std::string& path, const LimeRecord& record, std::size_t site_bytes, const Checksum& stated,
+                  Communicator& communicator) {
+  constexpr std::size_t run_bytes = std::size_t{4} << 20U;
+  if (site_bytes == 0 || site_bytes > record.bytes || record.bytes % site_bytes != 0) {
+    refuse(path, "a field's {} bytes do not fit its shape; it is damaged, so fetch or write it again", record.bytes);
+  }
+  const std::uint64_t sites = record.bytes / site_bytes;
+  const std::uint64_t run = std::max<std::size_t>(1, run_bytes / site_bytes);
+  RunningChecksum sum(stated.kind, site_bytes, std::endian::big);
+  fail_together(communicator, [&] {
+    const InputFile file(path);
+    file.require_reaches(record.offset + record.bytes, "a field");
+    for (std::uint64_t first = run * communicator.rank(); first < sites; first += run * communicator.size()) {
+      const std::string bytes =
+          file.read(record.offset + first * site_bytes, std::min(run, sites - first) * site_bytes);
+      for (std::size_t n = 0; n < bytes.size() / site_bytes; ++n) {
+        sum.add(reinterpret_cast<const std::byte*>(&bytes[n * site_bytes]), first + n);
+      }
+    }
+  });
+  require_checksum(path, stated, sum.total(communicator));
+}
+
+void verify(const std::string& path, const Contents& contents, Communicator& communicator) {
+  if (contents.links) {
+    const SiteArray& array = contents.links->array;
+    verify_sites(path, {"", array.offset, array.bytes()}, array.site_bytes(), contents.links->checksum, communicator);
+  }
+  for (const std::vector<StoredField>& set : contents.sets) {
+    for (const StoredField& field : set) {
+      const auto components = parse_number<std::uint16_t>(field.shape.substr(0, field.shape.find(' ')));
+      verify_sites(path, field.record, components.value_or(0) * field.encoding.complex_bytes(), field.checksum,
+                   communicator);
+    }
+  }
+}
+
 class LimeArchives final : public Archives {
  public:
   explicit LimeArchives(Context& context) : context_(context) {}
 
   void write(const std::string& path, const std::string& kind, const Snapshot& contents,
              const std::optional<Field>& links) const override {
-    OutputFile file(path, context_.communicator());
-    if (links) write_ildg(file, *links, {}, context_.service<GaugeKernels>()->plaquette(*links));
-    Json index = {{"version", archive_version}, {"kind", kind}, {"state", contents.state}, {"sets", Json::array()}};
-    for (const std::vector<Field>& set : contents.sets) {
-      Json& entries = index["sets"].emplace_back(Json::array());
-      for (const Field& field : set) entries.push_back(append(file, field));
-    }
-    const std::string json = index.dump();
-    file.append(lime_record(index_record, json, Place::first) + lime_record(crc_record, crc_of(json), Place::last));
-    file.commit();
+    write_all(path, kind, contents, links, {});
+  }
+
+  void write_labelled(const std::string& path, const std::string& kind, const Snapshot& contents, const Field& links,
+                      const ChainLabel& label) const override {
+    write_all(path, kind, contents, links, {label.trajectory, label.chain, label.action});
   }
 
   Json read_state(const std::string& path, const std::string& kind) const override {
@@ -171,7 +211,38 @@ class LimeArchives final : public Archives {
     }
   }
 
+  std::optional<std::string> damage_of(const std::string& path) const override {
+    Communicator& communicator = context_.communicator();
+    try {
+      std::optional<Contents> contents;
+      fail_together(communicator, [&] {
+        try {
+          contents.emplace(path);
+        } catch (const LaterVersion&) {  // NOLINT(bugprone-empty-catch): this release cannot judge it
+        }
+      });
+      if (contents) verify(path, *contents, communicator);
+      return std::nullopt;
+    } catch (const InputError& error) {
+      return error.what();
+    }
+  }
+
  private:
+  void write_all(const std::string& path, const std::string& kind, const Snapshot& contents,
+                 const std::optional<Field>& links, const Provenance& provenance) const {
+    OutputFile file(path, context_.communicator());
+    if (links) write_ildg(file, *links, {}, context_.service<GaugeKernels>()->plaquette(*links), provenance);
+    Json index = {{"version", archive_version}, {"kind", kind}, {"state", contents.state}, {"sets", Json::array()}};
+    for (const std::vector<Field>& set : contents.sets) {
+      Json& entries = index["sets"].emplace_back(Json::array());
+      for (const Field& field : set) entries.push_back(append(file, field));
+    }
+    const std::string json = index.dump();
+    file.append(lime_record(index_record, json, Place::first) + lime_record(crc_record, crc_of(json), Place::last));
+    file.commit();
+  }
+
   /// Returns the field's entry in the index.
   static Json append(OutputFile& file, const Field& field) {
     const Space& space = field.space();

@@ -2,9 +2,9 @@
 
 #include <stdexcept>
 
+#include "trefoil/chain_files.hpp"
 #include "trefoil/context.hpp"
 #include "trefoil/field_access.hpp"
-#include "trefoil/format.hpp"
 
 namespace trefoil::io {
 
@@ -41,7 +41,7 @@ void OutputFile::commit() {
   });
 }
 
-WritingTask::WritingTask(const Config& config) : path_(config.output_file("path")), stated_path_(path_) {
+WritingTask::WritingTask(const Config& config) : path_(config.output_file("path")), task_(config), stated_path_(path_) {
   try {
     const OutputFile probe(path_, config.context().communicator());
   } catch (const std::runtime_error& error) {
@@ -49,7 +49,36 @@ WritingTask::WritingTask(const Config& config) : path_(config.output_file("path"
   }
 }
 
-void WritingTask::set_trajectory(int number) { path_ = text("{}.{:04}", stated_path_, number); }
+void WritingTask::set_trajectory(int number) { path_ = numbered_name(stated_path_, number); }
+
+std::string WritingTask::join_chain() {
+  in_chain_ = true;
+  return stated_path_;
+}
+
+std::shared_ptr<const void> WritingTask::reserve() {
+  if (auto held = reservation_.lock()) return held;
+  auto lock = std::make_shared<std::optional<FileLock>>();
+  Communicator& communicator = task_.context().communicator();
+  fail_together(communicator, [&] {
+    if (communicator.rank() == 0) lock->emplace(path_);
+  });
+  reservation_ = lock;
+  return lock;
+}
+
+void WritingTask::check_inputs() {
+  if (in_chain_) return;
+  reserve();
+  Communicator& communicator = task_.context().communicator();
+  try {
+    fail_together(communicator, [&] {
+      if (communicator.rank() == 0) require_replaceable(path_);
+    });
+  } catch (const InputError& error) {
+    task_.fail("path", error.what());
+  }
+}
 
 Encoding output_encoding(const Config& config) {
   return {config.get<Precision>("precision") == Precision::double_ ? 64 : 32, std::endian::big};

@@ -7,6 +7,7 @@
 #include "trefoil/atomic_file.hpp"
 #include "trefoil/config.hpp"
 #include "trefoil/field.hpp"
+#include "trefoil/file_lock.hpp"
 #include "trefoil/measurement.hpp"
 #include "trefoil/task.hpp"
 
@@ -31,18 +32,32 @@ class OutputFile {
 };
 
 /// A task that writes the file of its key `path`; along a Markov chain, one file per trajectory.
-class WritingTask : public Task, public PerTrajectory {
+class WritingTask : public Task, public PerTrajectory, public NumberedOutput, public Exclusive {
  public:
   void set_trajectory(int number) final;
+  std::string join_chain() final;
+  std::shared_ptr<const void> reserve() final;
+
+  /// Outside a chain, these throw an InputError if the file belongs to one, or to another run.
+  void load() override { WritingTask::check_inputs(); }
+  void check_inputs() override;
 
  protected:
   /// Throws an InputError if an OutputFile could not be made there. Collective.
   explicit WritingTask(const Config& config);
 
+  /// Throws an InputError if the task may not replace this file. Only the first rank calls it.
+  virtual void require_replaceable(const std::string& path) const { require_writable(path); }
+
+  bool in_chain() const { return in_chain_; }
+
   std::string path_;
 
  private:
+  Config task_;
   std::string stated_path_;
+  bool in_chain_ = false;
+  std::weak_ptr<const void> reservation_;
 };
 
 /// Big-endian, in a task's `precision`.

@@ -3,6 +3,7 @@
 
 #include "ildg.hpp"
 #include "nersc.hpp"
+#include "trefoil/chain_files.hpp"
 #include "trefoil/context.hpp"
 #include "trefoil/gauge_field.hpp"
 #include "trefoil/halo.hpp"
@@ -10,7 +11,7 @@
 namespace trefoil::io {
 namespace {
 
-class SaveGauge final : public WritingTask {
+class SaveGauge final : public WritingTask, public LabelledOutput {
  public:
   explicit SaveGauge(const Config& config)
       : WritingTask(config),
@@ -22,14 +23,27 @@ class SaveGauge final : public WritingTask {
 
   std::size_t workspace() const override { return border_bytes(gauge_->links().space(), 1); }
 
+  void set_label(const GaugeField& gauge, const ChainLabel& label) override {
+    if (&gauge != gauge_.get()) return;
+    provenance_ = {label.trajectory, label.chain, label.action};
+    labelled_version_ = gauge.version();
+  }
+
   void run(Json& report) override {
     const Field& links = gauge_->links();
     const double plaquette = kernels_->plaquette(links);
     if (!std::isfinite(plaquette))
       throw std::runtime_error("the links are not finite, so " + path_ + " is not written");
 
-    OutputFile file(path_, context_.communicator());
-    const Checksum checksum = (format_ == "ildg" ? write_ildg : write_nersc)(file, links, encoding_, plaquette, {});
+    Communicator& communicator = context_.communicator();
+    std::optional<KeptFile> kept;
+    fail_together(communicator, [&] {
+      if (communicator.rank() == 0 && !in_chain() && may_be_configuration(path_)) kept.emplace(path_, context_.log());
+    });
+    if (gauge_->version() != labelled_version_) provenance_ = {};
+    OutputFile file(path_, communicator);
+    const Checksum checksum =
+        (format_ == "ildg" ? write_ildg : write_nersc)(file, links, encoding_, plaquette, provenance_);
     file.commit();
 
     report["path"] = path_;
@@ -39,11 +53,16 @@ class SaveGauge final : public WritingTask {
   }
 
  private:
+  /// A field that states no origin may be this task's own earlier output, so `run` keeps it.
+  void require_replaceable(const std::string& path) const override { require_no_chain_file(path); }
+
   Context& context_;
   std::string format_;
   Encoding encoding_;
   std::shared_ptr<const GaugeField> gauge_;
   std::shared_ptr<const GaugeKernels> kernels_;
+  Provenance provenance_;
+  std::uint64_t labelled_version_ = 0;
 };
 
 TREFOIL_NODE("save_gauge", SaveGauge);

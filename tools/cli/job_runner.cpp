@@ -1,9 +1,11 @@
 #include "job_runner.hpp"
 
 #include <charconv>
+#include <csignal>
 
 #include "console_log.hpp"
 #include "report_file.hpp"
+#include "trefoil/file_lock.hpp"
 #include "trefoil/format.hpp"
 
 namespace trefoil::cli {
@@ -17,6 +19,17 @@ void announce(const Graph& graph, const Options& options) {
   for (const std::string& reason : context.passed_over()) {
     if (options.backend == "auto") context.log().note("  not used: " + reason);
   }
+}
+
+/// While the result lives, a second run of the job is refused. Each lock is an open file, so their number has a limit.
+std::vector<std::shared_ptr<const void>> reserve_files(const Graph& graph) {
+  constexpr std::size_t most_tasks = 100;
+  std::vector<std::shared_ptr<const void>> reservations;
+  for (const std::shared_ptr<Task>& task : graph.tasks()) {
+    auto* exclusive = dynamic_cast<Exclusive*>(task.get());
+    if (exclusive != nullptr && reservations.size() < most_tasks) reservations.push_back(exclusive->reserve());
+  }
+  return reservations;
 }
 
 }  // namespace
@@ -57,12 +70,15 @@ Job with_assignments(Job job, const Options& options) {
 
 void run_and_report(Context& context, Job job, const Options& options, const std::function<void(Json&)>& amend_report) {
   Graph graph(context, std::move(job));
+  const auto reservations = reserve_files(graph);
   std::optional<ReportFile> file;
   fail_together(context.communicator(), [&] {
     if (!options.report.empty() && context.communicator().rank() == 0) file.emplace(options.report, graph);
   });
   announce(graph, options);
   RunResult result = file ? run(graph, [&](const Json& report) { file->keep(report); }) : run(graph);
+  // Past its limit of processor time, a process gets this signal every second, and only the report is left to write.
+  static_cast<void>(std::signal(SIGXCPU, SIG_IGN));
   if (amend_report) amend_report(result.report);
   try {
     if (file) file->finish(result.report);

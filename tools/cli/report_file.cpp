@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "trefoil/atomic_file.hpp"
+#include "trefoil/chain_files.hpp"
 
 namespace trefoil::cli {
 namespace {
@@ -19,19 +20,22 @@ ReportFile::ReportFile(std::string path, Graph& graph) : path_(std::move(path)),
   if (is_stream(path_)) return;
   partial_path_ = path_ + ".partial";
   graph.claim_file(partial_path_, "the unfinished --report", true);
+  require_no_chain_file(partial_path_);
+  lock_.emplace(path_);
 }
 
 void ReportFile::keep(const Json& report) {
-  constexpr std::size_t large = std::size_t{256} << 10U;
-  const auto now = std::chrono::steady_clock::now();
-  if (partial_path_.empty() || now < next_keep_) return;
-  const std::string contents = report_text(report);
-  if (contents.size() > large) next_keep_ = now + std::chrono::seconds(10);  // Thousands of short tasks stay fast.
+  constexpr int always_kept = 10;
+  constexpr double share_of_time = 0.05;
+  if (partial_path_.empty() || (keeps_ >= always_kept && keeping_seconds_ > share_of_time * age_.seconds())) return;
+  const Stopwatch watch;
   try {
-    write_file(partial_path_, contents);
+    write_file(partial_path_, report_text(report));
   } catch (const std::system_error& error) {
     log_.warn(error.what());
   }
+  ++keeps_;
+  keeping_seconds_ += watch.seconds();
 }
 
 void ReportFile::finish(const Json& report) {

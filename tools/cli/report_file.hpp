@@ -2,18 +2,21 @@
 // that is killed loses neither them nor an earlier report.
 #pragma once
 
-#include <chrono>
+#include <optional>
 #include <string>
 
+#include "trefoil/file_lock.hpp"
 #include "trefoil/graph.hpp"
+#include "trefoil/timing.hpp"
 
 namespace trefoil::cli {
 
 class ReportFile {
  public:
-  /// Throws an InputError if the file cannot be written, or if the job uses it.
+  /// Throws an InputError if the file cannot be written, or if the job, a chain or another run uses it.
   ReportFile(std::string path, Graph& graph);
 
+  /// After the first calls, it skips as many as it takes to use a twentieth of the time at most.
   /// A failure is only a warning, since there may be room again at the end.
   void keep(const Json& report);
 
@@ -23,7 +26,10 @@ class ReportFile {
   std::string path_;
   std::string partial_path_;  ///< Empty for a stream.
   Log& log_;
-  std::chrono::steady_clock::time_point next_keep_;
+  std::optional<FileLock> lock_;
+  Stopwatch age_;
+  int keeps_ = 0;
+  double keeping_seconds_ = 0;
 };
 
 }  // namespace trefoil::cli

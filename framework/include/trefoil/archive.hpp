@@ -6,6 +6,7 @@
 
 #include "trefoil/adaptive.hpp"
 #include "trefoil/component.hpp"
+#include "trefoil/measurement.hpp"
 
 namespace trefoil {
 
@@ -29,6 +30,16 @@ class Archives : public Component {
   /// Fills the fields, and verifies their checksums. With links and no sets, it reads the links of any archive.
   virtual void read(const std::string& path, const std::vector<std::vector<Field>>& sets,
                     const std::optional<Field>& links = std::nullopt) const = 0;
+
+  /// As `write`, and the file states where its links come from.
+  virtual void write_labelled(const std::string& path, const std::string& kind, const Snapshot& contents,
+                              const Field& links, const ChainLabel& /*label*/) const {
+    write(path, kind, contents, links);
+  }
+
+  /// Verifies every checksum, in little memory. Returns a message that names the file and its damage, or nothing for a
+  /// file that is whole or of a later version.
+  virtual std::optional<std::string> damage_of(const std::string& /*path*/) const { return std::nullopt; }
 };
 
 }  // namespace trefoil

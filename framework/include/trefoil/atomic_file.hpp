@@ -40,7 +40,8 @@ bool is_stream(const std::string& path);
 /// Writes a whole file atomically. A stream is written directly.
 void write_file(const std::string& path, std::string_view contents);
 
-/// Throws an InputError if `write_file` could not create `path`, so that a run finds out before its work.
+/// Throws an InputError if `write_file` could not create `path`, or would destroy what is or may be a file of a Markov
+/// chain, so that a run finds out before its work.
 void require_writable(const std::string& path);
 
 }  // namespace trefoil

@@ -18,6 +18,9 @@ class FileUses {
   /// One of the file's users, if it has any.
   std::optional<std::string> user_of(const std::string& name) const;
 
+  /// The used files whose names begin with `prefix`, which may include folders; each is given by the rest of its name.
+  std::vector<std::string> endings_after(const std::string& prefix) const;
+
   void forget_if(const std::function<bool(const std::string& user)>& gone);
 
  private:
