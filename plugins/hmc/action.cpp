@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "trefoil/blas.hpp"
@@ -12,6 +13,11 @@
 namespace trefoil::hmc {
 namespace {
 
+bool names_node(const Config& config, std::string_view key) { return config.has(key) && config.of(key).has("type"); }
+
+/// The node that states a term's operator: its approximation, or else the term itself.
+Config operator_user(const Config& term) { return names_node(term, "approximation") ? term.of("approximation") : term; }
+
 /// A node's keys in alphabetical order, with those of the nodes that it names, and without any that only say how to
 /// compute it.
 nlohmann::json physical_keys(const Config& config) {
@@ -19,7 +25,7 @@ nlohmann::json physical_keys(const Config& config) {
                                                       "lowest", "highest", "link_reals"};
   nlohmann::json keys;
   for (const auto& [key, value] : config.json().items()) {
-    if (key == "operator" || key == "approximation") {
+    if ((key == "operator" || key == "approximation") && names_node(config, key)) {
       keys[key] = physical_keys(config.of(key));
     } else if (std::ranges::count(technical, key) == 0) {
       keys[key] = value.is_number() ? Json(value.get<double>()) : value;
@@ -46,6 +52,25 @@ Action::Action(const Config& config, std::shared_ptr<const GaugeField> gauge)
     }
   }
   for (const ForceTerm* term : all) term->check_among(all);
+  warn_of_unequal_operators();
+}
+
+void Action::warn_of_unequal_operators() const {
+  for (const char* key : {"kappa", "csw"}) {
+    std::map<Json, std::string> places;  // by value
+    for (const Term& term : terms_) {
+      const Config user = operator_user(term.config);
+      if (!names_node(user, "operator")) continue;
+      if (const Config op = user.of("operator"); op.has(key)) places.emplace(op.json()[key], op.path(key));
+    }
+    if (places.size() < 2) continue;
+    std::vector<std::string> values;
+    values.reserve(places.size());
+    for (const auto& [value, place] : places) values.push_back(text("{} is {}", place, value.dump()));
+    terms_.front().config.context().log().warn(
+        text("the operators of one action differ in {}: {}; make them equal unless that is meant", key,
+             join(values, " and ")));
+  }
 }
 
 template <class Work>
@@ -120,6 +145,20 @@ std::vector<std::string> Action::definition() const {
   for (const Term& term : terms_) texts.push_back(physical_keys(term.config).dump());
   std::ranges::sort(texts);
   return texts;
+}
+
+Json Action::splitting(int level) const {
+  Json entries = Json::object();
+  for (const Term& term : terms_) {
+    if (term.level != level) continue;
+    Json& entry = entries[term.name] = Json::object();
+    for (const Config& node : {term.config, operator_user(term.config)}) {
+      for (const char* key : {"rho", "rho_denominator", "poles", "interval", "degree"}) {
+        if (node.has(key)) entry[key] = node.json()[key];
+      }
+    }
+  }
+  return entries;
 }
 
 std::size_t Action::workspace() const {

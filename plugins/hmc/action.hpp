@@ -31,6 +31,9 @@ class Action {
   /// The keys that decide which distribution is sampled, one text per term, sorted.
   std::vector<std::string> definition() const;
 
+  /// The terms of one level by name, each with the keys that say which part of the action it takes.
+  Json splitting(int level) const;
+
   std::size_t workspace() const;
 
  private:
@@ -51,6 +54,8 @@ class Action {
     int level;
     Account account = {};
   };
+
+  void warn_of_unequal_operators() const;
 
   template <class Work>
   void charge(Term& term, const Work& work);

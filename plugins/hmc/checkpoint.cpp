@@ -4,7 +4,10 @@
 #include <filesystem>
 #include <limits>
 
+#include "distribution.hpp"
+#include "first_rank.hpp"
 #include "trefoil/atomic_file.hpp"
+#include "trefoil/chain_files.hpp"
 #include "trefoil/context.hpp"
 #include "trefoil/format.hpp"
 
@@ -13,7 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* checkpoint_kind = "HMC checkpoint";
 constexpr int checkpoint_version = 1;
 
 /// Fields that hold no values are left out.
@@ -33,7 +35,8 @@ bool is_whole(const Json& state) {
   const Json terms = state.value("terms", Json());
   const Json solvers = state.value("solvers", Json());
   const Json last = state.value("last", Json(false));
-  return state.contains("seed") && lattice.is_array() && lattice.size() == dimensions &&
+  return state.value("seed", Json()).is_number() && state.value("chain", Json("")).is_string() &&
+         is_count(state.value("first_trajectory", Json(1U))) && lattice.is_array() && lattice.size() == dimensions &&
          std::all_of(lattice.begin(), lattice.end(), is_count) && terms.is_array() &&
          std::all_of(terms.begin(), terms.end(), [](const Json& term) { return term.is_string(); }) &&
          solvers.is_object() && std::all_of(solvers.begin(), solvers.end(), is_solver) &&
@@ -42,43 +45,53 @@ bool is_whole(const Json& state) {
 
 }  // namespace
 
-Checkpoint::Checkpoint(Context& context, std::string path, std::shared_ptr<GaugeField> gauge, std::uint64_t seed,
-                       std::vector<std::string> terms, AdaptiveNodes adaptive)
+Checkpoint::Checkpoint(Context& context, std::string path, std::shared_ptr<GaugeField> gauge, ChainKeys keys,
+                       AdaptiveNodes adaptive)
     : context_(context),
       archives_(context.service<Archives>()),
       path_(std::move(path)),
       gauge_(std::move(gauge)),
-      seed_(seed),
-      terms_(std::move(terms)),
+      keys_(std::move(keys)),
       adaptive_(std::move(adaptive)) {}
 
 bool Checkpoint::exists() const {
-  Communicator& communicator = context_.communicator();
-  bool found = false;
-  fail_together(communicator, [&] { found = communicator.rank() == 0 && fs::exists(path_); });
-  return !communicator.gather(found ? "found" : "").front().empty();
+  return on_first_rank(context_.communicator(), [&] { return fs::exists(path_); });
 }
 
-void Checkpoint::save(const Json& last) const {
+void Checkpoint::save(const std::string& chain, const Json& last) const {
   Snapshot contents{{{"version", checkpoint_version},
                      {"lattice", gauge_->links().lattice().global()},
-                     {"seed", seed_},
-                     {"terms", terms_},
+                     {"seed", keys_.seed},
+                     {"terms", keys_.terms},
                      {"last", last},
-                     {"solvers", Json::object()}}};
+                     {"solvers", Json::object()},
+                     {"first_trajectory", keys_.first_trajectory},
+                     {"chain", chain}}};
   for (const auto& [node_path, node] : adaptive_) {
     const Snapshot snapshot = node->snapshot();
     contents.state["solvers"][node_path] = snapshot.state;
     append_sets(contents.sets, snapshot.state, snapshot);
   }
-  archives_->write(path_, checkpoint_kind, contents, gauge_->links());
+  const int trajectory = last.is_null() ? keys_.first_trajectory - 1 : last.at("trajectory").get<int>();
+  archives_->write_labelled(path_, checkpoint_kind, contents, gauge_->links(),
+                            {trajectory, chain, Distribution(keys_.terms).description()});
+}
+
+void Checkpoint::keep_as(const std::string& name) const {
+  on_first_rank(context_.communicator(), [&] {
+    if (!fs::exists(path_)) return;
+    fs::remove(name);
+    link_or_copy(path_, name);
+  });
 }
 
 Json Checkpoint::read_state() const {
   Json state = archives_->read_state(path_, checkpoint_kind);
   const auto refuse = [&](const std::string& cause) {
     throw InputError(
-        text("{}: {}. To go on from its links, name it in a gauge_file and choose another `checkpoint`", path_, cause));
+        text("{}: {}. For a new chain from its links, name it in a gauge_file, and choose another `checkpoint`, a new "
+             "`seed`, and a later `first_trajectory` or other names for the saved files",
+             path_, cause));
   };
   if (const Json version = state.value("version", Json()); version != checkpoint_version) {
     refuse(text("it has the version {}, and this release reads {}", version.dump(), checkpoint_version));
@@ -87,13 +100,18 @@ Json Checkpoint::read_state() const {
   if (const Coordinate extents = state.at("lattice"); extents != gauge_->links().lattice().global()) {
     refuse(text("its lattice is {}, not {}", to_string(extents), to_string(gauge_->links().lattice().global())));
   }
-  if (state.at("seed") != seed_) refuse(text("its chain has the seed {}, not {}", state["seed"].dump(), seed_));
-  const std::vector<std::string> terms = state.at("terms");
-  if (terms != terms_) {
-    std::vector<std::string> missing;
-    std::ranges::set_difference(terms, terms_, std::back_inserter(missing));
-    refuse("its chain has another action, with " + (missing.empty() ? "fewer terms" : join(missing, " and ")));
+  if (state.at("seed") != keys_.seed)
+    refuse(text("its chain has the seed {}, not {}", state["seed"].dump(), keys_.seed));
+  if (const int first = state.value("first_trajectory", 1); first != keys_.first_trajectory) {
+    refuse(text("its chain has the first_trajectory {}, not {}", first, keys_.first_trajectory));
   }
+  std::vector<std::string> changes;
+  try {
+    changes = Distribution(keys_.terms).changes_since(Distribution(state.at("terms")));
+  } catch (const InputError&) {
+    refuse("its state is damaged");
+  }
+  if (!changes.empty()) refuse("its chain has another action: " + join(changes, ", and "));
   return state;
 }
 

@@ -13,21 +13,33 @@ namespace trefoil::hmc {
 /// By JSON path.
 using AdaptiveNodes = std::map<std::string, std::shared_ptr<Adaptive>>;
 
+inline constexpr const char* checkpoint_kind = "HMC checkpoint";
+
+/// What a job must share with a checkpoint to go on from it, beside the lattice.
+struct ChainKeys {
+  std::uint64_t seed;
+  int first_trajectory;
+  std::vector<std::string> terms;  ///< Action::definition. Only their Distribution counts.
+};
+
 /// Every call but the constructor is collective.
 class Checkpoint {
  public:
-  /// `terms` is Action::definition.
-  Checkpoint(Context& context, std::string path, std::shared_ptr<GaugeField> gauge, std::uint64_t seed,
-             std::vector<std::string> terms, AdaptiveNodes adaptive);
+  Checkpoint(Context& context, std::string path, std::shared_ptr<GaugeField> gauge, ChainKeys keys,
+             AdaptiveNodes adaptive);
 
   const std::string& path() const { return path_; }
   bool exists() const;
 
-  /// Throws an InputError unless the file belongs to a chain of this lattice, seed and action. It reads no field.
-  void require_same_chain() const { read_state(); }
+  /// Throws an InputError unless the file belongs to a chain of this lattice and these keys. It reads no field. The
+  /// state has the key `last`, and may have `chain`.
+  Json read_state() const;
 
   /// `last` is null before the first trajectory.
-  void save(const Json& last) const;
+  void save(const std::string& chain, const Json& last) const;
+
+  /// Gives the file a second name, which outlasts the next `save`.
+  void keep_as(const std::string& name) const;
 
   /// Sets the links and the adaptive nodes, and returns `last`.
   Json restore() const;
@@ -36,15 +48,13 @@ class Checkpoint {
   void remove_partial_files() const;
 
  private:
-  Json read_state() const;
   bool restore_with_solvers(const Json& saved) const;
 
   Context& context_;
   std::shared_ptr<const Archives> archives_;
   std::string path_;
   std::shared_ptr<GaugeField> gauge_;
-  std::uint64_t seed_;
-  std::vector<std::string> terms_;
+  ChainKeys keys_;
   AdaptiveNodes adaptive_;
 };
 

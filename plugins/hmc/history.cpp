@@ -1,13 +1,15 @@
 #include "history.hpp"
 
-#include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "trefoil/error.hpp"
+#include "trefoil/file_lock.hpp"
 #include "trefoil/format.hpp"
 #include "trefoil/json_text.hpp"
 
@@ -23,7 +25,67 @@ Json entry_of(const std::string& line) {
   }
 }
 
+/// A line without its end is what a killed run has left, and does not count.
+bool next_line(std::istream& stream, std::string& line) { return std::getline(stream, line) && !stream.eof(); }
+
+/// The length in bytes of the lines up to and including `last`, if there is such a line. `entries` gets them.
+std::optional<std::size_t> read_up_to(const std::string& path, const Json& last, Json* entries = nullptr) {
+  if (last.is_null()) return 0;
+  std::ifstream stream(path, std::ios::binary);
+  std::size_t bytes = 0;
+  for (std::string line; next_line(stream, line);) {
+    const Json entry = entry_of(line);
+    if (!entry.is_object()) break;
+    if (entries != nullptr) entries->push_back(entry);
+    bytes += line.size() + 1;
+    if (entry == last) return bytes;
+  }
+  return std::nullopt;
+}
+
+[[noreturn]] void refuse_history(const std::string& path, const Json& last) {
+  throw InputError(
+      text("{} does not lead to the checkpoint's trajectory {}: it is damaged, or of another chain; "
+           "move it away, and the history starts anew from there",
+           path, last.at("trajectory").dump()));
+}
+
 }  // namespace
+
+bool history_is_empty(const std::string& path) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "re"), std::fclose);
+  if (file) lock_open_file(fileno(file.get()), path);
+  std::error_code absent;
+  return std::filesystem::file_size(path, absent) == 0 || absent;
+}
+
+bool history_leads_to(const std::string& path, const Json& last) { return read_up_to(path, last).has_value(); }
+
+void require_history_leads_to(const std::string& path, const Json& last) {
+  if (!history_leads_to(path, last)) refuse_history(path, last);
+}
+
+HistoryCut history_cut_at(const std::string& path, const Json& last) {
+  using Bytes = std::istreambuf_iterator<char>;
+  std::string kept(read_up_to(path, last).value_or(0), '\0');
+  std::ifstream stream(path, std::ios::binary);
+  stream.read(kept.data(), std::ssize(kept));
+  return {std::move(kept), std::count(Bytes(stream), Bytes(), '\n')};
+}
+
+bool history_is_repeated(const std::string& old_path, const std::string& new_path) {
+  const auto result = [](const std::string& line) {
+    Json entry = entry_of(line);
+    return entry.is_object() ? Json::array({entry["trajectory"], entry["plaquette"], entry["delta_h"]}) : Json(line);
+  };
+  std::ifstream before(old_path, std::ios::binary);
+  std::ifstream now(new_path, std::ios::binary);
+  for (std::string old_line, new_line; std::getline(before, old_line);) {
+    if (before.eof()) return old_line.starts_with(R"({"trajectory":)");  // A killed run has left half a line.
+    if (!next_line(now, new_line) || result(old_line) != result(new_line)) return false;
+  }
+  return before.eof();
+}
 
 HistoryFile::HistoryFile(std::string path, Communicator& communicator)
     : path_(std::move(path)), communicator_(communicator) {
@@ -31,38 +93,17 @@ HistoryFile::HistoryFile(std::string path, Communicator& communicator)
     if (communicator_.rank() != 0) return;
     file_.reset(std::fopen(path_.c_str(), "ae"));
     if (!file_) fail();
-    // Other errors mean a file system without locks.
-    if (flock(fileno(file_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-      throw InputError(text("{} is in use by another run; wait for its end, or choose other file names", path_));
-    }
+    lock_open_file(fileno(file_.get()), path_);
   });
-}
-
-bool HistoryFile::empty() const {
-  std::error_code unknown;
-  return communicator_.gather(file_ && std::filesystem::file_size(path_, unknown) > 0 ? "lines" : "").front().empty();
 }
 
 Json HistoryFile::rewind_to(const Json& last) {
   Json entries = Json::array();
   fail_together(communicator_, [&] {
     if (!file_) return;
-    std::ifstream stream(path_, std::ios::binary);
-    std::size_t kept = 0;
-    bool found = last.is_null();
-    for (std::string line; !found && std::getline(stream, line) && !stream.eof();) {
-      const Json& entry = entries.emplace_back(entry_of(line));
-      if (!entry.is_object()) break;
-      kept += line.size() + 1;
-      found = entry == last;
-    }
-    if (!found) {
-      throw InputError(
-          text("{} does not lead to the checkpoint's trajectory {}: it is damaged, or of another chain; "
-               "move it away, and the history starts anew from there",
-               path_, last.at("trajectory").dump()));
-    }
-    if (ftruncate(fileno(file_.get()), static_cast<off_t>(kept)) != 0) fail();
+    const std::optional<std::size_t> kept = read_up_to(path_, last, &entries);
+    if (!kept) refuse_history(path_, last);
+    if (ftruncate(fileno(file_.get()), static_cast<off_t>(*kept)) != 0) fail();
   });
   return entries;
 }

@@ -1,13 +1,15 @@
 // Hybrid Monte Carlo. A trajectory depends only on its number, the links, and the state of adaptive solvers.
 #include <cmath>
+#include <utility>
 
-#include "checkpoint.hpp"
-#include "history.hpp"
+#include "chain_store.hpp"
+#include "distribution.hpp"
+#include "first_rank.hpp"
 #include "integrator.hpp"
 #include "stop_request.hpp"
-#include "trefoil/atomic_file.hpp"
 #include "trefoil/blas.hpp"
 #include "trefoil/context.hpp"
+#include "trefoil/file_lock.hpp"
 #include "trefoil/format.hpp"
 #include "trefoil/measurement.hpp"
 #include "trefoil/philox.hpp"
@@ -25,7 +27,14 @@ Field copy_of(const Field& field) {
 
 double kinetic_energy(const Field& momenta) { return norm2(momenta).read_real().front() / 4; }
 
-class Hmc final : public Task {
+/// The task's keys that say how a trajectory is integrated, for the history.
+Json integrator_settings(const Config& config, const Action& action) {
+  Json levels = config.json()["levels"];
+  for (int level = 0; level < std::ssize(levels); ++level) levels[level]["terms"] = action.splitting(level);
+  return {{"length", config.get<double>("length")}, {"levels", levels}};
+}
+
+class Hmc final : public Task, public Exclusive {
  public:
   explicit Hmc(const Config& config)
       : config_(config),
@@ -33,28 +42,26 @@ class Hmc final : public Task {
         gauge_(config.node<GaugeField>("gauge")),
         gauge_kernels_(context_.service<GaugeKernels>()),
         kernels_(context_.service<DynamicsKernels>()),
-        archives_(context_.service<Archives>()),
         action_(config, gauge_),
         integrator_(config, gauge_, action_),
         seed_(config.get<std::uint64_t>("seed")),
         length_(config.get<double>("length")),
-        failed_path_(config.file("failed_field")) {
-    for (int n = 0; config.has(text("measurements/{}", n)); ++n) {
-      const std::string key = text("measurements/{}", n);
-      measurements_.push_back({key, config.of(key + "/task"), config.node<Task>(key + "/task")});
-    }
-    adaptive_ = config.nodes_with<Adaptive>();
-    if (config.has("checkpoint")) {
-      if (!config.has("history")) config.settle("history", config.get<std::string>("checkpoint") + ".jsonl");
-      checkpoint_.emplace(context_, writable_file("checkpoint"), gauge_, seed_, action_.definition(), adaptive_);
-    }
-    if (config.has("history")) history_path_ = writable_file("history");
-  }
+        first_(config.get<int>("first_trajectory")),
+        last_(first_ - 1 + config.get<int>("trajectories")),
+        action_description_(Distribution(action_.definition()).description()),
+        settings_(integrator_settings(config, action_)),
+        measurements_(measurements_of(config)),
+        adaptive_(config.nodes_with<Adaptive>()),
+        store_(config, gauge_, {seed_, first_, action_.definition()}, adaptive_, numbered_files()) {}
 
-  void load() override { check_inputs(); }
+  std::shared_ptr<const void> reserve() override { return store_.reserve(); }
 
-  void check_inputs() override {
-    if (checkpoint_ && checkpoint_->exists()) checkpoint_->require_same_chain();
+  void check_inputs() override { survey(); }
+
+  void load() override {
+    ChainStore::Start start = survey();
+    // Files that stay reserved are still the same when the task runs.
+    if (store_.reserved()) surveyed_ = std::move(start);
   }
 
   std::size_t workspace() const override {
@@ -69,22 +76,34 @@ class Hmc final : public Task {
 
   void run(Json& report) override {
     const StopRequest stop_request;
-    std::optional<HistoryFile> file;
-    if (history_path_) file.emplace(*history_path_, context_.communicator());
-    report["history"] = Json::array();
-    const int done = file ? begin_or_resume(*file, report) : 0;
-    const int count = config_.get<int>("trajectories");
-    bool stop = false;
-    for (int number = done + 1; number <= count && !stop; ++number) {
-      const Json entry = trajectory_or_failure(number, report);
-      stop = number < count && StopRequest::on_any_rank(context_.communicator());
-      const bool saves = checkpoint_ && (stop || number == count || due("checkpoint_every", number));
-      if (file) file->append(entry, saves);
-      report["history"].push_back(entry);
-      if (saves) checkpoint_->save(entry);
-      if (stop) context_.log().note(text("stopped by SIGTERM after trajectory {}", number));
+    const std::shared_ptr<const void> reservation = reserve();
+    const ChainStore::Start start = surveyed_ ? *std::exchange(surveyed_, std::nullopt) : store_.survey(last_);
+    const Stopwatch since_start = std::exchange(since_built_, std::nullopt).value_or(Stopwatch());
+    report["chain"] = chain_ = start.chain;
+    ChainStore::Recording recording(store_, start, report);
+    if (start.last.contains("integrator") && start.last["integrator"] != settings_ && start.next <= last_) {
+      context_.log().note(text("the integrator changes with trajectory {}", start.next));
     }
-    if (StopRequest::on_any_rank(context_.communicator())) report["interrupted"] = true;
+
+    std::string stop;
+    double longest = 0;
+    int number = start.next;
+    for (Stopwatch lap; number <= last_ && stop.empty(); ++number) {
+      const Json entry = trajectory_or_failure(number, report);
+      longest = std::max(longest, std::exchange(lap, {}).seconds());
+      if (number < last_) stop = reason_to_stop(since_start.seconds() + longest);
+      recording.add(entry, !stop.empty() || number == last_ || due("checkpoint_every", number));
+      report["history"].push_back(entry);
+    }
+    if (stop.empty()) stop = StopRequest::reason(context_.communicator());
+    if (!stop.empty()) {
+      context_.log().note(text("stopped by {} after trajectory {}", stop, number - 1));
+      report["interrupted"] = true;
+      report["stopped_by"] = stop;
+    }
+    for (const auto& [path, output] : config_.nodes_with<LabelledOutput>()) {
+      output->set_label(*gauge_, {number - 1, "", action_description_});
+    }
   }
 
  private:
@@ -92,18 +111,33 @@ class Hmc final : public Task {
     std::string key;
     Config config;
     std::shared_ptr<Task> task;
+    std::optional<std::string> stem;  ///< Of the files that it writes.
   };
 
-  std::string writable_file(std::string_view key) const {
-    std::string path = config_.output_file(key);
-    try {
-      fail_together(context_.communicator(), [&] {
-        if (context_.communicator().rank() == 0) const AtomicFile probe(path);
-      });
-    } catch (const std::runtime_error& error) {
-      config_.fail(key, std::string(error.what()) + "; name a file in a folder that you may write to");
+  static std::vector<Measurement> measurements_of(const Config& config) {
+    std::vector<Measurement> measurements;
+    for (int n = 0; config.has(text("measurements/{}", n)); ++n) {
+      const std::string key = text("measurements/{}", n);
+      const std::shared_ptr<Task> task = config.node<Task>(key + "/task");
+      auto* output = dynamic_cast<NumberedOutput*>(task.get());
+      measurements.push_back({key, config.of(key + "/task"), task,
+                              output != nullptr ? std::optional(output->join_chain()) : std::nullopt});
     }
-    return path;
+    return measurements;
+  }
+
+  std::vector<NumberedFiles> numbered_files() const {
+    std::vector<NumberedFiles> files;
+    for (const auto& [key, config, task, stem] : measurements_) {
+      if (stem) files.push_back({config.path("path"), *stem, config_.get<int>(key + "/every")});
+    }
+    return files;
+  }
+
+  /// The reservation ends at once, so that a check keeps no run from starting.
+  ChainStore::Start survey() {
+    reserve();
+    return store_.survey(last_);
   }
 
   bool due(const std::string& key, int number) const {
@@ -111,32 +145,10 @@ class Hmc final : public Task {
     return period > 0 && number % period == 0;
   }
 
-  /// Returns the number of trajectories that are done. A chain has a checkpoint before its history has a line, so a
-  /// history without one is that of some other run.
-  int begin_or_resume(HistoryFile& file, Json& report) const {
-    if (!checkpoint_) {
-      file.rewind_to(nullptr);
-      return 0;
-    }
-    checkpoint_->remove_partial_files();
-    if (!checkpoint_->exists()) {
-      if (!file.empty()) {
-        config_.fail("history", text("{} holds a chain whose checkpoint {} is missing; restore that, or move this away",
-                                     *history_path_, checkpoint_->path()));
-      }
-      checkpoint_->save(nullptr);
-      return 0;
-    }
-    const Json last = checkpoint_->restore();
-    const int done = last.is_null() ? 0 : last.at("trajectory").get<int>();
-    if (done > 0 && file.empty()) {
-      context_.log().warn(text("{} was missing or empty; it now starts at trajectory {}", *history_path_, done));
-      file.append(last, true);
-    }
-    report["history"] = file.rewind_to(last);
-    report["resumed_after"] = done;
-    context_.log().note(text("resuming from {} after trajectory {}", checkpoint_->path(), done));
-    return done;
+  /// Empty if there is none. `expected_seconds` is when one more trajectory would end.
+  std::string reason_to_stop(double expected_seconds) const {
+    const bool late = config_.has("wall_time") && expected_seconds > config_.get<double>("wall_time");
+    return StopRequest::reason(context_.communicator(), late ? "wall_time" : "");
   }
 
   /// After a failure, the links that caused it are saved, and the trajectory has not happened.
@@ -151,11 +163,11 @@ class Hmc final : public Task {
       measure(number, entry);
       return entry;
     } catch (const NotConverged& failure) {
-      const std::string path = text("{}.{}.ildg", failed_path_, number);
-      std::string outcome = "The links are in " + path;
+      std::string outcome;
       try {
-        archives_->write(path, "failed trajectory", {{{"failure", failure.what()}}}, gauge_->links());
+        const std::string path = store_.save_failed_field(number, failure.what());
         report["failed_field"] = path;
+        outcome = "The links are in " + path;
       } catch (const std::runtime_error& error) {
         outcome = text("The links are not saved: {}", error.what());
       }
@@ -175,10 +187,10 @@ class Hmc final : public Task {
 
     const double delta_h = evolve(momenta, kinetic, number);
     const double uniform = uniform_pair({seed_, purpose + "Metropolis", static_cast<std::uint64_t>(number)}, 0, 0)[0];
-    const bool accepted = number <= config_.get<int>("always_accept_first") || uniform <= std::exp(-delta_h);
-    Json entry = {{"trajectory", number},      {"version", history_version}, {"plaquette", 0},
-                  {"delta_h", delta_h},        {"accepted", accepted},       {"seconds", 0},
-                  {"terms", action_.account()}};
+    const bool accepted = number - first_ < config_.get<int>("always_accept_first") || uniform <= std::exp(-delta_h);
+    Json entry = {{"trajectory", number}, {"version", history_version}, {"chain", chain_},
+                  {"plaquette", 0},       {"delta_h", delta_h},         {"accepted", accepted},
+                  {"seconds", 0},         {"terms", action_.account()}, {"integrator", settings_}};
     if (!spectra.empty()) entry["spectra"] = spectra;
     const bool reverses = due("reversibility_every", number);
     if (reverses) entry["reversibility"] = reverse(momenta, start, kinetic, number);
@@ -189,7 +201,7 @@ class Hmc final : public Task {
   }
 
   bool checks_spectrum(int number) const {
-    return due("spectrum_every", number) || (number == 1 && config_.get<int>("spectrum_every") > 0);
+    return due("spectrum_every", number) || (number == first_ && config_.get<int>("spectrum_every") > 0);
   }
 
   /// Returns H at the end, less H at the start of the trajectory.
@@ -231,6 +243,14 @@ class Hmc final : public Task {
     for (const Measurement& measurement : measurements_) {
       if (!due(measurement.key + "/every", number)) continue;
       if (auto* numbered = dynamic_cast<PerTrajectory*>(measurement.task.get())) numbered->set_trajectory(number);
+      if (auto* output = dynamic_cast<LabelledOutput*>(measurement.task.get())) {
+        output->set_label(*gauge_, {number, chain_, action_description_});
+      }
+      std::optional<KeptFile> kept;
+      if (measurement.stem) {
+        on_first_rank(context_.communicator(),
+                      [&] { kept.emplace(numbered_name(*measurement.stem, number), context_.log()); });
+      }
       const Field before = copy_of(gauge_->links());
       const Stopwatch stopwatch;
       Json result = {{"type", measurement.config.get<std::string>("type")}, {"seconds", 0}};
@@ -248,16 +268,20 @@ class Hmc final : public Task {
   std::shared_ptr<GaugeField> gauge_;
   std::shared_ptr<const GaugeKernels> gauge_kernels_;
   std::shared_ptr<const DynamicsKernels> kernels_;
-  std::shared_ptr<const Archives> archives_;
   Action action_;
   Integrator integrator_;
   std::uint64_t seed_;
   double length_;
-  std::string failed_path_;
+  int first_;
+  int last_;
+  std::string action_description_;
+  Json settings_;
   std::vector<Measurement> measurements_;
   AdaptiveNodes adaptive_;
-  std::optional<Checkpoint> checkpoint_;
-  std::optional<std::string> history_path_;
+  ChainStore store_;
+  std::optional<ChainStore::Start> surveyed_;
+  std::optional<Stopwatch> since_built_ = Stopwatch();  ///< The first run counts its wall time from there.
+  std::string chain_;
 };
 
 TREFOIL_NODE("hmc", Hmc);

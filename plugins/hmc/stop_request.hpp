@@ -1,37 +1,23 @@
 #pragma once
 
-#include <atomic>
-#include <csignal>
+#include <string>
 
 #include "trefoil/communicator.hpp"
 
 namespace trefoil::hmc {
 
-/// While it lives, SIGTERM is a request to stop.
+/// While any lives, SIGTERM, SIGUSR1 and SIGXCPU ask all chains of the process to stop. The last to end gives the
+/// signals back to the handlers that the first found.
 class StopRequest {
  public:
-  StopRequest() {
-    received = false;
-    struct sigaction action {};
-    action.sa_handler = [](int /*signal*/) { received = true; };
-    action.sa_flags = SA_RESTART;
-    sigaction(SIGTERM, &action, &before_);
-  }
-
+  StopRequest();
   StopRequest(const StopRequest&) = delete;
   StopRequest& operator=(const StopRequest&) = delete;
-  ~StopRequest() { sigaction(SIGTERM, &before_, nullptr); }
+  ~StopRequest();
 
+  /// The name of a signal that some rank has received, or else some rank's `own_reason`, which may be empty.
   /// Collective.
-  static bool on_any_rank(Communicator& communicator) {
-    double count = received ? 1 : 0;
-    communicator.sum({&count, 1});
-    return count > 0;
-  }
-
- private:
-  static inline std::atomic<bool> received = false;  ///< A signal handler can reach nothing else.
-  struct sigaction before_ {};
+  static std::string reason(Communicator& communicator, const std::string& own_reason = "");
 };
 
 }  // namespace trefoil::hmc

@@ -296,7 +296,7 @@ class Checkpoints(ChainTest):
         self.succeed(job)
         lines = self.lines()
         for assignment, phrase in {
-            "/nodes/M/kappa=0.12": "another action",
+            "/nodes/M/kappa=0.12": "another action: `kappa` of twisted_clover was 0.125, and is now 0.12.",
             "/tasks/0/seed=5": "the seed 0, not 5",
             "/nodes/U/lattice=[2, 2, 2, 2]": "its lattice is 2x2x2x4",
         }.items():
