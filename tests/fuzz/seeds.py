@@ -38,7 +38,7 @@ def seeds():
         "eigenvectors": [sample("eigenvectors.lime")],
         "setup": archive("setup.lime"),
         "checkpoint": archive("checkpoint.ildg"),
-        "history": [sample("history.jsonl"), b'{"trajectory":1}\n{"trajectory":2}\n{"traj'],
+        "history": [sample("history.jsonl"), b'{"trajectory":1,"chain":"0f"}\n{"trajectory":2}\n{"traj'],
     }
 
 

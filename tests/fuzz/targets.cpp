@@ -16,6 +16,7 @@
 #include "io/gauge_header.hpp"
 #include "io/link_survey.hpp"
 #include "io/read_links.hpp"
+#include "trefoil/chain_files.hpp"
 #include "trefoil/graph.hpp"
 #include "trefoil/validation.hpp"
 
@@ -80,6 +81,7 @@ void set(std::string_view input) {
 }
 
 void gauge(std::string_view input) {
+  identify_file(as_file(input));
   for (const io::GaugeHeader& header : io::read_gauge_headers(as_file(input), std::nullopt, std::nullopt)) {
     const auto lattice = io::distribute(header.array, context().partition());
     io::LinkSurvey survey;
@@ -112,13 +114,18 @@ void checkpoint(std::string_view input) {
   static Graph graph(context(), multigrid_job());
   static const Json chain = context().service<Archives>()->read_state(sample("checkpoint.ildg"), "HMC checkpoint");
   const hmc::Checkpoint file(context(), as_archive(input, "checkpoint.ildg"), graph.node<GaugeField>("U"),
-                             chain["seed"], chain["terms"], {{"/nodes/mg", graph.node<Adaptive>("mg")}});
+                             {chain["seed"], 1, chain["terms"]}, {{"/nodes/mg", graph.node<Adaptive>("mg")}});
+  context().service<Archives>()->damage_of(file.path());
+  identify_file(file.path());
   const Json last = file.restore();
   if (!last.is_null() && last.at("trajectory").get<int>() < 0) throw std::logic_error("a negative trajectory");
 }
 
 void history(std::string_view input) {
-  hmc::HistoryFile(as_file(input), context().communicator()).rewind_to({{"trajectory", 2}});
+  const std::string path = as_file(input);
+  identify_file(path);
+  hmc::history_is_repeated(path, sample("history.jsonl"));
+  hmc::HistoryFile(path, context().communicator()).rewind_to({{"trajectory", 2}});
 }
 
 const Target& chosen() {
