@@ -14,6 +14,10 @@ from support import DATA, CommandTest
 
 FOLDERS = sorted(DATA.glob("version_*"), key=lambda folder: int(folder.name.split("_")[1]))
 
+# Parts that a reader of the newest version passes over, and that its samples lack.
+OPTIONAL_RECORDS = {"ildg-data-lfn", "trefoil-provenance"}
+OPTIONAL_NERSC_KEYS = {b"SEQUENCE_NUMBER", b"TREFOIL_TRAJECTORY", b"TREFOIL_ACTION"}
+
 
 def outline(path):
     """The versions that a file states, and the names of its parts."""
@@ -22,11 +26,13 @@ def outline(path):
         value = json.loads(contents if path.suffix == ".json" else contents.splitlines()[0])
         return [value["version"]]
     if path.suffix == ".nersc":
-        return re.findall(rb"(?m)^(?:HDR_VERSION = .*|[A-Z_0-9]+)", contents[: contents.index(b"END_HEADER")])
+        keys = re.findall(rb"(?m)^(?:HDR_VERSION = .*|[A-Z_0-9]+)", contents[: contents.index(b"END_HEADER")])
+        return [key for key in keys if key not in OPTIONAL_NERSC_KEYS]
     pattern = rb'<version>[^<]+|"version":\d+|<\w+>'
     return [
         (kind, [] if kind.endswith(("binary-data", "field")) else re.findall(pattern, data))
         for kind, data in lime_records(contents)
+        if kind not in OPTIONAL_RECORDS
     ]
 
 
@@ -39,7 +45,7 @@ class Versions(CommandTest):
     def test_what_is_written_today_has_the_form_of_the_newest_samples(self):
         self.succeed((FOLDERS[-1] / "job.json").read_text())
         names = sorted(path.name for path in FOLDERS[-1].iterdir())
-        self.assertEqual(sorted(path.name for path in self.folder.iterdir()), names)
+        self.assertEqual({path.name for path in self.folder.iterdir()}, {*names, "checkpoint.ildg.previous"})
         for name in names:
             with self.subTest(name):
                 self.assertEqual(outline(self.folder / name), outline(FOLDERS[-1] / name))
@@ -74,7 +80,7 @@ class Versions(CommandTest):
             job["tasks"] = [job["tasks"][0] | {"trajectories": 3}]
             resumed = self.succeed(job)["tasks"][0]
             self.assertEqual((resumed["resumed_after"], resumed["history"][:2]), (2, old[0]["history"]))
-            del job["tasks"][0]["checkpoint"]
+            del job["tasks"][0]["checkpoint"], job["tasks"][0]["history"]
             unbroken = self.succeed(job)["tasks"][0]
             self.assert_close([resumed["history"][2]["plaquette"]], [unbroken["history"][2]["plaquette"]], 1e-10)
 
