@@ -21,12 +21,18 @@ void OutputFile::append(std::string_view bytes) {
 }
 
 Checksum OutputFile::append(const Field& field, Encoding encoding, Checksum::Kind kind, const VisitSites& amend) {
-  const SiteArray array{temporary_path_, size_, field.lattice().global(), field.space().components, encoding};
-  size_ = array.end();
-  return write_sites(array, field.lattice(), kind, [&](std::span<Complex> values, std::int64_t first_site) {
+  const auto fill = [&](std::span<Complex> values, std::int64_t first_site) {
     download(field, values, first_site);
     if (amend) amend(values, first_site);
-  });
+  };
+  return append(field.lattice(), field.space().components, encoding, kind, fill);
+}
+
+Checksum OutputFile::append(const Lattice& lattice, int components, Encoding encoding, Checksum::Kind kind,
+                            const VisitSites& fill) {
+  const SiteArray array{temporary_path_, size_, lattice.global(), components, encoding};
+  size_ = array.end();
+  return write_sites(array, lattice, kind, fill);
 }
 
 void OutputFile::overwrite(std::uint64_t offset, std::string_view bytes) {

@@ -21,6 +21,9 @@ class OutputFile {
   void append(std::string_view bytes);
   /// `amend` sees the sites, and may change them, on their way into the file.
   Checksum append(const Field& field, Encoding encoding, Checksum::Kind kind, const VisitSites& amend = nullptr);
+  /// The sites that `fill` gives.
+  Checksum append(const Lattice& lattice, int components, Encoding encoding, Checksum::Kind kind,
+                  const VisitSites& fill);
   void overwrite(std::uint64_t offset, std::string_view bytes);
   void commit();
 
