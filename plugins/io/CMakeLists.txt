@@ -9,7 +9,8 @@ trefoil_add_plugin(io
     # Any file
     checksum.cpp encoding.cpp input_file.cpp output_file.cpp site_array.cpp lime.cpp lime_writer.cpp
     # Formats
-    ildg.cpp nersc.cpp milc.cpp openqcd.cpp fermion_file.cpp eigenvectors.cpp archives.cpp
+    ildg.cpp nersc.cpp milc.cpp openqcd.cpp fermion_file.cpp fermion_writer.cpp propagator_convention.cpp
+    eigenvectors.cpp archives.cpp
     # Gauge fields
     gauge_header.cpp gauge_reader.cpp link_survey.cpp read_links.cpp provenance.cpp copies.cpp
     # Nodes

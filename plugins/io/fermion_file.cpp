@@ -104,26 +104,4 @@ std::string FermionReader::summary() const {
               to_string(shape().extents), shape().encoding.bits, checksum_status());
 }
 
-FermionWriter::FermionWriter(const std::string& path, const Lattice& lattice, FermionRecords records, Encoding encoding)
-    : file_(path, lattice.communicator()), records_(records), encoding_(encoding) {
-  file_.append(records == FermionRecords::scidac ? scidac_file_records(lattice.global(), "propagator")
-                                                 : lime_record("propagator-type", "DiracFermion_Sink", Place::alone));
-}
-
-Checksum FermionWriter::append(const Field& field, const VisitSites& amend) {
-  const int flavours = field.space().components / 12;
-  if (records_ == FermionRecords::scidac) {
-    const std::string about =
-        text("<trefoilSolution><version>1</version><source>{}</source></trefoilSolution>", count_);
-    file_.append(scidac_field_records({"USQCD", "DiracFermion", 4, 12, flavours}, encoding_, about));
-  } else {
-    const std::string format =
-        text("<etmcFormat><field>diracFermion</field><precision>{}</precision><flavours>{}</flavours>{}</etmcFormat>",
-             encoding_.bits, flavours, extent_tags(field.lattice().global()));
-    file_.append(xml_record("etmc-propagator-format", format, Place::first));
-  }
-  ++count_;
-  return append_lime_field(file_, "scidac-binary-data", field, encoding_, amend);
-}
-
 }  // namespace trefoil::io

@@ -41,22 +41,4 @@ class FermionReader {
   bool verified_ = false;
 };
 
-enum class FermionRecords { scidac, etmc };
-
-/// Writes a propagator, one solution at a time. Every call is collective.
-class FermionWriter {
- public:
-  FermionWriter(const std::string& path, const Lattice& lattice, FermionRecords records, Encoding encoding);
-
-  /// The field has 12 components per flavour. `amend` may change its sites on their way into the file.
-  Checksum append(const Field& field, const VisitSites& amend);
-  void commit() { file_.commit(); }
-
- private:
-  OutputFile file_;
-  FermionRecords records_;
-  Encoding encoding_;
-  int count_ = 0;
-};
-
 }  // namespace trefoil::io

@@ -3,6 +3,20 @@
 #include "lime.hpp"
 
 namespace trefoil::io {
+namespace {
+
+/// Complex numbers take 8 or 16 bytes, and so need no padding.
+std::string field_header(std::string_view type, const Lattice& lattice, int components, Encoding encoding) {
+  return lime_header(type, volume(lattice.global()) * components * encoding.complex_bytes(), Place::inside);
+}
+
+std::string checksum_record(const Checksum& sum) {
+  const std::string xml = text(
+      "<scidacChecksum><version>1.0</version><suma>{:08x}</suma><sumb>{:08x}</sumb></scidacChecksum>", sum.a, sum.b);
+  return xml_record("scidac-checksum", xml, Place::last);
+}
+
+}  // namespace
 
 std::string lime_header(std::string_view type, std::uint64_t bytes, Place place) {
   std::string header(lime_header_bytes, '\0');
@@ -31,11 +45,15 @@ std::string extent_tags(const Coordinate& extents) {
 }
 
 std::string scidac_file_records(const Coordinate& extents, std::string_view title) {
+  return scidac_file_records_with(extents, text("<title>Trefoil {}</title>", title));
+}
+
+std::string scidac_file_records_with(const Coordinate& extents, std::string_view user_xml) {
   const std::string layout =
       text("<scidacFile><version>1.1</version><spacetime>4</spacetime><dims>{} </dims><volfmt>0</volfmt></scidacFile>",
            to_string(extents, " "));
   return xml_record("scidac-private-file-xml", layout, Place::first) +
-         xml_record("scidac-file-xml", text("<title>Trefoil {}</title>", title), Place::last);
+         xml_record("scidac-file-xml", user_xml, Place::last);
 }
 
 std::string scidac_field_records(const ScidacType& type, Encoding encoding, std::string_view user_xml) {
@@ -51,13 +69,17 @@ std::string scidac_field_records(const ScidacType& type, Encoding encoding, std:
 
 Checksum append_lime_field(OutputFile& file, std::string_view type, const Field& field, Encoding encoding,
                            const VisitSites& amend) {
-  // Complex numbers take 8 or 16 bytes, and so need no padding.
-  const std::uint64_t numbers = volume(field.lattice().global()) * field.space().components;
-  file.append(lime_header(type, numbers * encoding.complex_bytes(), Place::inside));
+  file.append(field_header(type, field.lattice(), field.space().components, encoding));
   const Checksum sum = file.append(field, encoding, Checksum::Kind::scidac, amend);
-  const std::string xml = text(
-      "<scidacChecksum><version>1.0</version><suma>{:08x}</suma><sumb>{:08x}</sumb></scidacChecksum>", sum.a, sum.b);
-  file.append(xml_record("scidac-checksum", xml, Place::last));
+  file.append(checksum_record(sum));
+  return sum;
+}
+
+Checksum append_lime_sites(OutputFile& file, std::string_view type, const Lattice& lattice, int components,
+                           Encoding encoding, const VisitSites& fill) {
+  file.append(field_header(type, lattice, components, encoding));
+  const Checksum sum = file.append(lattice, components, encoding, Checksum::Kind::scidac, fill);
+  file.append(checksum_record(sum));
   return sum;
 }
 

@@ -28,8 +28,9 @@ struct ScidacType {
   int count;
 };
 
-/// The message that begins a SciDAC file.
+/// The message that begins a SciDAC file, with a title or with XML of the caller's.
 std::string scidac_file_records(const Coordinate& extents, std::string_view title);
+std::string scidac_file_records_with(const Coordinate& extents, std::string_view user_xml);
 
 /// The records that begin the message of a field.
 std::string scidac_field_records(const ScidacType& type, Encoding encoding, std::string_view user_xml);
@@ -37,5 +38,9 @@ std::string scidac_field_records(const ScidacType& type, Encoding encoding, std:
 /// The record of a field, and that of its checksum, which ends the message.
 Checksum append_lime_field(OutputFile& file, std::string_view type, const Field& field, Encoding encoding,
                            const VisitSites& amend = nullptr);
+
+/// The same for the sites that `fill` gives.
+Checksum append_lime_sites(OutputFile& file, std::string_view type, const Lattice& lattice, int components,
+                           Encoding encoding, const VisitSites& fill);
 
 }  // namespace trefoil::io

@@ -1,58 +1,16 @@
 // Solves M psi = b for each source, and writes the solutions.
-//
-// tmLQCD spreads a boundary phase over all hops: its operator is M_tm = G^dagger M G with
-// G(x) = exp(i pi sum_d theta_d x_d / L_d), and its files hold 2 kappa M_tm^-1 b = 2 kappa G^dagger M^-1 G b.
 #include <nlohmann/json.hpp>
-#include <numbers>
 
-#include "fermion_file.hpp"
+#include "propagator_convention.hpp"
 #include "source.hpp"
+#include "trefoil/blas.hpp"
+#include "trefoil/context.hpp"
 #include "trefoil/field_access.hpp"
+#include "trefoil/format.hpp"
 #include "trefoil/source_loop.hpp"
 
 namespace trefoil::io {
 namespace {
-
-/// Multiplies each site by scale * exp(i pi sum_d theta_d x_d / L_d).
-struct SiteFactor {
-  double scale = 1;
-  std::array<double, dimensions> theta{};
-
-  void apply(const Space& space, std::span<Complex> values, std::int64_t first_site) const {
-    if (*this == SiteFactor{}) return;
-    for (std::int64_t n = 0; n < std::ssize(values) / space.components; ++n) {
-      const Coordinate x = global_site(*space.lattice, first_site + n);
-      double angle = 0;
-      for (int d = 0; d < dimensions; ++d) angle += std::numbers::pi * theta[d] * x[d] / space.lattice->global()[d];
-      const Complex factor = std::polar(scale, angle);
-      for (Complex& z : values.subspan(n * space.components, space.components)) z *= factor;
-    }
-  }
-
-  bool operator==(const SiteFactor&) const = default;
-};
-
-struct Convention {
-  FermionRecords records = FermionRecords::scidac;
-  SiteFactor on_source = {};
-  SiteFactor on_solution = {};
-};
-
-Convention convention_of(const Config& config, const Space& space) {
-  if (config.get<std::string>("convention") == "trefoil") return {};
-  const Config op = config.of("operator");
-  if (space.components != 12 || !op.has("kappa") || !op.has("boundary")) {
-    config.fail("convention", R"(tmlqcd needs an operator of one flavour with the keys "kappa" and "boundary")");
-  }
-  Convention tmlqcd{FermionRecords::etmc, {}, {2 * op.get<double>("kappa")}};
-  for (int d = 0; d < dimensions; ++d) {
-    const Json& boundary = op.json()["boundary"][d];
-    const double theta = boundary.is_number() ? boundary.get<double>() : boundary == "antiperiodic" ? 1 : 0;
-    tmlqcd.on_source.theta[d] = theta;
-    tmlqcd.on_solution.theta[d] = -theta;
-  }
-  return tmlqcd;
-}
 
 class Propagator final : public WritingTask {
  public:
@@ -66,28 +24,32 @@ class Propagator final : public WritingTask {
     if (space.sites != Sites::all || space.components % 12 != 0) {
       config.fail("operator", "a propagator needs an operator on spinors on all sites");
     }
-    convention_ = convention_of(config, space);
     count_ = source_->count(space);
+    convention_ = convention_of(config, space, count_);
   }
 
-  std::size_t workspace() const override { return loop_.workspace(); }
-  std::size_t expected_workspace() const override { return loop_.expected_workspace(count_); }
+  std::size_t workspace() const override { return loop_.workspace() + kept_bytes(); }
+  std::size_t expected_workspace() const override { return loop_.expected_workspace(count_) + kept_bytes(); }
 
   void run(Json& report) override {
     const Space space = loop_.space();
     FermionWriter file(path_, *space.lattice, convention_.records, encoding_);
     std::vector<std::string> checksums;
-    const auto fill = [&](int number, const Field& b) {
-      source_->generate(number, space, [&](std::span<Complex> values, std::int64_t first_site) {
-        convention_.on_source.apply(space, values, first_site);
-        upload(b, values, first_site);
-      });
-    };
+    const auto kept = make_fields(space, kept_fields());
+    const auto fill = [&](int number, const Field& b) { generate(number, convention_.on_source, b); };
     const auto amend = [&](std::span<Complex> values, std::int64_t first_site) {
       convention_.on_solution.apply(space, values, first_site);
     };
-    const auto write = [&](int /*number*/, const Field& psi) { checksums.push_back(file.append(psi, amend).hex()); };
+    const auto write = [&](int number, const Field& psi) {
+      if (convention_.records == FermionRecords::chroma) return copy(kept[number], psi);
+      if (convention_.records == FermionRecords::usqcd) {
+        generate(number, {}, kept.front());
+        file.append(kept.front());
+      }
+      checksums.push_back(file.append(psi, amend).hex());
+    };
     loop_.run(count_, fill, write, report);
+    if (convention_.records == FermionRecords::chroma) checksums.push_back(file.append_matrix(kept, amend).hex());
     file.commit();
 
     report["path"] = path_;
@@ -96,6 +58,21 @@ class Propagator final : public WritingTask {
   }
 
  private:
+  /// Chroma's record has all solutions at each site, and USQCD's file has the sources too.
+  int kept_fields() const {
+    return convention_.records == FermionRecords::chroma  ? count_
+           : convention_.records == FermionRecords::usqcd ? 1
+                                                          : 0;
+  }
+  std::size_t kept_bytes() const { return kept_fields() * loop_.space().bytes(); }
+
+  void generate(int number, const SiteFactor& factor, const Field& b) const {
+    source_->generate(number, b.space(), [&](std::span<Complex> values, std::int64_t first_site) {
+      factor.apply(b.space(), values, first_site);
+      upload(b, values, first_site);
+    });
+  }
+
   Encoding encoding_;
   SourceLoop loop_;
   std::shared_ptr<const Source> source_;

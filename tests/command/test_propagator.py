@@ -3,6 +3,7 @@
 import cmath
 import math
 import unittest
+from itertools import product
 
 from lattice_files import checksum_xml, dot, fermion_file, payloads, sites, unpack
 from support import DATA, EXAMPLES, CommandTest, needs_mpi
@@ -72,6 +73,33 @@ class Propagator(CommandTest):
 
         factors = by_site(factor, SMALL)
         self.assert_fields(theirs, [[f * z for f, z in zip(factors, psi, strict=True)] for psi in ours], 1e-11)
+
+    def test_chroma_and_usqcd_hold_the_propagator_in_the_basis_of_degrand_and_rossi(self):
+        """tmLQCD's S becomes gamma_y G S gamma_y, where (gamma_y psi)_s = sign_s psi_(3 - s)."""
+        extents, sign = (4, 4, 4, 8), (-1, 1, 1, -1)
+        stored = fields_of(DATA / "prop_4x4x4x8_twisted_12sources_f64.lime")
+
+        def element(n, sink_spin, source_spin, sink_colour, source_colour):
+            factor = cmath.rect(sign[sink_spin] * sign[source_spin], math.pi * (n // 64) / extents[3])
+            return factor * stored[3 * (3 - source_spin) + source_colour][12 * n + 3 * (3 - sink_spin) + sink_colour]
+
+        matrices = [element(*index) for index in product(range(512), range(4), range(4), range(3), range(3))]
+        self.assert_fields(self.solve(thermal_job(convention="chroma", batch=5)), [matrices], 1e-10)
+        (about,) = payloads(self.folder / "out", "scidac-private-record-xml")
+        self.assertIn(b"<spins>4</spins><typesize>2304</typesize><datacount>1<", about)
+
+        pairs = self.solve(thermal_job(convention="usqcd"))
+        sinks = list(product(range(512), range(4), range(3)))
+        columns = [[element(n, r, s, b, c) for n, r, b in sinks] for s, c in product(range(4), range(3))]
+        self.assert_fields(pairs[1::2], columns, 1e-10)
+        self.assert_fields(pairs[::2], [[float(i == n) for i in range(len(sinks))] for n in range(12)], 0)
+        self.assertIn(b"<spin>3</spin><color>1</color>", payloads(self.folder / "out", "scidac-record-xml")[21])
+
+    @needs_mpi
+    def test_the_grid_changes_neither_of_them(self):
+        for convention in "chroma", "usqcd":
+            job = small_job({"type": "wall_source", "time": 3}, convention=convention)
+            self.assert_fields(self.solve(job, "--grid", "2,1,1,2", ranks=4), self.solve(job), 1e-11)
 
     def test_each_record_has_its_checksum_in_either_precision(self):
         source = {"type": "z2_source", "count": 3}
@@ -145,6 +173,8 @@ class Propagator(CommandTest):
     def test_bad_tasks_are_refused_before_any_work(self):
         job = thermal_job(path="absent/out")
         self.assert_refused(self.run_job(job), "/tasks/0/path")
+        job = small_job({"type": "z2_source", "count": 3}, convention="chroma")
+        self.assert_refused(self.run_job(job), "/tasks/0/convention", "12 sources")
         job = thermal_job(convention="tmlqcd")
         job["tasks"][0] |= {"operator": {"type": "normal", "operator": "M"}, "solver": {"type": "cg"}}
         self.assert_refused(self.run_job(job), "/tasks/0/convention")
