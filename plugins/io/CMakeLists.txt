@@ -7,12 +7,14 @@ list(TRANSFORM types REPLACE "(.+)" "${nodes}/\\1.json" OUTPUT_VARIABLE schemas)
 trefoil_add_plugin(io
   SOURCES
     # Any file
-    checksum.cpp encoding.cpp input_file.cpp output_file.cpp site_array.cpp lime.cpp lime_writer.cpp
+    checksum.cpp encoding.cpp input_file.cpp output_file.cpp site_array.cpp lime.cpp lime_writer.cpp xml.cpp
+    field_type.cpp
     # Formats
     ildg.cpp nersc.cpp milc.cpp openqcd.cpp fermion_file.cpp fermion_writer.cpp propagator_convention.cpp
     eigenvectors.cpp archives.cpp
     # Gauge fields
-    gauge_header.cpp gauge_reader.cpp link_survey.cpp read_links.cpp provenance.cpp copies.cpp
+    gauge_header.cpp gauge_reader.cpp gauge_report.cpp link_survey.cpp plaquette_sample.cpp read_links.cpp
+    provenance.cpp copies.cpp
     # Nodes
     gauge_file.cpp save_gauge.cpp file_info.cpp propagator.cpp sources.cpp file_source.cpp
     save_eigenvectors.cpp eigenvector_file.cpp

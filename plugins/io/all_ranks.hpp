@@ -18,4 +18,16 @@ requires std::is_trivially_copyable_v<T> std::vector<T> from_all_ranks(Communica
   return values;
 }
 
+/// What `find` returns on the first rank, which alone calls it. Collective, and all ranks share its failure.
+template <class Find>
+auto from_first_rank(Communicator& communicator, const Find& find) {
+  struct {
+    decltype(find()) value{};
+  } found;
+  fail_together(communicator, [&] {
+    if (communicator.rank() == 0) found.value = find();
+  });
+  return from_all_ranks(communicator, found).front().value;
+}
+
 }  // namespace trefoil::io

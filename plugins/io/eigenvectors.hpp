@@ -4,6 +4,7 @@
 #pragma once
 
 #include "fermion_file.hpp"
+#include "lime_writer.hpp"
 #include "trefoil/eigensolver.hpp"
 
 namespace trefoil::io {

@@ -3,25 +3,13 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "field_type.hpp"
 #include "trefoil/limits.hpp"
 
 namespace trefoil::io {
-namespace {
-
-std::string etmc_format_of(const LimeFile& file, const LimeRecord& field) {
-  return file.text_about(field, {"etmc-propagator-format", "etmc-source-format"});
-}
-
-}  // namespace
 
 bool holds_fermions(const LimeFile& file) {
-  const std::vector<LimeRecord> fields = file.fields();
-  if (std::ranges::count(fields, "ildg-binary-data", &LimeRecord::type) > 0) return false;
-  return std::ranges::any_of(fields, [&](const LimeRecord& field) {
-    const std::string type = xml_value(file.text_about(field, {"scidac-private-record-xml"}), "datatype");
-    const auto names = [&](std::string_view word) { return type.find(word) != std::string::npos; };
-    return !etmc_format_of(file, field).empty() || names("Fermion") || names("Propagator") || names("Vector");
-  });
+  return fields_of(file, FieldType::Kind::links).empty() && !fields_of(file, FieldType::Kind::fermions).empty();
 }
 
 FermionReader::FermionReader(const std::string& path, const Context& context) {
@@ -29,8 +17,14 @@ FermionReader::FermionReader(const std::string& path, const Context& context) {
     const InputFile input(path);
     if (!is_lime(input)) refuse(path, "it is not a LIME file; name a file of SciDAC or tmLQCD fermion fields");
     const LimeFile file(input);
-    if (!holds_fermions(file)) refuse(path, "it holds no fermion fields; name a source or propagator file");
-    for (const LimeRecord& record : file.fields()) {
+    const std::vector<LimeRecord> records = fields_of(file, FieldType::Kind::fermions);
+    if (records.empty()) {
+      const std::vector<LimeRecord> others = file.fields();
+      refuse(path, "it holds no fermion fields{}; name a source or propagator file",
+             others.empty() ? "" : ", but " + type_of(file, others.front()).description());
+    }
+    datatype_ = printable(type_of(file, records.front()).name);
+    for (const LimeRecord& record : records) {
       const SiteArray& array = fields_.emplace_back(header_of(file, record)).array;
       if (array.extents != shape().extents || array.components != shape().components) {
         refuse(path, "its fields 0 and {} differ in shape; only files of like fields are supported", count() - 1);
@@ -92,6 +86,7 @@ std::string FermionReader::checksum_status() const {
 void FermionReader::describe(Json& report) const {
   report["path"] = shape().path;
   report["format"] = "scidac fermions";
+  if (!datatype_.empty()) report["datatype"] = datatype_;
   report["lattice"] = shape().extents;
   report["bits"] = shape().encoding.bits;
   report["fields"] = count();

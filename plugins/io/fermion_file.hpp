@@ -1,12 +1,13 @@
-// Fermion fields in LIME files, one per record scidac-binary-data, under SciDAC's records or tmLQCD's.
+// Reading fermion fields in LIME files, one per record of binary data, under SciDAC's records or tmLQCD's.
 #pragma once
 
 #include "lime.hpp"
-#include "lime_writer.hpp"
+#include "site_array.hpp"
 #include "trefoil/context.hpp"
 
 namespace trefoil::io {
 
+/// And no gauge field.
 bool holds_fermions(const LimeFile& file);
 
 /// The constructor, `read` and `verify` are collective.
@@ -17,6 +18,9 @@ class FermionReader {
 
   int count() const { return static_cast<int>(fields_.size()); }
   const SiteArray& shape() const { return fields_.front().array; }
+
+  /// As the file names it; empty for tmLQCD's.
+  const std::string& datatype() const { return datatype_; }
 
   /// Hands this rank's sites of a field to `use`, and then throws an InputError if they were damaged.
   void read(int number, const Lattice& lattice, const VisitSites& use) const;
@@ -37,6 +41,7 @@ class FermionReader {
   std::string checksum_status() const;
 
   std::vector<Stored> fields_;
+  std::string datatype_;
   std::shared_ptr<const Lattice> lattice_;
   bool verified_ = false;
 };

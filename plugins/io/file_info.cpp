@@ -18,7 +18,7 @@ class FileInfo final : public Task {
       if (!is_lime(input)) return;
       const LimeFile file(input);
       records_ = file.records();
-      fermions = holds_fermions(file) && !config.has("format") && !config.has("lattice");
+      fermions = holds_fermions(file) && !config.has("format") && !config.has("lattice") && !config.has("field");
     });
     if (fermions) {
       fermions_.emplace(path, config.context());

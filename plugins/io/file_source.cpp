@@ -21,8 +21,10 @@ class FileSource final : public Source {
   int count(const Space& space) const override {
     const SiteArray& shape = reader_.shape();
     if (shape.extents != space.lattice->global() || shape.components != space.components) {
-      refuse(shape.path, "its fields have {} components on {}, and the operator's have {} on {}; name a file that fits",
-             shape.components, to_string(shape.extents), space.components, to_string(space.lattice->global()));
+      refuse(shape.path,
+             "its fields{} have {} components on {}, and the operator's have {} on {}; name a file that fits",
+             reader_.datatype().empty() ? "" : text(" of the type \"{}\"", reader_.datatype()), shape.components,
+             to_string(shape.extents), space.components, to_string(space.lattice->global()));
     }
     return reader_.count();
   }

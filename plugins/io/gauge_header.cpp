@@ -7,12 +7,14 @@
 #include "milc.hpp"
 #include "nersc.hpp"
 #include "openqcd.hpp"
+#include "trefoil/limits.hpp"
 
 namespace trefoil::io {
 namespace {
 
-std::vector<GaugeHeader> recognise(const InputFile& file, const std::optional<Coordinate>& lattice) {
-  if (is_lime(file)) return {read_ildg_header(LimeFile(file), lattice)};
+std::vector<GaugeHeader> recognise(const InputFile& file, const std::optional<Coordinate>& lattice, int field) {
+  if (is_lime(file)) return {read_ildg_header(LimeFile(file), lattice, field)};
+  if (field > 0) refuse(file.path(), "only a LIME file can hold several fields; leave \"field\" out");
   if (is_nersc(file)) return {read_nersc_header(file)};
   if (is_milc(file)) return {read_milc_header(file)};
   file.require_reaches(openqcd_header_bytes, "the shortest header of any format");
@@ -37,8 +39,8 @@ std::optional<StatedValue> StatedValue::parse(std::string_view word) {
 }
 
 std::vector<GaugeHeader> read_gauge_headers(const std::string& path, const std::optional<std::string>& format,
-                                            const std::optional<Coordinate>& lattice) {
-  const std::vector<GaugeHeader> all = recognise(InputFile(path), lattice);
+                                            const std::optional<Coordinate>& lattice, int field) {
+  const std::vector<GaugeHeader> all = recognise(InputFile(path), lattice, field);
   std::vector<GaugeHeader> headers = all;
 
   // One reader serves ILDG and SciDAC, and many files are both.
@@ -58,6 +60,19 @@ std::vector<GaugeHeader> read_gauge_headers(const std::string& path, const std::
     }
   }
   return headers;
+}
+
+std::uint64_t trailing_bytes(const InputFile& file, const SiteArray& array, const std::string& part) {
+  file.require_reaches(array.end(), part);
+  const std::uint64_t excess = file.size() - array.end();
+  const std::uint64_t thinnest_slice = array.bytes() / std::ranges::max(array.extents);
+  if (excess >= thinnest_slice && !trimmed(file.read(array.end(), limits::text_record_bytes)).empty()) {
+    refuse(file.path(),
+           "it has {} bytes, but {} ends at byte {}; its header does not describe its data, so correct that, or split "
+           "the file if it joins several",
+           file.size(), part, array.end());
+  }
+  return excess;
 }
 
 std::string formats_of(const std::vector<GaugeHeader>& headers) {

@@ -2,9 +2,13 @@
 
 #include <exception>
 #include <nlohmann/json.hpp>
+#include <numbers>
 
+#include "all_ranks.hpp"
 #include "copies.hpp"
+#include "plaquette_sample.hpp"
 #include "read_links.hpp"
+#include "trefoil/boundary.hpp"
 #include "trefoil/context.hpp"
 #include "trefoil/field_access.hpp"
 #include "trefoil/halo.hpp"
@@ -16,18 +20,52 @@ namespace {
 constexpr double summation_error = 1e-10;
 constexpr double rounding_error = 1e-6;
 
+LinkSurvey survey_links(const GaugeHeader& header, const Lattice& lattice, const VisitSites& use) {
+  LinkSurvey mine;
+  const Checksum found = read_links(header, lattice, [&](std::span<Complex> links, std::int64_t first_site) {
+    mine.add(links, first_site, lattice);
+    use(links, first_site);
+  });
+  // The most telling fault comes first: a boundary is no accident, and a wrong checksum explains any bad link.
+  const LinkSurvey survey = mine.total(lattice.communicator());
+  survey.require_periodic(header.array.path, lattice.global());
+  require_checksum(header.array.path, header.checksum, found);
+  return survey;
+}
+
+/// `cube` is the determinant of the links across the boundary in d, and so the cube of their phase.
+[[noreturn]] void refuse_phase(const GaugeHeader& header, int d, Complex cube) {
+  const double theta = arg(cube * pow(header.boundary[d], 3)) / (3 * std::numbers::pi);
+  refuse(header.array.path,
+         "its links U_{} on the last slice hold the boundary phase exp(i pi theta), where their determinant leaves "
+         "theta = {:.10g}, {:.10g} or {:.10g}; state the right one in \"boundary\", as for an operator",
+         axis_names[d], theta - 2.0 / 3, theta, theta + 2.0 / 3);
+}
+
 }  // namespace
 
 GaugeReader::GaugeReader(const Config& config)
     : context_(config.context()),
       kernels_(context_.service<GaugeKernels>()),
-      copies_(config.find<Coordinate>("copies").value_or(Coordinate{1, 1, 1, 1})) {
+      copies_(config.find<Coordinate>("copies").value_or(Coordinate{1, 1, 1, 1})),
+      boundary_given_(config.has("boundary")),
+      field_given_(config.has("field")) {
+  std::vector<GaugeHeader>& headers = found_.headers;
   fail_together(context_.communicator(), [&] {
-    headers_ =
-        read_gauge_headers(config.file("path"), config.find<std::string>("format"), config.find<Coordinate>("lattice"));
+    headers = read_gauge_headers(config.file("path"), config.find<std::string>("format"),
+                                 config.find<Coordinate>("lattice"), config.find<int>("field").value_or(0));
   });
-  if (headers_.front().array.extents != headers_.back().array.extents) settle_extents();
-  links_space_ = space_of(headers_.front());
+  for (GaugeHeader& header : headers) {
+    if (boundary_given_) header.boundary = boundary_phases(config);
+    if (boundary_given_ || header.rows() == 3) continue;
+    for (int d = 0; d < dimensions; ++d) {
+      if (from_first_rank(context_.communicator(), [&] { return has_negated_rows(header, d); }))
+        header.boundary[d] = -1;
+    }
+  }
+  if (headers.front().array.extents != headers.back().array.extents) settle_extents();
+  links_space_ = space_of(found_.header());
+  if (!found_.header().states_extents) check_extents(found_.header());
 }
 
 Space GaugeReader::space_of(const GaugeHeader& header) const {
@@ -40,12 +78,12 @@ bool GaugeReader::fits_memory(const Space& space) const {
 
 void GaugeReader::settle_extents() {
   const auto give_up = [&](std::string_view cause) {
-    refuse(headers_.front().array.path, "it is {}, and {}; give \"format\"", formats_of(headers_), cause);
+    refuse(found_.header().array.path, "it is {}, and {}; give \"format\"", formats_of(found_.headers), cause);
   };
-  if (std::abs(headers_.front().stated_plaquette() - 1) < summation_error)
+  if (std::abs(found_.header().stated_plaquette() - 1) < summation_error)
     give_up("its plaquette of 1 cannot tell which");
   std::exception_ptr misfit;  // The process grid may suit only one reading.
-  for (const GaugeHeader& header : headers_) {
+  for (GaugeHeader header : found_.headers) {
     Space space;
     try {
       space = space_of(header);
@@ -54,131 +92,156 @@ void GaugeReader::settle_extents() {
       continue;
     }
     if (!fits_memory(space)) give_up("the memory is too small to find out which");
-    const Field links(space);
-    read_into(header, links);
-    if (has_stated_plaquette(header, links)) {
-      headers_ = {header};
+    if (fits(header, Field(space))) {
+      found_.headers = {header};
       return;
     }
   }
   if (misfit) std::rethrow_exception(misfit);
-  refuse_plaquette();
+  refuse_links();
 }
 
-void GaugeReader::read_stored(const GaugeHeader& header, const Lattice& lattice, const VisitSites& use) {
-  LinkSurvey mine;
-  const Checksum found = read_links(header, lattice, [&](std::span<Complex> links, std::int64_t first_site) {
-    mine.add(links, first_site, lattice);
-    use(links, first_site);
+void GaugeReader::check_extents(const GaugeHeader& header) const {
+  Communicator& communicator = context_.communicator();
+  fail_together(communicator, [&] {
+    if (communicator.rank() == 0) require_fitting_extents(header);
   });
-  // The most telling fault comes first: a boundary is no accident, and a wrong checksum explains any bad link.
-  const LinkSurvey survey = mine.total(lattice.communicator());
-  survey.require_periodic(header.array.path, lattice.global());
-  require_checksum(header.array.path, header.checksum, found);
-  survey.require_su3(header.array.path, lattice.global());
-  survey_ = survey;
 }
 
-void GaugeReader::read(const GaugeHeader& header, const Lattice& lattice, const VisitSites& use) {
+LinkSurvey GaugeReader::read_stored(GaugeHeader& header, const Lattice& lattice, const VisitSites& use) const {
+  const LinkSurvey survey = survey_links(header, lattice, use);
+  const Phases before = header.boundary;
+  for (int d = 0; d < dimensions; ++d) {
+    const std::optional<Complex> cube = survey.boundary_determinant(d, lattice.global());
+    if (!cube) continue;
+    // Of the three phases with the cube -1, codes write only the sign.
+    if (boundary_given_ || abs(*cube + 1.0) > largest_deviation) refuse_phase(header, d, *cube);
+    header.boundary[d] = -1;
+  }
+  return header.boundary == before ? survey : survey_links(header, lattice, use);
+}
+
+LinkSurvey GaugeReader::read(GaugeHeader& header, const Lattice& lattice, const VisitSites& use) const {
   if (!repeats()) return read_stored(header, lattice, use);
   // Each rank streams the whole file. The copies have its plaquette, so that check is the same with them.
+  LinkSurvey survey;
   fail_together(lattice.communicator(), [&] {
     const Coordinate& extents = header.array.extents;
-    read_stored(header, Lattice(extents), Repeater(extents, GaugeField::components, lattice, use));
+    survey = read_stored(header, Lattice(extents), Repeater(extents, GaugeField::components, lattice, use));
   });
+  return survey;
 }
 
-void GaugeReader::read_into(const GaugeHeader& header, const Field& links) {
-  read(header, links.lattice(), [&](std::span<Complex> values, std::int64_t first) { upload(links, values, first); });
-}
-
-bool GaugeReader::has_stated_plaquette(const GaugeHeader& header, const Field& links) {
+bool GaugeReader::fits(GaugeHeader& header, const Field& links) {
+  found_.survey = read(header, links.lattice(),
+                       [&](std::span<Complex> values, std::int64_t first_site) { upload(links, values, first_site); });
+  if (!found_.survey->in_su3()) return false;
   if (!header.plaquette) return true;
-  plaquette_ = kernels_->plaquette(links);
-  const bool rounded = header.array.encoding.bits == 32 || (survey_ && survey_->needs_projection());
+  found_.plaquette = kernels_->plaquette(links);
+  const bool rounded = header.array.encoding.bits == 32 || found_.needs_projection();
   const double tolerance = header.plaquette->resolution + (rounded ? rounding_error : summation_error);
-  return std::abs(*plaquette_ - header.plaquette->value) <= tolerance;
+  return std::abs(*found_.plaquette - header.plaquette->value) <= tolerance;
 }
 
-void GaugeReader::refuse_plaquette() const {
-  const GaugeHeader& header = headers_.back();
+/// A sign in two stored rows changes the plaquette, also of a field that is too rough for a sample to show it.
+bool GaugeReader::fits_with_other_signs(GaugeHeader& header, const Field& links) {
+  if (header.rows() == 3 || boundary_given_ || !found_.survey->in_su3()) return false;
+  for (unsigned flips = 1; flips < 1U << dimensions; ++flips) {
+    GaugeHeader other = header;
+    for (int d = 0; d < dimensions; ++d) {
+      if ((flips >> (time_direction - d) & 1U) != 0) other.boundary[d] *= -1;
+    }
+    if (!fits(other, links)) continue;
+    header = other;
+    return true;
+  }
+  return fits(header, links);
+}
+
+void GaugeReader::refuse_links() const {
+  const GaugeHeader& header = found_.headers.back();
+  if (found_.survey) found_.survey->require_su3(header.array.path, header.array.extents);
   const double stated = header.stated_plaquette();
-  if (headers_.size() > 1) {
+  if (found_.headers.size() > 1) {
     refuse(
         header.array.path,
         "wrong plaquette: the file states {:.12f}, which its links do not give, whether read as {}; it is damaged, or "
         "its boundaries are not periodic",
-        stated, formats_of(headers_));
+        stated, formats_of(found_.headers));
   }
   refuse(header.array.path,
          "wrong plaquette: the file states {:.12f}, and its links give {:.12f} when read as {} on {}; check the format "
-         "and the extents, or fetch it again",
-         stated, plaquette_.value_or(0), header.format, to_string(header.array.extents));
+         "and {}{}, or fetch it again",
+         stated, found_.plaquette.value_or(0), header.format, to_string(header.array.extents),
+         header.states_extents ? "the extents" : "\"lattice\"",
+         header.rows() == 2 ? ", state any boundary phase of its links in \"boundary\"" : "");
 }
 
 void GaugeReader::read_and_verify(const Field& links) {
-  for (const GaugeHeader& header : headers_) {
-    read_into(header, links);
-    const bool matches = has_stated_plaquette(header, links);
-    if (!matches && header.plaquette_binds) continue;
-    if (!matches) {
+  for (GaugeHeader header : found_.headers) {
+    if (!fits(header, links) && !fits_with_other_signs(header, links)) {
+      if (header.plaquette_binds || !found_.survey->in_su3()) continue;
+      check_extents(header);
       context_.log().warn(text("{}: it states the plaquette {:.12f}, and its links give {:.12f}; its checksum is right",
-                               header.array.path, header.stated_plaquette(), plaquette_.value_or(0)));
+                               header.array.path, header.stated_plaquette(), found_.plaquette.value_or(0)));
     }
-    headers_ = {header};
+    found_.headers = {header};
+    warn_of_doubts();
     return;
   }
-  refuse_plaquette();
+  refuse_links();
+}
+
+void GaugeReader::warn_of_doubts() const {
+  const GaugeHeader& header = found_.header();
+  const auto warn = [&](const std::string& doubt) { context_.log().warn(header.array.path + ": " + doubt); };
+  if (header.fields > 1 && !field_given_) {
+    warn(text("it holds {} gauge fields, and the first is read; choose one with the key \"field\"", header.fields));
+  }
+  if (header.boundary != no_phases && !boundary_given_) {
+    warn(
+        text("its links on the last slice hold the fermions' boundary sign, which is removed; to confirm that, give "
+             "\"boundary\": {}",
+             boundary_key(header).dump()));
+  }
+  for (int d = 0; d < dimensions && header.rows() == 2; ++d) {
+    if (!from_first_rank(context_.communicator(), [&] { return has_seam(header, d); })) continue;
+    warn(
+        text("its plaquettes across the {} boundary are too small, as if its links held a boundary phase; state that "
+             "in \"boundary\"",
+             axis_names[d]));
+  }
 }
 
 void GaugeReader::load(const Field& links) {
   read_and_verify(links);
-  if (survey_ && survey_->needs_projection()) kernels_->project_to_su3(links);
+  if (found_.needs_projection()) kernels_->project_to_su3(links);
 }
 
 void GaugeReader::check() {
-  const GaugeHeader header = headers_.front();
   if (fits_memory(links_space_)) {
     const Field links(links_space_);
     read_and_verify(links);
-    if (!plaquette_) plaquette_ = kernels_->plaquette(links);
+    if (!found_.plaquette) found_.plaquette = kernels_->plaquette(links);
     return;
   }
-  read(header, *lattice(), [](std::span<Complex> /*links*/, std::int64_t /*first_site*/) {});
-  if (header.plaquette) {
-    context_.log().warn(header.array.path +
-                        ": its plaquette is not verified, because the field does not fit the memory");
+  for (GaugeHeader& header : found_.headers) {
+    found_.survey = read(header, *lattice(), [](std::span<Complex> /*links*/, std::int64_t /*first_site*/) {});
+    if (!found_.survey->in_su3()) continue;
+    warn_of_doubts();
+    if (header.plaquette) {
+      context_.log().warn(header.array.path +
+                          ": its plaquette is not verified, because the field does not fit the memory");
+    }
+    return;
   }
+  refuse_links();
 }
 
-void GaugeReader::describe(Json& report) const {
-  const GaugeHeader& header = headers_.front();
-  report["path"] = header.array.path;
-  report["format"] = formats_of(headers_);
-  report[repeats() ? "file_lattice" : "lattice"] = header.array.extents;
-  report["bits"] = header.array.encoding.bits;
-  report["byte_order"] = header.array.encoding.order == std::endian::big ? "big" : "little";
-  report["rows"] = header.rows();
-  const bool has_checksum = header.checksum.kind != Checksum::Kind::none;
-  if (has_checksum) report["checksum"] = header.checksum.hex();
-  report["checksum_status"] = !has_checksum ? "absent" : survey_ ? "verified" : "not verified";
-  if (header.plaquette) report["stated_plaquette"] = header.plaquette->value;
-  if (plaquette_) report["plaquette"] = *plaquette_;
-  if (survey_) {
-    report["su3_deviation"] = survey_->deviation();
-    report["projected"] = survey_->needs_projection();
-  }
-}
+void GaugeReader::describe(Json& report) const { found_.describe(report, repeats() ? "file_lattice" : "lattice"); }
 
 std::string GaugeReader::summary() const {
-  const GaugeHeader& header = headers_.front();
-  std::string line = text("{}: {}, {}, {} bits, {}", header.array.path, header.format, to_string(header.array.extents),
-                          header.array.encoding.bits,
-                          header.checksum.kind == Checksum::Kind::none ? "no checksum" : "checksum verified");
-  if (plaquette_) line += text(", plaquette {:.12f}", *plaquette_);
-  if (survey_ && survey_->needs_projection()) line += text(", projected to SU(3) by {:.1e}", survey_->deviation());
-  if (repeats()) line += text(", repeated to {}", to_string(lattice()->global()));
-  return line;
+  return found_.summary() + (repeats() ? ", repeated to " + to_string(lattice()->global()) : "");
 }
 
 }  // namespace trefoil::io

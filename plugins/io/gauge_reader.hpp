@@ -1,22 +1,22 @@
 // Reading a gauge file with every check.
 #pragma once
 
-#include "gauge_header.hpp"
-#include "link_survey.hpp"
+#include "gauge_report.hpp"
 #include "trefoil/config.hpp"
 #include "trefoil/gauge_field.hpp"
 
 namespace trefoil::io {
 
-/// It reads a node's keys `path`, `format`, `lattice` and `copies`. The constructor, `load` and `check` are collective.
+/// It reads the keys of the node `gauge_file`. The constructor, `load` and `check` are collective.
 class GaugeReader {
  public:
-  /// Reads only the header, unless the extents depend on a format that only the plaquette reveals.
+  /// Reads the header and at most a sample of the links, unless the extents depend on a format that only the plaquette
+  /// reveals.
   explicit GaugeReader(const Config& config);
 
   const std::shared_ptr<const Lattice>& lattice() const { return links_space_.lattice; }
 
-  /// Leaves special unitary links in `links`.
+  /// Leaves special unitary links without boundary phases in `links`.
   void load(const Field& links);
 
   /// Finds the same faults. Only the plaquette needs a whole field, and is left out if the memory is too small for one.
@@ -27,28 +27,31 @@ class GaugeReader {
   std::string summary() const;
 
  private:
+  bool repeats() const { return copies_ != Coordinate{1, 1, 1, 1}; }
   Space space_of(const GaugeHeader& header) const;
   bool fits_memory(const Space& space) const;
   void settle_extents();
+  void check_extents(const GaugeHeader& header) const;
 
-  bool repeats() const { return copies_ != Coordinate{1, 1, 1, 1}; }
+  /// These add the signs that they find to the header. The first takes a lattice with the file's extents, and the
+  /// second one that holds the copies.
+  LinkSurvey read_stored(GaugeHeader& header, const Lattice& lattice, const VisitSites& use) const;
+  LinkSurvey read(GaugeHeader& header, const Lattice& lattice, const VisitSites& use) const;
 
-  /// `lattice` has the file's extents.
-  void read_stored(const GaugeHeader& header, const Lattice& lattice, const VisitSites& use);
-  /// `lattice` holds the copies.
-  void read(const GaugeHeader& header, const Lattice& lattice, const VisitSites& use);
-  void read_into(const GaugeHeader& header, const Field& links);
-  bool has_stated_plaquette(const GaugeHeader& header, const Field& links);
+  /// Reads the links, and tells whether they are in SU(3) and have the stated plaquette, if there is one.
+  bool fits(GaugeHeader& header, const Field& links);
+  bool fits_with_other_signs(GaugeHeader& header, const Field& links);
   void read_and_verify(const Field& links);
-  [[noreturn]] void refuse_plaquette() const;
+  [[noreturn]] void refuse_links() const;
+  void warn_of_doubts() const;
 
   Context& context_;
   std::shared_ptr<const GaugeKernels> kernels_;
   Coordinate copies_;
-  std::vector<GaugeHeader> headers_;  ///< The readings that are still possible.
+  bool boundary_given_;
+  bool field_given_;
+  GaugeFindings found_;
   Space links_space_;
-  std::optional<LinkSurvey> survey_;
-  std::optional<double> plaquette_;  ///< Of the links as stored.
 };
 
 }  // namespace trefoil::io

@@ -2,25 +2,34 @@
 
 #include <algorithm>
 
-#include "fermion_file.hpp"
+#include "field_type.hpp"
 #include "lime_writer.hpp"
 
 namespace trefoil::io {
 namespace {
 
-LimeRecord gauge_record(const LimeFile& file) {
+/// Never empty.
+std::vector<LimeRecord> gauge_records(const LimeFile& file) {
   const std::vector<LimeRecord> fields = file.fields();
   if (fields.empty()) {
     refuse(file.path(), "it has no record ildg-binary-data or scidac-binary-data; it is truncated, or holds no field");
   }
-  const auto ildg = std::ranges::find(fields, "ildg-binary-data", &LimeRecord::type);
-  if (ildg != fields.end()) return *ildg;
-  if (holds_fermions(file)) refuse(file.path(), "it holds fermion fields; name a gauge file");
-  return fields.front();
+  std::vector<LimeRecord> links = fields_of(file, FieldType::Kind::links);
+  if (links.empty()) refuse(file.path(), "it holds {}; name a gauge file", type_of(file, fields.front()).description());
+  const auto not_ildg = [](const LimeRecord& record) { return record.type != "ildg-binary-data"; };
+  if (!std::ranges::all_of(links, not_ildg)) std::erase_if(links, not_ildg);
+  return links;
+}
+
+/// The text of a record that belongs to one of the gauge fields. Some writers put it before the field, and some after.
+std::string note_on(const LimeFile& file, const std::vector<LimeRecord>& fields, int field, std::string_view type) {
+  if (fields.size() == 1) return file.text_about(fields.front(), {type});
+  const bool notes_follow = file.text_before(fields.front(), type).empty();
+  return notes_follow ? file.text_after(fields[field], type) : file.text_before(fields[field], type);
 }
 
 void require_su3_links(const std::string& path, const std::string& ildg_xml, const std::string& scidac_xml) {
-  if (const std::string field = xml_value(ildg_xml, "field"); !field.empty() && field != "su3gauge") {
+  if (const std::string field = xml_value(ildg_xml, "field"); !field.empty() && upper_case(field) != "SU3GAUGE") {
     refuse(path, "its field is \"{}\"; only SU(3) gauge fields are supported", printable(field));
   }
   if (const int colours = parse_number<int>(xml_value(scidac_xml, "colors")).value_or(0); colours > 0 && colours != 3) {
@@ -52,14 +61,14 @@ std::string_view xlf_value(std::string_view info, std::string_view key) {
 
 std::string_view first_word(std::string_view words) { return words.substr(0, words.find_first_of(" ,")); }
 
-Provenance provenance_of(const LimeFile& file, const LimeRecord& record) {
-  const std::string info = file.text_about(record, {"xlf-info"});
+Provenance provenance_of(const LimeFile& file, const std::vector<LimeRecord>& fields, int field) {
+  const std::string info = note_on(file, fields, field, "xlf-info");
   Provenance stated;
   stated.trajectory = parse_number<int>(first_word(xlf_value(info, "trajectory nr")));
   if (!stated.trajectory) {
-    stated.trajectory = parse_number<int>(xml_value(file.text_about(record, {"grid-format"}), "sequence_number"));
+    stated.trajectory = parse_number<int>(xml_value(note_on(file, fields, field, "grid-format"), "sequence_number"));
   }
-  if (const std::string ours = file.text_about(record, {"trefoil-provenance"}); !ours.empty()) {
+  if (const std::string ours = note_on(file, fields, field, "trefoil-provenance"); !ours.empty()) {
     stated.chain = from_header_text(xml_value(ours, "chain"));
     stated.action = from_header_text(xml_value(ours, "action"));
   } else if (const std::string_view couplings = xlf_value(info, "beta"); !couplings.empty()) {
@@ -87,14 +96,20 @@ std::string provenance_records(double plaquette, const Provenance& provenance) {
 
 }  // namespace
 
-GaugeHeader read_ildg_header(const LimeFile& file, const std::optional<Coordinate>& lattice) {
+GaugeHeader read_ildg_header(const LimeFile& file, const std::optional<Coordinate>& lattice, int field) {
   const std::string& path = file.path();
-  const LimeRecord record = gauge_record(file);
+  const std::vector<LimeRecord> fields = gauge_records(file);
+  if (field >= std::ssize(fields)) {
+    refuse(path, "it has no gauge field {}, since its last is {}; correct \"field\", which counts from 0", field,
+           fields.size() - 1);
+  }
+  const LimeRecord& record = fields[field];
   const std::string ildg_xml = file.text_about(record, {"ildg-format"});
   require_su3_links(path, ildg_xml, file.text_about(record, {"scidac-private-record-xml"}));
 
   const int components = xml_value(ildg_xml, "rows") == "2" ? 24 : 36;
   std::optional<Coordinate> extents = file.extents_of(record, ildg_xml);
+  const bool states_extents = extents.has_value();
   if (!extents) extents = lattice;
   if (!extents && record.bytes % (std::uint64_t{8} * components) != 0) {
     refuse(path,
@@ -113,11 +128,15 @@ GaugeHeader read_ildg_header(const LimeFile& file, const std::optional<Coordinat
   return {.format = record.type == "ildg-binary-data" ? "ildg" : "scidac",
           .array = array,
           .checksum = checksum,
-          .plaquette = StatedValue::parse(first_word(xlf_value(file.text_about(record, {"xlf-info"}), "plaquette"))),
-          .plaquette_binds = checksum.kind == Checksum::Kind::none};
+          .plaquette = StatedValue::parse(first_word(xlf_value(note_on(file, fields, field, "xlf-info"), "plaquette"))),
+          .plaquette_binds = checksum.kind == Checksum::Kind::none || !states_extents,
+          .states_extents = states_extents,
+          .fields = static_cast<int>(fields.size()),
+          .trailing_bytes = file.trailing_bytes(),
+          .provenance = provenance_of(file, fields, field)};
 }
 
-Provenance read_ildg_provenance(const LimeFile& file) { return provenance_of(file, gauge_record(file)); }
+Provenance read_ildg_provenance(const LimeFile& file) { return provenance_of(file, gauge_records(file), 0); }
 
 Checksum write_ildg(OutputFile& file, const Field& links, Encoding encoding, double plaquette,
                     const Provenance& provenance) {

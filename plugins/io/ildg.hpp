@@ -8,8 +8,8 @@
 
 namespace trefoil::io {
 
-/// Of the file's first field. `lattice` serves if the file states no extents.
-GaugeHeader read_ildg_header(const LimeFile& file, const std::optional<Coordinate>& lattice);
+/// Of the gauge field with the number `field`. `lattice` serves if the file states no extents.
+GaugeHeader read_ildg_header(const LimeFile& file, const std::optional<Coordinate>& lattice, int field = 0);
 
 /// Of the file's first field, from the records of Trefoil, tmLQCD or Grid.
 Provenance read_ildg_provenance(const LimeFile& file);

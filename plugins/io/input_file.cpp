@@ -29,25 +29,26 @@ void InputFile::require_reaches(std::uint64_t end, const std::string& part) cons
   }
 }
 
-void InputFile::require_ends_at(std::uint64_t end, const std::string& part) const {
-  require_reaches(end, part);
-  if (size_ > end) {
-    refuse(path_, "it has {} bytes, but {} ends at byte {}; its header does not describe its data", size_, part, end);
-  }
-}
-
 std::string_view trimmed(std::string_view words) {
   constexpr std::string_view blanks(" \t\r\n\0", 5);
   words.remove_prefix(std::min(words.find_first_not_of(blanks), words.size()));
   return words.substr(0, words.find_last_not_of(blanks) + 1);
 }
 
-std::string printable(std::string_view words) {
-  std::string shown(words.substr(0, 64));
+std::string printable(std::string_view words, std::size_t length) {
+  std::string shown(words.substr(0, length));
   for (char& letter : shown) {
     if (letter < ' ' || letter > '~') letter = '?';
   }
   return shown;
+}
+
+std::string upper_case(std::string_view words) {
+  std::string raised(words);
+  for (char& letter : raised) {
+    if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
+  }
+  return raised;
 }
 
 std::optional<std::uint32_t> parse_hex(std::string_view word) {

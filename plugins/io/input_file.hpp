@@ -32,9 +32,6 @@ class InputFile {
   /// Refuses the file as truncated unless it reaches `end`. `part` names what ends there.
   void require_reaches(std::uint64_t end, const std::string& part) const;
 
-  /// The same, and also refuses a file that goes on.
-  void require_ends_at(std::uint64_t end, const std::string& part) const;
-
  private:
   std::string path_;
   std::uint64_t size_ = 0;
@@ -45,7 +42,10 @@ class InputFile {
 std::string_view trimmed(std::string_view words);
 
 /// Header text that is safe to quote in a message.
-std::string printable(std::string_view words);
+std::string printable(std::string_view words, std::size_t length = 64);
+
+/// Of ASCII letters, in any locale.
+std::string upper_case(std::string_view words);
 
 /// Empty unless all of `word` is one number.
 template <class T, class... Base>

@@ -17,6 +17,10 @@ std::vector<LimeRecord>::const_iterator first_after(const std::vector<LimeRecord
 
 LimeFile::LimeFile(const InputFile& file) : file_(file) {
   for (std::uint64_t offset = 0; offset < file.size();) {
+    if (has_ended_at(offset)) {
+      trailing_bytes_ = file.size() - offset;
+      return;
+    }
     if (records_.size() == limits::lime_records) {
       refuse(path(), "it has more than {} records; split it", limits::lime_records);
     }
@@ -33,6 +37,17 @@ LimeFile::LimeFile(const InputFile& file) : file_(file) {
     if (record.holds_field()) binary_.push_back(record);
     offset = record.offset + lime_padded(bytes);
   }
+}
+
+/// What follows the last record must not pass for a record whose start is damaged, or a checksum could be lost unseen.
+bool LimeFile::has_ended_at(std::uint64_t offset) const {
+  if (records_.empty() || lime_magic.starts_with(file_.read(offset, lime_magic.size()))) return false;
+  const std::string rest = file_.read(offset, limits::text_record_bytes);
+  if (rest.find(lime_magic) != std::string::npos) return false;
+  if (rest.size() < lime_header_bytes) return true;
+  // A header has the name of a type from byte 16 on, and ends in NULs. SciDAC data have a checksum after them.
+  const bool like_header = rest[16] >= 'a' && rest[16] <= 'z' && rest[lime_header_bytes - 1] == '\0';
+  return !like_header && records_.back().type != "scidac-binary-data";
 }
 
 std::vector<LimeRecord> LimeFile::fields() const {
@@ -70,6 +85,18 @@ std::string LimeFile::text_about(const LimeRecord& field, std::initializer_list<
     if (next != records.end() && (after == nullptr || next->offset < after->offset)) after = &*next;
   }
   return before != nullptr ? text_of(*before) : after != nullptr ? text_of(*after) : "";
+}
+
+std::string LimeFile::text_before(const LimeRecord& field, std::string_view type) const {
+  const std::vector<LimeRecord>& records = of_type(type);
+  const auto next = first_after(records, field);
+  return next != records.begin() && first_after(binary_, next[-1])->offset == field.offset ? text_of(next[-1]) : "";
+}
+
+std::string LimeFile::text_after(const LimeRecord& field, std::string_view type) const {
+  const std::vector<LimeRecord>& records = of_type(type);
+  const auto next = first_after(records, field);
+  return next != records.end() && first_after(binary_, *next)[-1].offset == field.offset ? text_of(*next) : "";
 }
 
 Checksum LimeFile::checksum_of(const LimeRecord& field) const {
@@ -112,17 +139,10 @@ std::optional<int> LimeFile::bits_of(const LimeRecord& field, std::string_view f
   std::string precision = xml_value(format, "precision");
   if (precision.empty()) precision = xml_value(text_about(field, {"scidac-private-record-xml"}), "precision");
   if (precision.empty()) return std::nullopt;
+  precision = upper_case(precision);
   if (precision == "64" || precision == "D") return 64;
   if (precision == "32" || precision == "F") return 32;
   refuse(path(), "its precision is \"{}\"; only 32 and 64 bits are supported", printable(precision));
-}
-
-std::string xml_value(std::string_view xml, std::string_view tag) {
-  const std::string opening = text("<{}>", tag);
-  const std::size_t start = xml.find(opening);
-  if (start == std::string_view::npos) return "";
-  xml.remove_prefix(start + opening.size());
-  return std::string(trimmed(xml.substr(0, xml.find('<'))));
 }
 
 }  // namespace trefoil::io

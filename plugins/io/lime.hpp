@@ -6,6 +6,7 @@
 
 #include "checksum.hpp"
 #include "input_file.hpp"
+#include "xml.hpp"
 
 namespace trefoil::io {
 
@@ -33,11 +34,18 @@ class LimeFile {
 
   const std::vector<LimeRecord>& records() const { return records_; }
 
+  /// After the last record, as a transfer or an editor leaves them.
+  std::uint64_t trailing_bytes() const { return trailing_bytes_; }
+
   /// The records that hold a value per site.
   std::vector<LimeRecord> fields() const;
 
   /// The text of the last record of these types before `field`, else of the first after it; empty if there is none.
   std::string text_about(const LimeRecord& field, std::initializer_list<std::string_view> types) const;
+
+  /// The text of the nearest record of this type on that side of `field`; empty if another field comes first.
+  std::string text_before(const LimeRecord& field, std::string_view type) const;
+  std::string text_after(const LimeRecord& field, std::string_view type) const;
 
   /// Of kind `none` if the field has none.
   Checksum checksum_of(const LimeRecord& field) const;
@@ -47,6 +55,7 @@ class LimeFile {
   std::optional<int> bits_of(const LimeRecord& field, std::string_view format) const;
 
  private:
+  bool has_ended_at(std::uint64_t offset) const;
   std::string text_of(const LimeRecord& record) const;
   const std::vector<LimeRecord>& of_type(std::string_view type) const;
 
@@ -54,9 +63,7 @@ class LimeFile {
   std::vector<LimeRecord> records_;
   std::map<std::string, std::vector<LimeRecord>, std::less<>> by_type_;
   std::vector<LimeRecord> binary_;  ///< Those that hold a field.
+  std::uint64_t trailing_bytes_ = 0;
 };
-
-/// What stands between <tag> and the next "<"; empty if the tag is absent. Real files hold XML that no parser accepts.
-std::string xml_value(std::string_view xml, std::string_view tag);
 
 }  // namespace trefoil::io

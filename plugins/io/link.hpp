@@ -1,7 +1,9 @@
 // One link on the host: nine numbers, row by row.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <span>
 
 #include "trefoil/types.hpp"
 
@@ -18,6 +20,13 @@ inline Complex product(const Complex& a, const Complex& b) {
 inline std::array<Complex, 3> third_row(const Complex* u) {
   return {conj(product(u[1], u[5]) - product(u[2], u[4])), conj(product(u[2], u[3]) - product(u[0], u[5])),
           conj(product(u[0], u[4]) - product(u[1], u[3]))};
+}
+
+inline void rebuild_third_row(std::span<Complex> link) { std::ranges::copy(third_row(link.data()), &link[6]); }
+
+/// Divides by a number of modulus 1.
+inline void remove_phase(std::span<Complex> link, const Complex& phase) {
+  for (Complex& z : link) z = product(z, conj(phase));
 }
 
 }  // namespace trefoil::io

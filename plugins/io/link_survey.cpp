@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "all_ranks.hpp"
 #include "encoding.hpp"
@@ -11,9 +12,6 @@
 
 namespace trefoil::io {
 namespace {
-
-/// Fields that were evolved in single precision drift by up to about 1e-5.
-constexpr double largest_deviation = 1e-4;
 
 double square(const Complex& z) { return z.real() * z.real() + z.imag() * z.imag(); }
 
@@ -53,7 +51,18 @@ void LinkSurvey::add_bad(std::span<const Complex> link, const Coordinate& site, 
   if (!std::ranges::all_of(link, is_finite)) ++not_finite_;
   if (std::ranges::all_of(link, [](const Complex& z) { return z == 0.0; })) ++zero_;
   if (direction != time_direction && t == 0) ++in_first_slice_;
-  if (direction == time_direction && t + 1 == extents[time_direction]) ++across_time_boundary_;
+  if (site[direction] + 1 < extents[direction]) return;
+
+  const std::array<Complex, 3> cofactors = third_row(link.data());
+  const Complex determinant =
+      link[6] * conj(cofactors[0]) + link[7] * conj(cofactors[1]) + link[8] * conj(cofactors[2]);
+  std::array<Complex, link_size> special;
+  std::ranges::copy(link, special.begin());
+  remove_phase(special, std::polar(1.0, arg(determinant) / 3));
+  if (squared_deviation(special.data()) <= largest_deviation * largest_deviation) {
+    ++with_phase_[direction];
+    determinants_[direction] += determinant;
+  }
 }
 
 LinkSurvey LinkSurvey::total(Communicator& communicator) const {
@@ -65,12 +74,23 @@ LinkSurvey LinkSurvey::total(Communicator& communicator) const {
     sum.not_finite_ += part.not_finite_;
     sum.zero_ += part.zero_;
     sum.in_first_slice_ += part.in_first_slice_;
-    sum.across_time_boundary_ += part.across_time_boundary_;
+    for (int d = 0; d < dimensions; ++d) {
+      sum.with_phase_[d] += part.with_phase_[d];
+      sum.determinants_[d] += part.determinants_[d];
+    }
   }
   return sum;
 }
 
 double LinkSurvey::deviation() const { return std::sqrt(largest_square_); }
+
+std::optional<Complex> LinkSurvey::boundary_determinant(int direction, const Coordinate& extents) const {
+  const std::int64_t slice = volume(extents) / extents[direction];
+  const Complex mean = determinants_[direction] / static_cast<double>(slice);
+  const bool only_boundaries = bad_ == std::reduce(with_phase_.begin(), with_phase_.end());
+  if (!only_boundaries || with_phase_[direction] != slice || abs(mean) < 1 - largest_deviation) return std::nullopt;
+  return mean;
+}
 
 void LinkSurvey::require_periodic(const std::string& path, const Coordinate& extents) const {
   if (not_finite_ > 0) return;
@@ -83,17 +103,10 @@ void LinkSurvey::require_periodic(const std::string& path, const Coordinate& ext
     refuse(path, "it has Schroedinger functional boundaries: the {} spatial links at t = 0 are not in SU(3); {}", bad_,
            remedy);
   }
-  if (bad_ == slice && across_time_boundary_ == bad_) {
-    refuse(
-        path,
-        "the {} links across the time boundary are not in SU(3), as if they held the fermions' boundary phase; write "
-        "the field without it",
-        bad_);
-  }
 }
 
 void LinkSurvey::require_su3(const std::string& path, const Coordinate& extents) const {
-  if (bad_ == 0) return;
+  if (in_su3()) return;
   const std::string first = text("U_{}({})", axis_names[first_bad_ % dimensions],
                                  to_string(coordinate_at(first_bad_ / dimensions, extents), ","));
   if (not_finite_ > 0) {

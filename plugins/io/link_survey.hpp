@@ -2,12 +2,16 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 #include <span>
 #include <string>
 
 #include "trefoil/lattice.hpp"
 
 namespace trefoil::io {
+
+/// Fields that were evolved in single precision drift from SU(3) by up to about 1e-5.
+inline constexpr double largest_deviation = 1e-4;
 
 /// For a link with the rows a, b and c, the deviation is the largest of ||a|^2 - 1|, ||b|^2 - 1|, |a^dagger b| and
 /// |c - (a x b)*|. It vanishes exactly in SU(3).
@@ -21,13 +25,20 @@ class LinkSurvey {
 
   double deviation() const;
 
+  /// Whether no link is farther from it than rounding in single precision explains.
+  bool in_su3() const { return bad_ == 0; }
+
+  /// If the links across the boundary in this direction are those of SU(3) times one phase, and are not in SU(3)
+  /// themselves: their determinant.
+  std::optional<Complex> boundary_determinant(int direction, const Coordinate& extents) const;
+
   /// Operators keep two rows of each link and rebuild the third, which must not change it by more than rounding.
   bool needs_projection() const { return deviation() > 1e-13; }
 
-  /// Throws an InputError if the links that are not in SU(3) are those of a known boundary condition.
+  /// Throws an InputError if the links that are not in SU(3) are those of an open or a fixed boundary.
   void require_periodic(const std::string& path, const Coordinate& extents) const;
 
-  /// Throws an InputError if any link is farther from SU(3) than rounding in single precision explains.
+  /// Throws an InputError unless `in_su3`.
   void require_su3(const std::string& path, const Coordinate& extents) const;
 
  private:
@@ -40,7 +51,9 @@ class LinkSurvey {
   std::int64_t not_finite_ = 0;
   std::int64_t zero_ = 0;
   std::int64_t in_first_slice_ = 0;
-  std::int64_t across_time_boundary_ = 0;
+  // Of those that cross the boundary in a direction, and are in U(3):
+  std::array<std::int64_t, dimensions> with_phase_{};
+  std::array<Complex, dimensions> determinants_{};  ///< Their sum.
 };
 
 }  // namespace trefoil::io

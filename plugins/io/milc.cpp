@@ -30,8 +30,10 @@ GaugeHeader read_milc_header(const InputFile& file) {
            "it is a MILC checkpoint, with sites in the order of its writer's nodes; save it with save_serial");
   }
   const SiteArray array{file.path(), header_bytes, extents, 36, {32, order}};
-  file.require_ends_at(array.end(), "a field on " + to_string(extents));
-  return {.format = "milc", .array = array, .checksum = {Checksum::Kind::milc, word(22), word(23)}};
+  return {.format = "milc",
+          .array = array,
+          .checksum = {Checksum::Kind::milc, word(22), word(23)},
+          .trailing_bytes = trailing_bytes(file, array, "a field on " + to_string(extents))};
 }
 
 }  // namespace trefoil::io

@@ -15,10 +15,10 @@ class NerscKeys {
     std::istringstream lines(file.read(0, limits::nersc_header_bytes));
     for (std::string line; std::getline(lines, line);) {
       end_ += line.size() + 1;
-      if (trimmed(line) == "END_HEADER") return;
+      if (upper_case(trimmed(line)) == "END_HEADER") return;
       const std::string_view words = line;
       if (const std::size_t sign = words.find('='); sign != std::string_view::npos) {
-        values_.emplace(trimmed(words.substr(0, sign)), trimmed(words.substr(sign + 1)));
+        values_.emplace(upper_case(trimmed(words.substr(0, sign))), trimmed(words.substr(sign + 1)));
       }
     }
     refuse(path_,
@@ -30,6 +30,13 @@ class NerscKeys {
   bool has(const std::string& key) const { return values_.contains(key); }
   std::string value_or(const std::string& key, const std::string& otherwise) const {
     return has(key) ? values_.at(key) : otherwise;
+  }
+
+  /// A value that is one of a few names: in capitals, and without what some writers put between its parts.
+  std::string name_or(const std::string& key, const std::string& otherwise) const {
+    std::string name = upper_case(value_or(key, otherwise));
+    std::erase_if(name, [](char letter) { return letter == '_' || letter == '-' || letter == ' '; });
+    return name;
   }
 
   /// `parse` gives an optional.
@@ -48,11 +55,12 @@ class NerscKeys {
   std::uint64_t end_ = 0;
 };
 
-int nersc_rows(const std::string& path, const std::string& datatype) {
-  if (datatype == "4D_SU3_GAUGE") return 2;
-  if (datatype == "4D_SU3_GAUGE_3x3") return 3;
+int nersc_rows(const std::string& path, const NerscKeys& keys) {
+  const std::string datatype = keys.name_or("DATATYPE", "");
+  if (datatype == "4DSU3GAUGE" || datatype == "4DSU3GAUGE2X3") return 2;
+  if (datatype == "4DSU3GAUGE3X3") return 3;
   refuse(path, "its DATATYPE is \"{}\"; only SU(3) gauge fields are supported, as 4D_SU3_GAUGE or 4D_SU3_GAUGE_3x3",
-         printable(datatype));
+         printable(keys.value_or("DATATYPE", "")));
 }
 
 /// Writers disagree on the byte order of a plain IEEE32 or IEEE64. In the right one, the first row has unit length.
@@ -67,7 +75,7 @@ std::endian order_of_first_row(const InputFile& file, std::uint64_t offset, int 
 }
 
 Encoding nersc_encoding(const InputFile& file, const NerscKeys& keys) {
-  const std::string name = keys.value_or("FLOATING_POINT", "IEEE32");
+  const std::string name = keys.name_or("FLOATING_POINT", "IEEE32");
   for (const int bits : {32, 64}) {
     if (name == text("IEEE{}BIG", bits)) return {bits, std::endian::big};
     if (name == text("IEEE{}LITTLE", bits)) return {bits, std::endian::little};
@@ -102,15 +110,17 @@ std::string nersc_header_text(const Coordinate& extents, int bits, double plaque
 
 }  // namespace
 
-bool is_nersc(const InputFile& file) { return trimmed(file.read(0, 64)).starts_with("BEGIN_HEADER"); }
+bool is_nersc(const InputFile& file) { return upper_case(trimmed(file.read(0, 64))).starts_with("BEGIN_HEADER"); }
 
 GaugeHeader read_nersc_header(const InputFile& file) {
   const NerscKeys keys(file);
-  const int rows = nersc_rows(file.path(), keys.value_or("DATATYPE", ""));
+  const int rows = nersc_rows(file.path(), keys);
   Coordinate extents{};
   for (int d = 0; d < dimensions; ++d) {
     extents[d] = keys.parsed(text("DIMENSION_{}", d + 1), parse_number<int>);
-    if (const std::string boundary = keys.value_or(text("BOUNDARY_{}", d + 1), "PERIODIC"); boundary != "PERIODIC") {
+    // ANTIPERIODIC speaks of the fermions. Only the links tell whether they hold that sign.
+    const std::string boundary = keys.name_or(text("BOUNDARY_{}", d + 1), "PERIODIC");
+    if (boundary != "PERIODIC" && boundary != "ANTIPERIODIC") {
       refuse(file.path(), "its boundary in {} is {}; only periodic gauge fields are supported", axis_names[d],
              printable(boundary));
     }
@@ -118,7 +128,8 @@ GaugeHeader read_nersc_header(const InputFile& file) {
   require_plausible(file.path(), extents);
 
   GaugeHeader header{"nersc", {file.path(), keys.end(), extents, 12 * rows, nersc_encoding(file, keys)}};
-  file.require_ends_at(header.array.end(), "a field on " + to_string(extents));
+  header.trailing_bytes = trailing_bytes(file, header.array, "a field on " + to_string(extents));
+  header.provenance = provenance_of(keys);
   if (keys.has("CHECKSUM")) header.checksum = {Checksum::Kind::nersc, keys.parsed("CHECKSUM", parse_hex)};
   if (keys.has("PLAQUETTE")) header.plaquette = keys.parsed("PLAQUETTE", StatedValue::parse);
   return header;

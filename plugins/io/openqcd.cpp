@@ -59,8 +59,8 @@ std::vector<GaugeHeader> read_openqcd_and_ddalphaamg_headers(const InputFile& fi
   };
   std::vector headers{header("openqcd", {n[1], n[2], n[3], n[0]}, LinkOrder::odd_sites),
                       header("ddalphaamg", {n[3], n[2], n[1], n[0]}, LinkOrder::tzyx)};
-  file.require_ends_at(headers.front().array.end(),
-                       text("an openQCD or DDalphaAMG field of SU(3) links with the extents {}", to_string(n, ",")));
+  const std::string part = text("an openQCD or DDalphaAMG field of SU(3) links with the extents {}", to_string(n, ","));
+  for (GaugeHeader& each : headers) each.trailing_bytes = trailing_bytes(file, each.array, part);
   return headers;
 }
 

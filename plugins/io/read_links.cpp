@@ -6,8 +6,21 @@
 #include "openqcd.hpp"
 
 namespace trefoil::io {
+namespace {
 
-Checksum read_links(const GaugeHeader& header, const Lattice& lattice, const VisitSites& use) {
+void remove_boundary(const GaugeHeader& header, const Lattice& lattice, std::span<Complex> links, std::int64_t first) {
+  for (std::size_t n = 0; n < links.size() / (dimensions * link_size); ++n) {
+    const Coordinate x = global_site(lattice, first + static_cast<std::int64_t>(n));
+    for (int d = 0; d < dimensions; ++d) {
+      if (header.boundary[d] == 1.0 || x[d] + 1 < lattice.global()[d]) continue;
+      const std::span<Complex> link = links.subspan((dimensions * n + d) * link_size, link_size);
+      remove_phase(link, header.boundary[d]);
+      if (header.rows() == 2) rebuild_third_row(link);
+    }
+  }
+}
+
+Checksum read_stored_links(const GaugeHeader& header, const Lattice& lattice, const VisitSites& use) {
   if (header.order == LinkOrder::odd_sites) {
     read_openqcd_links(header.array, lattice, use);
     return {};
@@ -24,8 +37,18 @@ Checksum read_links(const GaugeHeader& header, const Lattice& lattice, const Vis
     for (std::size_t n = 0; n < count; ++n) {
       Complex* link = &links[(n ^ reversal) * link_size];
       std::copy_n(&stored[n * stored_size], stored_size, link);
-      if (stored_size < link_size) std::ranges::copy(third_row(link), link + stored_size);
+      if (stored_size < link_size) rebuild_third_row({link, link_size});
     }
+    use(links, first);
+  });
+}
+
+}  // namespace
+
+Checksum read_links(const GaugeHeader& header, const Lattice& lattice, const VisitSites& use) {
+  if (header.boundary == no_phases) return read_stored_links(header, lattice, use);
+  return read_stored_links(header, lattice, [&](std::span<Complex> links, std::int64_t first) {
+    remove_boundary(header, lattice, links, first);
     use(links, first);
   });
 }

@@ -4,8 +4,8 @@
 
 namespace trefoil::io {
 
-/// Hands this rank's links to `use` in the order of a GaugeField, whatever the file's, and returns the checksum of the
-/// file's data. Collective.
+/// Hands this rank's links to `use` in the order of a GaugeField, whatever the file's, and without the header's
+/// boundary phases. Returns the checksum of the file's data. Collective.
 Checksum read_links(const GaugeHeader& header, const Lattice& lattice, const VisitSites& use);
 
 }  // namespace trefoil::io

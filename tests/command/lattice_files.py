@@ -3,6 +3,7 @@
 A gauge field is {(x, y, z, t): [U_x, U_y, U_z, U_t]}, and a link is its nine numbers, row by row.
 """
 
+import copy
 import functools
 import itertools
 import random
@@ -109,6 +110,21 @@ def fermion_file(fields, extents, bits=64):
     return lime(records)
 
 
+def scidac_file(extents):
+    return lime([("scidac-private-file-xml", "<dims>{} {} {} {} </dims>".format(*extents).encode())])
+
+
+def scidac_field(numbers, extents, datatype, spins=1, kind="scidac-binary-data"):
+    """In 32 bits."""
+    data = pack(numbers, 32)
+    xml = (
+        f"<datatype>{datatype}</datatype><precision>F</precision><colors>3</colors><spins>{spins}</spins>"
+        f"<typesize>{len(data) // len(sites(extents))}</typesize><datacount>1</datacount>"
+    )
+    checksum = checksum_xml(data, extents)
+    return lime([("scidac-private-record-xml", xml.encode()), (kind, data), ("scidac-checksum", checksum)])
+
+
 class Gauge:
     """A random field. Each format's method gives the contents of a file."""
 
@@ -116,6 +132,18 @@ class Gauge:
         generator = random.Random(1)
         self.extents = extents
         self.links = {site: [random_link(generator) for _ in range(4)] for site in sites(extents)}
+
+    @classmethod
+    def from_ildg(cls, path, extents):
+        numbers = iter(unpack(*payloads(path, "ildg-binary-data")))
+        return cls(extents).changed(lambda *_: list(itertools.islice(numbers, 9)))
+
+    def changed(self, change):
+        """A field whose links have passed through change(site, direction, link)."""
+        field = copy.copy(self)
+        vars(field).pop("plaquette", None)
+        field.links = {site: [change(site, d, u) for d, u in enumerate(links)] for site, links in self.links.items()}
+        return field
 
     @functools.cached_property
     def plaquette(self):

@@ -28,13 +28,6 @@ def flipped(contents, position):
     return contents[:position] + bytes([contents[position] ^ 1]) + contents[position + 1 :]
 
 
-def altered(change, extents=EXTENTS):
-    """A field whose links have passed through change(site, direction, link)."""
-    field = Gauge(extents)
-    field.links = {site: [change(site, d, u) for d, u in enumerate(links)] for site, links in field.links.items()}
-    return field
-
-
 class FileTest(CommandTest):
     def job_for(self, contents, **keys):
         (self.folder / "field").write_bytes(contents)
@@ -74,7 +67,7 @@ class Formats(FileTest):
                 self.assertLess(again["nodes"]["/nodes/U"]["su3_deviation"], 1e-14)
 
     def test_a_64_bit_field_that_is_slightly_off_is_projected(self):
-        field = altered(lambda site, d, u: [z * (1 + 1e-11 * (site == (3, 1, 5, 7) and d == 3)) for z in u])
+        field = FIELD.changed(lambda site, d, u: [z * (1 + 1e-11 * (site == (3, 1, 5, 7) and d == 3)) for z in u])
         self.assertAlmostEqual(self.assert_reads(field.ildg(), 1e-14)["su3_deviation"], 2e-11, delta=1e-14)
 
     def test_nersc_in_every_variant(self):
@@ -104,7 +97,7 @@ class Formats(FileTest):
             self.assertEqual(self.assert_reads(getattr(field, name)(), 0, field=field)["format"], name)
 
     def test_unit_links_of_either_format_need_its_name(self):
-        field = altered(lambda *_: [1, 0, 0, 0, 1, 0, 0, 0, 1])
+        field = FIELD.changed(lambda *_: [1, 0, 0, 0, 1, 0, 0, 0, 1])
         self.assert_bad(field.openqcd(), 'give "format"')
         self.assert_reads(field.openqcd(), 0, field=field, format="openqcd")
 
@@ -148,7 +141,7 @@ class BadFiles(FileTest):
             self.assert_bad(field.ildg(), "NaN or infinity", "U_z(1,0,1,3)")
 
     def test_other_groups(self):
-        self.assert_bad(altered(lambda site, d, u: [1j * z for z in u]).ildg(), "not SU(3)")
+        self.assert_bad(FIELD.changed(lambda site, d, u: [1j * z for z in u]).ildg(), "not SU(3)")
         self.assert_bad(FIELD.ildg(field="su2gauge"), "su2gauge", "SU(3)")
         self.assert_bad(FIELD.nersc(DATATYPE="4D_SU2_GAUGE"), "4D_SU2_GAUGE", "SU(3)")
         su2 = lime([("ildg-binary-data", bytes(256 * 16))])
@@ -157,11 +150,11 @@ class BadFiles(FileTest):
 
     def test_boundaries_are_named(self):
         def scaled(factor, where):
-            return altered(lambda site, d, u: [factor * z for z in u] if where(site[3], d) else u)
+            return FIELD.changed(lambda site, d, u: [factor * z for z in u] if where(site[3], d) else u)
 
         self.assert_bad(scaled(0, lambda t, d: (t, d) == (7, 3)).openqcd(), "open boundaries")
         self.assert_bad(scaled(0.5, lambda t, d: t == 0 and d < 3).milc(), "Schroedinger functional")
-        self.assert_bad(scaled(-1, lambda t, d: (t, d) == (7, 3)).ildg(), "boundary phase")
+        self.assert_bad(scaled(1j, lambda t, d: (t, d) == (7, 3)).ildg(), "boundary phase")
         self.assert_bad(FIELD.nersc(BOUNDARY_4="OPEN"), "boundary in t is OPEN")
 
     def test_headers_that_do_not_fit_their_data(self):
