@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
+from ._axes import Axes
 from ._errors import InputError
 
 NULL = _core.Loan()
@@ -24,26 +25,26 @@ def _is_foreign(array: object) -> bool:
 
 @dataclass(frozen=True)
 class Lender:
-    """For one context. `name` is that of an argument, and `size` the numbers in one field."""
+    """For one context. `name` is that of an argument, and `axes` are those of one field."""
 
     backend: str
     stream: int
 
-    def read(self, array: Any, name: str, size: int, count: int | None = 1, dtype: str = "complex128") -> _core.Loan:
+    def read(self, array: Any, name: str, axes: Axes, count: int | None = 1, dtype: str = "complex128") -> _core.Loan:
         """A `count` of None takes a batch of any length. NumPy's arrays are converted if that loses nothing."""
         if not _is_foreign(array):
             array = np.asarray(array)
             if not np.can_cast(array.dtype, dtype):
                 raise InputError(f"`{name}` holds {array.dtype}; give {dtype}")
             array = np.require(array, dtype, ["C", "A"])
-        return self._checked(_core.lend(self._exported(array, name)), name, size, count, dtype)
+        return self._checked(_core.lend(self._exported(array, name)), name, axes, count, dtype)
 
-    def write(self, array: Any, name: str, size: int, count: int = 1, dtype: str = "complex128") -> _core.Loan:
+    def write(self, array: Any, name: str, axes: Axes, count: int = 1, dtype: str = "complex128") -> _core.Loan:
         if not _is_foreign(array) and not (
             isinstance(array, np.ndarray) and array.flags.writeable and array.dtype == dtype
         ):
             raise InputError(f"`{name}` takes a result; give a writable array of {dtype}")
-        return self._checked(_core.lend_writable(self._exported(array, name)), name, size, count, dtype)
+        return self._checked(_core.lend_writable(self._exported(array, name)), name, axes, count, dtype)
 
     def _exported(self, array: Any, name: str) -> object:
         if not _is_foreign(array):
@@ -56,17 +57,33 @@ class Lender:
         return array.__dlpack__(stream=self.stream)  # Its owner then orders all earlier work before ours.
 
     @staticmethod
-    def _checked(loan: _core.Loan, name: str, size: int, count: int | None, dtype: str) -> _core.Loan:
-        shape = tuple(loan.shape)
+    def _checked(loan: _core.Loan, name: str, axes: Axes, count: int | None, dtype: str) -> _core.Loan:
+        shape, size = tuple(loan.shape), axes.size
         if loan.dtype != dtype:
             raise InputError(f"`{name}` holds {loan.dtype}; give {dtype}")
         if size not in [math.prod(shape[axis:]) for axis in range(len(shape))] or 0 in shape:
             raise InputError(f"`{name}` has the shape {shape}; its last axes must hold {size} numbers together")
         if count not in (None, math.prod(shape) // size):
             raise InputError(f"`{name}` has the shape {shape}; give {count} times {size} numbers")
+        if not axes.admit(shape):
+            raise InputError(
+                f"`{name}` has the shape {shape}, and a field is {axes.names}, "
+                f"of which neighbouring axes may be joined; {axes.remedy}"
+            )
         if not loan.contiguous:
             raise InputError(f"`{name}` is not contiguous in C order; give a copy that is")
         return loan
+
+
+def swapped(array: Any, first: int, second: int) -> Any:
+    """A new array [second][first][...] from one that is [first][second][...], on the same device."""
+    array = array if _is_foreign(array) else np.asarray(array)
+    if not hasattr(array, "swapaxes"):
+        raise InputError(f"cannot reorder a {type(array).__name__}; give an array of NumPy, CuPy or PyTorch")
+    view = array.reshape(first, second, -1).swapaxes(0, 1)
+    result = empty_like(array, view.shape)
+    result[...] = view
+    return result
 
 
 def empty_like(array: Any, shape: Sequence[int]) -> Any:

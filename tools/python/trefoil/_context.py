@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arrays import NULL, Lender, empty_like
+from ._arrays import NULL, Lender, empty_like, swapped
+from ._axes import Axes, SiteOrder
 from ._errors import InputError, check, converged_or_not
 
 A = TypeVar("A")  # An array of NumPy, CuPy or PyTorch. A result is of the same kind as the argument.
@@ -25,6 +26,9 @@ _ADJOINT, _GUESS = 1, 2
 _SHAPE = np.dtype([("extents", np.intc, (3, 4)), ("sites", np.uintp), ("components", np.intc)], align=True)
 _RESULT = np.dtype([("converged", np.intc), ("iterations", np.intc), ("true_residual", np.double)], align=True)
 _LEVELS = (logging.INFO, logging.WARNING, logging.DEBUG)  # of notes, warnings and progress
+_LOGGER = logging.getLogger("trefoil")
+_TWO_ORDERS = "the shape of `%s` fits two orders, and its fifth axis is taken as the direction; to confirm that, %s"
+_CLEAR_PLAQUETTE = 0.1  # Six standard errors of the difference between two means over the 486 inner squares of 4^4.
 
 
 class Communicator(Protocol):
@@ -74,7 +78,7 @@ class Eigenpairs(NamedTuple):
 
 
 def _log(kind: int, line: bytes) -> None:
-    logging.getLogger("trefoil").log(_LEVELS[kind], "%s", line.decode(errors="replace").strip())
+    _LOGGER.log(_LEVELS[kind], "%s", line.decode(errors="replace").strip())
 
 
 def _plain(value: object) -> object:
@@ -105,8 +109,8 @@ def _raw(array: NDArray[Any]) -> _core.Loan:
 class Context:
     """A job, checked and built, with its files read. Keyword arguments are keys of its `host`, such as `backend`.
 
-    Without `comm`, it uses this process alone. The last axes of an array hold one field, in any shape, and those
-    before them make a batch. Calls release the GIL, take turns, and speak to the logger "trefoil".
+    Without `comm`, it uses this process alone. The last axes of an array hold one field, and those before them make
+    a batch. Calls release the GIL, take turns, and speak to the logger "trefoil".
     """
 
     def __init__(self, job: Mapping[str, Any], *, comm: Communicator | None = None, **host: Any) -> None:
@@ -122,6 +126,8 @@ class Context:
         self.backend: str = report["backend"]
         self.ranks: int = report["ranks"]
         self._lender = Lender(self.backend, self._core.stream())
+        layout = job.get("host", {})
+        self._order = SiteOrder(**{key: layout[key] for key in ("axes", "sites", "directions") if key in layout})
 
     def close(self) -> None:
         """Frees the context's memory now."""
@@ -174,22 +180,54 @@ class Context:
         whole, local, origin = map(tuple, found["extents"][0].tolist())
         return Shape(whole, local, origin, int(found["sites"][0]), int(found["components"][0]))
 
-    def set_links(self, gauge: str, links: Any) -> None:
-        """Takes [site][direction][row][column]."""
-        check(self._call(self._core.set_links, gauge, self._lender.read(links, "links", self.shape(gauge).size)))
+    def _axes(self, node: str) -> Axes:
+        shape = self.shape(node)
+        return self._order.field(shape.local_extents, shape.sites, shape.components)
 
-    def links(self, gauge: str, *, out: Any = None) -> Any:
-        shape = self.shape(gauge)
-        out = np.empty((shape.sites, 4, 3, 3), np.complex128) if out is None else out
-        check(self._call(self._core.get_links, gauge, self._lender.write(out, "out", 36 * shape.sites)))
+    def _link_axes(self, gauge: str, direction_first: bool | None) -> Axes:
+        return self._order.links(self.shape(gauge).local_extents, direction_first=bool(direction_first))
+
+    def _doubt_order(self, links: Any) -> None:
+        """On 4^4 sites the shape does not tell where the direction is, but the plaquette of a smooth field does."""
+        if isinstance(links, np.ndarray):
+            as_given, other = map(self._order.inner_plaquette, (links, np.moveaxis(links, 0, 4)))
+            if other > as_given + _CLEAR_PLAQUETTE:
+                raise InputError(
+                    f"`links` has the plaquette {as_given:.2f}, and {other:.2f} if its first axis is the direction; "
+                    "say which it is with `direction_first`"
+                )
+            if as_given > other + _CLEAR_PLAQUETTE:
+                return
+        _LOGGER.warning(_TWO_ORDERS, "links", "pass `direction_first=False`")
+
+    def set_links(self, gauge: str, links: Any, *, direction_first: bool | None = None) -> None:
+        """Takes [site][direction][row][column], or with `direction_first` [direction][site][row][column]."""
+        loan = self._lender.read(links, "links", self._link_axes(gauge, direction_first))
+        if direction_first:
+            loan = self._lender.read(swapped(links, 4, self.shape(gauge).sites), "links", self._link_axes(gauge, False))
+        elif direction_first is None and loan.shape == [4, 4, 4, 4, 4, 3, 3]:
+            self._doubt_order(links)
+        check(self._call(self._core.set_links, gauge, loan))
+
+    def links(self, gauge: str, *, out: Any = None, direction_first: bool = False) -> Any:
+        """In either order of `set_links`."""
+        sites = self.shape(gauge).sites
+        if out is None:
+            out = np.empty((4, sites, 3, 3) if direction_first else (sites, 4, 3, 3), np.complex128)
+        loan = self._lender.write(out, "out", self._link_axes(gauge, direction_first))
+        if direction_first:
+            by_site = self.links(gauge, out=empty_like(out, (sites, 4, 3, 3)))
+            out[...] = swapped(by_site, sites, 4).reshape(out.shape)
+        else:
+            check(self._call(self._core.get_links, gauge, loan))
         return out
 
     def _operands(self, op: str, given: A, name: str, out: A | None) -> tuple[int, _core.Loan, _core.Loan, A]:
-        size = self.shape(op).size
-        loan = self._lender.read(given, name, size, None)
-        count = math.prod(loan.shape) // size
+        axes = self._axes(op)
+        loan = self._lender.read(given, name, axes, None)
+        count = math.prod(loan.shape) // axes.size
         result: A = empty_like(given, loan.shape) if out is None else out
-        return count, loan, self._lender.write(result, "out", size, count), result
+        return count, loan, self._lender.write(result, "out", axes, count), result
 
     def _solution(self, function: Callable[..., int], x: A, count: int, *arguments: object) -> Solution[A]:
         results = np.zeros(count, _RESULT)
@@ -216,11 +254,11 @@ class Context:
 
     def solve_shifts(self, solver: str, op: str, shifts: Sequence[float], b: A, *, out: A | None = None) -> Solution[A]:
         """Solves (A + shifts[i]) x[i] = b, for one source and a positive A."""
-        size, count = self.shape(op).size, len(shifts)
-        values = self._lender.read(list(shifts), "shifts", count, dtype="float64")
-        source = self._lender.read(b, "b", size)
+        axes, count = self._axes(op), len(shifts)
+        values = self._lender.read(list(shifts), "shifts", Axes((count,)), dtype="float64")
+        source = self._lender.read(b, "b", axes)
         x: A = empty_like(b, [count, *source.shape]) if out is None else out
-        solutions = self._lender.write(x, "out", size, count)
+        solutions = self._lender.write(x, "out", axes, count)
         return self._solution(self._core.solve_shifts, x, count, solver, op, count, values, source, solutions)
 
     def eigensolve(self, eigensolver: str, op: str, *, like: Any = None) -> Eigenpairs:
@@ -230,7 +268,7 @@ class Context:
         shape, count = self.shape(op), int(found[0])
         pairs = Eigenpairs(np.empty(count, np.complex128), empty_like(like, (count, shape.sites, shape.components)))
         if converged_or_not(status) and count > 0:  # The context has kept them.
-            vectors = self._lender.write(pairs.vectors, "like", shape.size, count)
+            vectors = self._lender.write(pairs.vectors, "like", self._axes(op), count)
             status = self._call(self._core.eigensolve, eigensolver, op, count, _raw(pairs.values), vectors, _raw(found))
         check(status, lambda: pairs)
         return pairs
@@ -240,7 +278,11 @@ class Context:
         check(self._call(self._core.multigrid, node, _choice("request", request, ("update", "refresh", "reset"))))
 
     def _momenta(self, node: str, momenta: Any) -> _core.Loan:
-        return self._lender.write(momenta, "momenta", 32 * math.prod(self.shape(node).local_extents), dtype="float64")
+        axes = self._order.momenta(self.shape(node).local_extents)
+        loan = self._lender.write(momenta, "momenta", axes, dtype="float64")
+        if loan.shape == [4, 4, 4, 4, 4, 8]:
+            _LOGGER.warning(_TWO_ORDERS, "momenta", "give the shape (256, 4, 8)")
+        return loan
 
     def draw_momenta(self, gauge: str, random: Random, *, out: Any = None) -> Any:
         """Returns the real [site][direction][a]."""
@@ -253,12 +295,12 @@ class Context:
         return self._number(self._core.heatbath, term, gauge, tuple(random))
 
     def set_pseudofermion(self, term: str, phi: Any) -> None:
-        check(self._call(self._core.set_pseudofermion, term, self._lender.read(phi, "phi", self.shape(term).size)))
+        check(self._call(self._core.set_pseudofermion, term, self._lender.read(phi, "phi", self._axes(term))))
 
     def pseudofermion(self, term: str, *, out: Any = None) -> Any:
         shape = self.shape(term)
         out = np.empty((shape.sites, shape.components), np.complex128) if out is None else out
-        check(self._call(self._core.get_pseudofermion, term, self._lender.write(out, "out", shape.size)))
+        check(self._call(self._core.get_pseudofermion, term, self._lender.write(out, "out", self._axes(term))))
         return out
 
     def action(self, term: str, gauge: str) -> float:
@@ -273,8 +315,8 @@ class Context:
     ) -> None:
         """Adds the forces of phi^dagger x, for x = (A^dagger A + shift)^-1 phi and a Schur complement A."""
         count = len(coefficients)
-        weights = self._lender.read(list(coefficients), "coefficients", count, dtype="float64")
-        solutions = self._lender.read(x, "x", self.shape(op).size, count)
+        weights = self._lender.read(list(coefficients), "coefficients", Axes((count,)), dtype="float64")
+        solutions = self._lender.read(x, "x", self._axes(op), count)
         target = self._momenta(op, momenta)
         check(self._call(self._core.add_solution_force, op, _ADJOINT * adjoint, count, weights, solutions, target))
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._arrays import NULL, empty_like
+from ._axes import Axes
 from ._context import Context
 from ._errors import check
 
@@ -48,11 +49,12 @@ class Slater:
         check(self._context._call(function, *arguments))
 
     def _rows(self, array: Any, name: str, rows: int) -> _core.Loan:
-        return self._context._lender.read(array, name, rows * self.electrons, self.walkers, self._dtype)
+        axes = Axes((rows, self.electrons), names="[row][orbital]")
+        return self._context._lender.read(array, name, axes, self.walkers, self._dtype)
 
     def _results(self, like: A, *each: int) -> tuple[A, _core.Loan]:
         array = empty_like(like, (self.walkers, *each))
-        return array, self._context._lender.write(array, "out", self.walkers * max(each, default=1))
+        return array, self._context._lender.write(array, "out", Axes((self.walkers, *each)))
 
     def set(self, matrices: Any) -> None:
         """Starts from [walker][electron][orbital]."""
@@ -74,7 +76,12 @@ class Slater:
 
     def accept(self, accepted: Any) -> None:
         """Makes the proposed move where accepted[walker] is true."""
-        self._call(self._core.accept, self._context._lender.read(accepted, "accepted", self.walkers, dtype="bool"))
+        self._call(
+            self._core.accept,
+            self._context._lender.read(
+                accepted, "accepted", Axes((), (self.walkers,), ordered_site=False), dtype="bool"
+            ),
+        )
 
     def gradient(self, electron: int, derivatives: A) -> A:
         """grad det A / det A, from derivatives[walker][3][orbital]."""

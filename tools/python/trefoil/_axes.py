@@ -1,0 +1,91 @@
+"""The shapes that an array of a field may have. An array of the right size in another order would be scrambled."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from operator import mul
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_REORDER = "reorder its axes, or describe its sites with the host's keys `axes` and `sites`"
+
+
+def _strides(shape: Sequence[int]) -> set[int]:
+    return {1, *accumulate(reversed(shape), mul)}
+
+
+@dataclass(frozen=True)
+class Axes:
+    """Of one field, from the slowest. An array may join neighbouring axes, and may do nothing else with them."""
+
+    outer: tuple[int, ...]
+    inner: tuple[int, ...] = ()  # Of a site.
+    names: str = "[...]"
+    remedy: str = "reorder its axes"
+    ordered_site: bool = True  # Otherwise a site's numbers may have any shape.
+    direction_first: bool = False
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.outer + self.inner)
+
+    def admit(self, shape: Sequence[int]) -> bool:
+        """The axes before those of one field make a batch."""
+        site = math.prod(self.inner)
+        strides = {n for n in _strides(shape) if n < self.size and (self.ordered_site or site % n != 0)}
+        if not strides <= _strides(self.outer + self.inner):
+            return False
+        # An extent of 4 can pass for the four directions, so those must not be joined to only some of the sites.
+        if max(strides, default=1) <= site:
+            return True
+        if self.direction_first:
+            return self.size // 4 in strides
+        return site in strides or not any(1 < n < site for n in strides)
+
+
+@dataclass(frozen=True)
+class SiteOrder:
+    """The keys of a job's `host` that order its arrays."""
+
+    axes: str = "xyzt"
+    sites: str = "lexicographic"
+    directions: str = "xyzt"
+
+    def _sites(self, extents: Sequence[int], sites: int | None = None) -> tuple[tuple[int, ...], str]:
+        *slow, fast = (extents["xyzt".index(axis)] for axis in reversed(self.axes))
+        names = "[" + "][".join(reversed(self.axes))
+        if sites not in (None, math.prod(extents)):
+            return (*slow, fast // 2), names + "/2]"
+        if self.sites == "even_odd":
+            return (2, *slow, fast // 2), f"[parity]{names}/2]"
+        return (*slow, fast), names + "]"
+
+    def field(self, extents: Sequence[int], sites: int, components: int) -> Axes:
+        outer, names = self._sites(extents, sites)
+        if components % 12 != 0:
+            return Axes(outer, (components,), names + "[component]", _REORDER, ordered_site=False)
+        flavours, name = ((components // 12,), "[flavour]") if components > 12 else ((), "")
+        return Axes(outer, (*flavours, 2, 2, 3), f"{names}{name}[spin][colour]", _REORDER)
+
+    def links(self, extents: Sequence[int], *, direction_first: bool) -> Axes:
+        outer, names = self._sites(extents)
+        if direction_first:
+            return Axes((4, *outer), (3, 3), f"[direction]{names}[row][column]", _REORDER, direction_first=True)
+        return Axes(outer, (4, 3, 3), names + "[direction][row][column]", f"{_REORDER}, or pass `direction_first=True`")
+
+    def momenta(self, extents: Sequence[int]) -> Axes:
+        outer, names = self._sites(extents)
+        return Axes(outer, (4, 8), names + "[direction][a]", _REORDER)
+
+    def inner_plaquette(self, links: NDArray[Any]) -> float:
+        """Of lexicographic links [.][.][.][.][direction][row][column], without the squares that leave the array."""
+        along = [links[..., self.directions.index(axis), :, :] for axis in reversed(self.axes)]
+        inside = (slice(-1),) * 4
+
+        def path(d: int, e: int) -> NDArray[Any]:
+            return np.asarray((along[d] @ np.roll(along[e], -1, d))[inside])
+
+        return float(3 * np.mean([(path(d, e) * path(e, d).conj()).real for d in range(4) for e in range(d)]))
