@@ -5,7 +5,7 @@ import re
 import resource
 import unittest
 
-from lattice_files import Gauge, checksum_xml, lime, payloads, scidac_sums, words
+from lattice_files import Gauge, checksum_xml, lime, payloads, scidac_sums, unpack, words
 from support import BACKEND, DATA, EXAMPLES, CommandTest, needs_mpi
 
 TMLQCD = [DATA / "hmc_4x4x4x4_f64.ildg", EXAMPLES / "hmc_4x4x4x8_f64.ildg", DATA / "hmc_4x6x4x8_f64.ildg"]
@@ -52,12 +52,14 @@ class SaveGauge(CommandTest):
             self.succeed(saving_job("in", format="nersc", precision=precision))
             header, stored = (self.folder / "out").read_bytes().split(b"END_HEADER\n")
             keys = dict(re.findall(r"(\w+) = +(\S+)", header.decode()))
-            traces = [(u[0] + u[4] + u[8]).real / 3 for links in FIELD.links.values() for u in links]
+            self.succeed(saving_job("out", "again"))  # The link trace is that of the links as they are read.
+            u = unpack(*payloads(self.folder / "again", "ildg-binary-data"))
+            traces = [(u[n] + u[n + 4] + u[n + 8]).real / 3 for n in range(0, len(u), 9)]
             self.assertTrue(stored == data)
             self.assertEqual(keys["FLOATING_POINT"], f"IEEE{bits}BIG")
             self.assertEqual(int(keys["CHECKSUM"], 16), sum(words(data, ">")) % 2**32)
             self.assertAlmostEqual(float(keys["PLAQUETTE"]), FIELD.plaquette, delta=1e-12)
-            self.assertAlmostEqual(float(keys["LINK_TRACE"]), sum(traces) / len(traces), delta=1e-12)
+            self.assertAlmostEqual(float(keys["LINK_TRACE"]), sum(traces) / len(traces), delta=1e-15)
 
     def test_a_field_of_several_chunks_comes_back(self):
         for extents in [20, 20, 22, 2], [10, 10, 10, 10]:  # A chunk is some planes of a slice, or some slices.
