@@ -19,6 +19,12 @@ OPTIONAL_RECORDS = {"ildg-data-lfn", "trefoil-provenance"}
 OPTIONAL_NERSC_KEYS = {b"SEQUENCE_NUMBER", b"TREFOIL_TRAJECTORY", b"TREFOIL_ACTION"}
 
 
+def is_within(parts, whole):
+    """In the same order."""
+    rest = iter(whole)
+    return all(part in rest for part in parts)
+
+
 def outline(path):
     """The versions that a file states, and the names of its parts."""
     contents = path.read_bytes()
@@ -48,7 +54,11 @@ class Versions(CommandTest):
         self.assertEqual({path.name for path in self.folder.iterdir()}, {*names, "checkpoint.ildg.previous"})
         for name in names:
             with self.subTest(name):
-                self.assertEqual(outline(self.folder / name), outline(FOLDERS[-1] / name))
+                today, sample = outline(self.folder / name), outline(FOLDERS[-1] / name)
+                if name.endswith((".ildg", ".nersc")):  # Their readers skip the records and keys that they do not know.
+                    self.assertTrue(is_within(sample, today), today)
+                else:
+                    self.assertEqual(today, sample)
 
     def test_fields_and_vectors_of_each_version_are_read(self):
         for folder in FOLDERS:
