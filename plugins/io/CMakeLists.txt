@@ -14,7 +14,7 @@ trefoil_add_plugin(io
     eigenvectors.cpp archives.cpp
     # Gauge fields
     gauge_header.cpp gauge_reader.cpp gauge_report.cpp link_survey.cpp plaquette_sample.cpp read_links.cpp
-    provenance.cpp copies.cpp
+    provenance.cpp copies.cpp link_trace.cpp
     # Nodes
     gauge_file.cpp save_gauge.cpp file_info.cpp propagator.cpp sources.cpp file_source.cpp
     save_eigenvectors.cpp eigenvector_file.cpp

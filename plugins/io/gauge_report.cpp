@@ -16,7 +16,7 @@ void GaugeFindings::describe(Json& report, const char* extents_key) const {
   if (file.fields > 1) report["fields"] = file.fields;
   if (file.trailing_bytes > 0) report["trailing_bytes"] = file.trailing_bytes;
   if (file.provenance.trajectory) report["trajectory"] = *file.provenance.trajectory;
-  if (!file.provenance.chain.empty()) report["chain"] = printable(file.provenance.chain);
+  if (!file.provenance.chain.empty()) report["chain"] = printable(file.provenance.chain, std::string::npos);
   if (!file.provenance.action.empty()) report["action"] = printable(file.provenance.action, std::string::npos);
   const bool has_checksum = file.checksum.kind != Checksum::Kind::none;
   if (has_checksum) report["checksum"] = file.checksum.hex();

@@ -4,6 +4,7 @@
 
 #include "field_type.hpp"
 #include "lime_writer.hpp"
+#include "link_trace.hpp"
 
 namespace trefoil::io {
 namespace {
@@ -94,6 +95,27 @@ std::string provenance_records(double plaquette, const Provenance& provenance) {
   return records + xml_record("trefoil-provenance", xml, Place::alone);
 }
 
+/// Where Grid looks for the trajectory. It requires every element, and compares the link trace and the plaquette.
+std::string grid_record(const Coordinate& extents, int bits, double link_trace, double plaquette,
+                        const Provenance& provenance) {
+  std::string sizes;
+  std::string boundaries;
+  for (const int extent : extents) {
+    sizes += text("<elem>{}</elem>", extent);
+    boundaries += "<elem>PERIODIC</elem>";
+  }
+  const std::string xml = text(
+      "<FieldMetaData><nd>4</nd><dimension>{}</dimension><boundary>{}</boundary><data_start>0</data_start>"
+      "<hdr_version>1.0</hdr_version><storage_format/><link_trace>{:.10f}</link_trace><plaquette>{:.10f}</plaquette>"
+      "<checksum>0</checksum><scidac_checksuma>0</scidac_checksuma><scidac_checksumb>0</scidac_checksumb>"
+      "<sequence_number>{}</sequence_number><data_type>4D_SU3_GAUGE_3x3</data_type><ensemble_id/><ensemble_label/>"
+      "<ildg_lfn>{}</ildg_lfn><creator>Trefoil</creator><creator_hardware/><creation_date/><archive_date/>"
+      "<floating_point>IEEE{}BIG</floating_point></FieldMetaData>",
+      sizes, boundaries, link_trace, plaquette, provenance.trajectory.value_or(0),
+      to_header_text(logical_file_name(provenance)), bits);
+  return xml_record("grid-format", xml, Place::alone);
+}
+
 }  // namespace
 
 GaugeHeader read_ildg_header(const LimeFile& file, const std::optional<Coordinate>& lattice, int field) {
@@ -149,9 +171,13 @@ Checksum write_ildg(OutputFile& file, const Field& links, Encoding encoding, dou
       encoding.bits, extent_tags(extents));
   file.append(xml_record("ildg-format", format, Place::inside));
   file.append(lime_record("ildg-data-lfn", logical_file_name(provenance), Place::inside));
-  const Checksum checksum = append_lime_field(file, "ildg-binary-data", links, encoding);
+  LinkTrace trace(encoding);
+  const Checksum checksum = append_lime_field(file, "ildg-binary-data", links, encoding, std::ref(trace));
   // Last, because QIO wants its own records first.
   file.append(provenance_records(plaquette, provenance));
+  if (provenance.trajectory) {
+    file.append(grid_record(extents, encoding.bits, trace.mean(links.lattice()), plaquette, provenance));
+  }
   return checksum;
 }
 

@@ -116,6 +116,7 @@ std::optional<Coordinate> LimeFile::extents_of(const LimeRecord& field, std::str
   std::string numbers;
   for (const char axis : axis_names) numbers += xml_value(format, std::string{'l', axis}) + ' ';
   if (trimmed(numbers).empty()) numbers = xml_value(text_about(field, {"scidac-private-file-xml"}), "dims");
+  if (numbers.empty()) numbers = xml_items(text_about(field, {"grid-format"}), "dimension");
   if (numbers.empty()) return std::nullopt;
 
   std::string_view rest = trimmed(numbers);

@@ -50,7 +50,7 @@ class LimeFile {
   /// Of kind `none` if the field has none.
   Checksum checksum_of(const LimeRecord& field) const;
 
-  /// These two look in `format`, the text of an ILDG or ETMC format record, and then in the SciDAC records.
+  /// These two look in `format`, the text of an ILDG or ETMC format record, and then in the records of SciDAC and Grid.
   std::optional<Coordinate> extents_of(const LimeRecord& field, std::string_view format) const;
   std::optional<int> bits_of(const LimeRecord& field, std::string_view format) const;
 

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <span>
 
 #include "trefoil/types.hpp"
@@ -24,23 +23,6 @@ inline std::array<Complex, 3> third_row(const Complex* u) {
 }
 
 inline void rebuild_third_row(std::span<Complex> link) { std::ranges::copy(third_row(link.data()), &link[6]); }
-
-/// Gram-Schmidt on the first two rows.
-inline void orthonormalise(std::span<Complex> link) {
-  const auto dot = [&](int a, int b) {
-    Complex sum;
-    for (int j = 0; j < 3; ++j) sum += product(conj(link[3 * a + j]), link[3 * b + j]);
-    return sum;
-  };
-  const auto normalise = [&](int row) {
-    const double length = std::sqrt(dot(row, row).real());
-    for (int j = 0; j < 3; ++j) link[3 * row + j] /= length;
-  };
-  normalise(0);
-  const Complex overlap = dot(0, 1);
-  for (int j = 0; j < 3; ++j) link[3 + j] -= product(overlap, link[j]);
-  normalise(1);
-}
 
 /// Divides by a number of modulus 1.
 inline void remove_phase(std::span<Complex> link, const Complex& phase) {

@@ -3,7 +3,7 @@
 #include <map>
 #include <sstream>
 
-#include "link.hpp"
+#include "link_trace.hpp"
 #include "trefoil/limits.hpp"
 
 namespace trefoil::io {
@@ -92,18 +92,6 @@ Provenance provenance_of(const NerscKeys& keys) {
           from_header_text(keys.value_or("TREFOIL_CHAIN", "")), from_header_text(keys.value_or("TREFOIL_ACTION", ""))};
 }
 
-/// Re tr U as a reader finds it: in 32 bits, after rounding and Gram-Schmidt. The mean is near 0, and PyQUDA requires
-/// it to a relative 1e-9.
-double trace_as_read(const Complex* u, Encoding encoding) {
-  if (encoding.bits == 64) return (u[0] + u[4] + u[8]).real();
-  std::array<Complex, 6> rows;
-  std::array<std::byte, sizeof rows / 2> stored{};
-  encoding.encode({u, rows.size()}, stored);
-  encoding.decode(stored, rows);
-  orthonormalise(rows);
-  return (rows[0] + rows[4] + third_row(rows.data())[2]).real();
-}
-
 /// Its length depends on neither the checksum nor the link trace.
 std::string nersc_header_text(const Coordinate& extents, int bits, double plaquette, double link_trace,
                               const Checksum& checksum, const Provenance& provenance) {
@@ -153,13 +141,9 @@ Checksum write_nersc(OutputFile& file, const Field& links, Encoding encoding, do
                      const Provenance& provenance) {
   const Coordinate& extents = links.lattice().global();
   file.append(nersc_header_text(extents, encoding.bits, plaquette, 0, {Checksum::Kind::nersc}, provenance));
-  double traces = 0;
-  const auto add_traces = [&](std::span<Complex> u, std::int64_t /*first_site*/) {
-    for (std::size_t i = 0; i < u.size(); i += link_size) traces += trace_as_read(&u[i], encoding);
-  };
-  const Checksum checksum = file.append(links, encoding, Checksum::Kind::nersc, add_traces);
-  links.lattice().communicator().sum({&traces, 1});
-  const double link_trace = traces / (3 * dimensions * static_cast<double>(volume(extents)));
+  LinkTrace trace(encoding);
+  const Checksum checksum = file.append(links, encoding, Checksum::Kind::nersc, std::ref(trace));
+  const double link_trace = trace.mean(links.lattice());
   file.overwrite(0, nersc_header_text(extents, encoding.bits, plaquette, link_trace, checksum, provenance));
   return checksum;
 }

@@ -29,9 +29,8 @@ std::string character_data(std::string_view rest) {
   }
 }
 
-}  // namespace
-
-std::string xml_value(std::string_view xml, std::string_view name) {
+/// All that follows the opening tag of the first element `name`; empty if there is none, or it has no content.
+std::string_view after_tag(std::string_view xml, std::string_view name) {
   const std::string wanted = upper_case(name);
   for (take_until(xml, "<"); !xml.empty(); take_until(xml, "<")) {
     if (xml.starts_with("!--")) {
@@ -40,9 +39,23 @@ std::string xml_value(std::string_view xml, std::string_view name) {
     }
     const std::string_view tag = xml.substr(0, xml.find_first_of(" \t\r\n/<>"));
     if (upper_case(tag.substr(tag.find(':') + 1)) != wanted) continue;
-    return take_until(xml, ">").ends_with('/') ? "" : character_data(xml);
+    return take_until(xml, ">").ends_with('/') ? std::string_view() : xml;
   }
-  return "";
+  return {};
+}
+
+}  // namespace
+
+std::string xml_value(std::string_view xml, std::string_view name) { return character_data(after_tag(xml, name)); }
+
+std::string xml_items(std::string_view xml, std::string_view name) {
+  std::string items;
+  xml = after_tag(xml, name);
+  for (take_until(xml, "<"); !xml.empty() && !xml.starts_with('/'); take_until(xml, "<")) {
+    take_until(xml, ">");
+    items += text("{} ", trimmed(take_until(xml, "</")));
+  }
+  return items;
 }
 
 }  // namespace trefoil::io

@@ -10,4 +10,7 @@ namespace trefoil::io {
 /// comments and the letter case of the tag make no difference.
 std::string xml_value(std::string_view xml, std::string_view name);
 
+/// The texts of its children, each followed by a blank.
+std::string xml_items(std::string_view xml, std::string_view name);
+
 }  // namespace trefoil::io

@@ -193,6 +193,16 @@ class FieldTypes(FileTest):
                 self.assert_bad(contents, "fermion fields", datatype)
         self.assert_spinors(fermion_file([self.SPINOR], SMALL) + b"\n")
 
+    def test_grid_may_state_the_extents_in_its_own_record_alone(self):
+        def grid_record(extents):
+            items = "".join(f"\n <elem>{n}</elem>" for n in extents)
+            return lime([("grid-format", f"<dimension>{items}\n</dimension><boundary><elem>P</elem>".encode())])
+
+        self.assert_spinors(grid_record(SMALL) + scidac_field(self.SPINOR, SMALL, "GRID_F_SpinVector4_ColourVector3"))
+        links = lime([("ildg-binary-data", FIELD.data())])
+        self.assert_reads(grid_record(EXTENTS) + links, 0)
+        self.assert_bad(grid_record((1, *EXTENTS)) + links, "four-dimensional")
+
     @needs_mpi
     def test_on_several_ranks(self):
         self.assert_spinors(scidac_file(SMALL) + scidac_field(self.SPINOR, SMALL, "Lattice", spins=4), ranks=2)
