@@ -15,6 +15,7 @@
 #include "io/eigenvectors.hpp"
 #include "io/gauge_header.hpp"
 #include "io/link_survey.hpp"
+#include "io/plaquette_sample.hpp"
 #include "io/read_links.hpp"
 #include "trefoil/chain_files.hpp"
 #include "trefoil/graph.hpp"
@@ -84,10 +85,15 @@ void gauge(std::string_view input) {
   identify_file(as_file(input));
   for (const io::GaugeHeader& header : io::read_gauge_headers(as_file(input), std::nullopt, std::nullopt)) {
     const auto lattice = io::distribute(header.array, context().partition());
+    if (header.order == io::LinkOrder::xyzt) {
+      io::require_fitting_extents(header);
+      io::has_negated_rows(header, time_direction);
+    }
     io::LinkSurvey survey;
     const io::Checksum found = io::read_links(
         header, *lattice, [&](std::span<Complex> links, std::int64_t first) { survey.add(links, first, *lattice); });
     survey.require_periodic(header.array.path, lattice->global());
+    survey.boundary_determinant(time_direction, lattice->global());
     survey.require_su3(header.array.path, lattice->global());
     io::require_checksum(header.array.path, header.checksum, found);
   }
