@@ -70,8 +70,8 @@ struct BatchPass {
       divide(&r[0], factors.load(lane(), 0));
       divide(&r[6], factors.load(lane(), 1));
     }
-    pass.template add_x<true>(&r, site, source);
-    return pass.finish(&r, site, source);
+    pass.template add_x<true>(&r, site, source, 0);
+    return pass.finish(&r, site, source, 0);
   }
 
   TREFOIL_INLINE static Site lane() { return {static_cast<int>(threadIdx.x)}; }

@@ -111,6 +111,10 @@ struct Hop {
   using Site = sdk::Site<sdk::lanes_for<Format>>;
   using Point = sdk::Point<sdk::lanes_for<Format>>;
 
+  /// The flavours that one call works on. A GPU gives each flavour of a site a thread of its own: with both, a thread
+  /// would need so many registers that too few loads are in flight.
+  static constexpr int held = sdk::on_gpu ? 1 : Flavours;
+
   sdk::Geometry geometry;
   int part;
   WilsonCarrier<Format, LinkSize, Flavours> carrier;
@@ -122,33 +126,34 @@ struct Hop {
   int edges[face_count];  ///< The coordinate of each face that is an edge, and otherwise -1.
   bool has_edges;
 
-  /// sums[flavour] += H in, each term with its factor. With `InnerGhostsInX`, the inner part reads the halo in x, which
-  /// is then no edge.
+  /// sums[f] += H in, for the items from the first on and each term with its factor. With `InnerGhostsInX`, the inner
+  /// part reads the halo in x, which is then no edge.
   template <bool InnerGhostsInX, int... D>
-  TREFOIL_INLINE void add(Spinor* sums, Site site, int source, std::integer_sequence<int, D...> /*directions*/) const {
+  TREFOIL_INLINE void add(Spinor* sums, Site site, int first_item,
+                          std::integer_sequence<int, D...> /*directions*/) const {
     const Point point = geometry.point(site, part);
     // Edges come first: after the inner hops, a compiler would hold those hops' loads in registers for them.
     if (has_edges && sdk::any((((point.x[D] == edges[2 * D]) | (point.x[D] == edges[2 * D + 1])) | ...))) {
-      ((add_edge<D, +1>(sums, site, point, source), add_edge<D, -1>(sums, site, point, source)), ...);
+      ((add_edge<D, +1>(sums, site, point, first_item), add_edge<D, -1>(sums, site, point, first_item)), ...);
     }
-    ((add_inner<D, +1, (InnerGhostsInX && D == 0)>(sums, site, point, source),
-      add_inner<D, -1, (InnerGhostsInX && D == 0)>(sums, site, point, source)),
+    ((add_inner<D, +1, (InnerGhostsInX && D == 0)>(sums, site, point, first_item),
+      add_inner<D, -1, (InnerGhostsInX && D == 0)>(sums, site, point, first_item)),
      ...);
   }
 
   template <int Direction, int Step, bool WithGhosts>
-  TREFOIL_INLINE void add_inner(Spinor* sums, Site site, const Point& point, int source) const {
+  TREFOIL_INLINE void add_inner(Spinor* sums, Site site, const Point& point, int first_item) const {
     const Real factor = factors[face_of(Direction, Step)];
     const Real face_weight = inner_weights[face_of(Direction, Step)];
     const auto leaves = geometry.leaves(point, Direction, Step);
     if (!sdk::on_gpu && (factor == 0 || (face_weight == 0 && sdk::all(leaves)))) return;
     const R weight = sdk::select(leaves, sdk::broadcast<R>(face_weight), sdk::broadcast<R>(factor));
     TREFOIL_UNROLL
-    for (int f = 0; f < Flavours; ++f) {
+    for (int f = 0; f < held; ++f) {
       if constexpr (!sdk::on_gpu && Format::precision != Precision::half) {
-        add_in_place<Direction, Step>(sums[f], site, point, Flavours * source + f, weight);
+        add_in_place<Direction, Step>(sums[f], site, point, first_item + f, weight);
       } else {
-        add_decoded<Direction, Step, WithGhosts>(sums[f], site, point, Flavours * source + f, weight);
+        add_decoded<Direction, Step, WithGhosts>(sums[f], site, point, first_item + f, weight);
       }
     }
   }
@@ -179,15 +184,15 @@ struct Hop {
   }
 
   template <int Direction, int Step>
-  TREFOIL_INLINE void add_edge(Spinor* sums, Site site, const Point& point, int source) const {
+  TREFOIL_INLINE void add_edge(Spinor* sums, Site site, const Point& point, int first_item) const {
     const Real factor = factors[face_of(Direction, Step)];
     const auto leaves = point.x[Direction] == edges[face_of(Direction, Step)];
     if (!sdk::any(leaves)) return;
     const Cx<Real> phase = phases[face_of(Direction, Step)];
     const R weight = sdk::select(leaves, sdk::broadcast<R>(factor * (phase.im == 0 ? phase.re : 1)), R{});
     TREFOIL_UNROLL
-    for (int f = 0; f < Flavours; ++f) {
-      const int item = Flavours * source + f;
+    for (int f = 0; f < held; ++f) {
+      const int item = first_item + f;
       R scaled = weight;
       HalfSpinor<R> h = ghosts.has(Direction) ? ghosts.template load<Direction, Step>(geometry, point, item)
                                               : from_neighbour<Direction, Step>(site, point, item, scaled);

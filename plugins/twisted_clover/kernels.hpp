@@ -27,7 +27,7 @@ struct Parameters {
 
 /// One pass over the sites of a parity, from which every form of the operator is made:
 ///
-///   out = a r + b out,   r = factor [A^-1] [H] in + [[A] x] - [source]
+///   out = a r + b previous,   r = factor [A^-1] [H] in + [[A] x] + [source_weight source]
 ///
 /// With Adjoint::yes, A and H are replaced by their adjoints.
 struct Pass {
@@ -38,10 +38,12 @@ struct Pass {
   double factor = 1;
   std::optional<Fields> x = std::nullopt;
   std::optional<Fields> source = std::nullopt;
+  double source_weight = 1;
   Local local = Local::none;
   Adjoint adjoint = Adjoint::no;
   Coefficient a = 1.0;
   Coefficient b = 0.0;
+  std::optional<Fields> previous = std::nullopt;  ///< If absent, `out`.
   bool wants_norm = false;
   double rho = 0;                                 ///< Added to the twist 2 kappa mu.
   std::optional<int> only_face = std::nullopt;    ///< Keeps one of the eight terms of H, numbered as by `face_of`.

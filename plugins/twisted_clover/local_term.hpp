@@ -7,6 +7,7 @@
 #pragma once
 
 #include "clover.hpp"
+#include "flavour_lanes.hpp"
 
 namespace trefoil::twisted_clover {
 
@@ -41,6 +42,8 @@ struct LocalTerm {
   using Spinor = sdk::Spinor<R>;
   using Site = sdk::Site<sdk::lanes_for<Format>>;
 
+  static constexpr bool in_lanes = sdk::on_gpu && Flavours == 2;
+
   LocalTerm() = default;
   LocalTerm(typename Blocks<Format>::Word* blocks, double t, double s)
       : clover(blocks), twist(static_cast<Real>(t)), splitting(static_cast<Real>(s)), triangular(t, s) {}
@@ -49,17 +52,45 @@ struct LocalTerm {
   Real twist, splitting;
   TriangularFlavours<Real> triangular;
 
-  /// y = A^-1 y
+  /// y = A^-1 y, for the flavours that a call holds.
   template <bool Clover>
   TREFOIL_INLINE void divide(Spinor* y, Site site) const {
-    TREFOIL_UNROLL
-    for (int chirality = 0; chirality < 2; ++chirality) {
-      if constexpr (Flavours == 1) {
-        solve<Clover>(&y[0][6 * chirality], site, chirality, shift(chirality));
-      } else {
-        divide_pair<Clover>(&y[chirality][6 * chirality], &y[1 - chirality][6 * chirality], site, chirality);
+    if constexpr (in_lanes) {
+      divide_in_lanes<Clover>(y[0], site);
+    } else {
+      TREFOIL_UNROLL
+      for (int chirality = 0; chirality < 2; ++chirality) {
+        if constexpr (Flavours == 1) {
+          solve<Clover>(&y[0][6 * chirality], site, chirality, shift(chirality));
+        } else {
+          divide_pair<Clover>(&y[chirality][6 * chirality], &y[1 - chirality][6 * chirality], site, chirality);
+        }
       }
     }
+  }
+
+  /// The two threads of a site swap half their numbers, so that that of flavour f solves for both on chirality f.
+  template <bool Clover>
+  TREFOIL_INLINE void divide_in_lanes(Spinor& y, Site site) const {
+    const bool upper = lane_flavour() == 0;
+    Cx<R> own[6];
+    Cx<R> other[6];
+    TREFOIL_UNROLL
+    for (int i = 0; i < 6; ++i) {
+      own[i] = either(upper, y[i], y[6 + i]);
+      other[i] = of_other_flavour(either(upper, y[6 + i], y[i]));
+    }
+    divide_pair<Clover>(own, other, site, lane_flavour());
+    TREFOIL_UNROLL
+    for (int i = 0; i < 6; ++i) {
+      const Cx<R> returned = of_other_flavour(other[i]);
+      y[i] = either(upper, own[i], returned);
+      y[6 + i] = either(upper, returned, own[i]);
+    }
+  }
+
+  TREFOIL_INLINE static Cx<R> either(bool first, const Cx<R>& a, const Cx<R>& b) {
+    return {first ? a.re : b.re, first ? a.im : b.im};
   }
 
   /// sums += A x, for an x that has this one flavour only.
@@ -67,9 +98,14 @@ struct LocalTerm {
   TREFOIL_INLINE void add_product(Spinor* sums, Site site, const Spinor& x, int flavour) const {
     TREFOIL_UNROLL
     for (int chirality = 0; chirality < 2; ++chirality) {
-      multiply<Clover>(&sums[flavour][6 * chirality], site, chirality, shift(chirality ^ flavour), x);
+      multiply<Clover>(&sums[in_lanes ? 0 : flavour][6 * chirality], site, chirality, shift(chirality ^ flavour), x);
     }
-    if constexpr (Flavours == 2) sums[1 - flavour] = sums[1 - flavour] - sdk::broadcast<R>(splitting) * x;
+    if constexpr (in_lanes) {
+      TREFOIL_UNROLL
+      for (int i = 0; i < 12; ++i) sums[0][i] = sums[0][i] - splitting * of_other_flavour(x[i]);
+    } else if constexpr (Flavours == 2) {
+      sums[1 - flavour] = sums[1 - flavour] - sdk::broadcast<R>(splitting) * x;
+    }
   }
 
   TREFOIL_INLINE Cx<Real> shift(int flips) const { return {1, flips == 0 ? twist : -twist}; }

@@ -14,19 +14,20 @@ struct PassKernel {
   static constexpr int lanes = sdk::lanes_for<Format>;
   static constexpr bool items_share_data = true;
   static constexpr int gpu_registers = sizeof(Real) == sizeof(double)         ? 255
-                                       : Flavours == 2                        ? 168
                                        : Format::precision == Precision::half ? 96
                                                                               : 128;
+  static constexpr int held = Hop<Format, LinkSize, Flavours>::held;
   using R = sdk::Simd<Real, lanes>;
   using Spinor = sdk::Spinor<R>;
   using Site = sdk::Site<lanes>;
 
   Hop<Format, LinkSize, Flavours> hop;
   LocalTerm<Format, Flavours> local_term, adjoint_local_term;
-  sdk::BatchView<Format, 12> out, x, subtracted, inverted;
+  sdk::BatchView<Format, 12> out, previous, x, added, inverted;
   sdk::Coefficients a, b;
+  Real added_weight;
   Pass::Local local;
-  bool has_in, hops, has_x, subtracts, scales, reads_out, wants_norm, inverts_out;
+  bool has_in, hops, has_x, has_added, scales, has_previous, wants_norm, inverts_out;
 
   /// A constant group count saves the address arithmetic.
   TREFOIL_INLINE static sdk::View<Format, 12> spinors(const sdk::BatchView<Format, 12>& batch, int source) {
@@ -34,19 +35,19 @@ struct PassKernel {
   }
 
   template <bool Clover>
-  TREFOIL_INLINE void add_local_terms(Spinor* r, Site site, int source) const {
+  TREFOIL_INLINE void add_local_terms(Spinor* r, Site site, int source, int first) const {
     if (local == Pass::Local::inverse_on_in) local_term.template divide<Clover>(r, site);
-    add_x<Clover>(r, site, source);
+    add_x<Clover>(r, site, source, first);
   }
 
   template <bool Clover>
-  TREFOIL_INLINE void add_x(Spinor* r, Site site, int source) const {
+  TREFOIL_INLINE void add_x(Spinor* r, Site site, int source, int first) const {
     if (!has_x) return;
     TREFOIL_UNROLL
-    for (int f = 0; f < Flavours; ++f) {
-      const Spinor& mine = spinors(x, source).template borrow<Reuse::once>(site, f);
+    for (int f = 0; f < held; ++f) {
+      const Spinor& mine = spinors(x, source).template borrow<Reuse::once>(site, first + f);
       if (local == Pass::Local::diagonal_on_x) {
-        local_term.template add_product<Clover>(r, site, mine, f);
+        local_term.template add_product<Clover>(r, site, mine, first + f);
       } else {
         TREFOIL_UNROLL
         for (int i = 0; i < 12; ++i) r[f][i] = r[f][i] + mine[i];
@@ -54,54 +55,59 @@ struct PassKernel {
     }
   }
 
-  TREFOIL_INLINE sdk::Term<lanes> operator()(Site site, int source) const { return run<false>(site, source); }
+  TREFOIL_INLINE sdk::Term<lanes> operator()(Site site, int source) const { return run<false>(site, source, 0); }
 
+  /// For the `held` flavours from the `first` on.
   template <bool InnerGhostsInX>
-  TREFOIL_INLINE sdk::Term<lanes> run(Site site, int source) const {
-    Spinor r[Flavours];
+  TREFOIL_INLINE sdk::Term<lanes> run(Site site, int source, int first) const {
+    Spinor r[held];
     TREFOIL_UNROLL
-    for (int f = 0; f < Flavours; ++f) {
-      spinors(out, source).prefetch(site, f);
+    for (int f = 0; f < held; ++f) {
+      spinors(out, source).prefetch(site, first + f);
       TREFOIL_UNROLL
       for (int i = 0; i < 12; ++i) r[f][i] = {R{}, R{}};
     }
     if (hops) {
-      hop.template add<InnerGhostsInX>(r, site, source, std::make_integer_sequence<int, dimensions>{});
+      hop.template add<InnerGhostsInX>(r, site, Flavours * source + first,
+                                       std::make_integer_sequence<int, dimensions>{});
     } else if (has_in) {
       TREFOIL_UNROLL
-      for (int f = 0; f < Flavours; ++f)
-        r[f] = sdk::broadcast<R>(hop.factors[0]) * spinors(hop.carrier.in, source).load(site, f);
+      for (int f = 0; f < held; ++f)
+        r[f] = sdk::broadcast<R>(hop.factors[0]) * spinors(hop.carrier.in, source).load(site, first + f);
     }
     if (local_term.clover != nullptr) {
-      add_local_terms<true>(r, site, source);
+      add_local_terms<true>(r, site, source, first);
     } else {
-      add_local_terms<false>(r, site, source);
+      add_local_terms<false>(r, site, source, first);
     }
-    const sdk::Term<lanes> norm = finish(r, site, source);
-    if (inverts_out) store_inverted(r, site, source);
+    const sdk::Term<lanes> norm = finish(r, site, source, first);
+    if (inverts_out) store_inverted(r, site, source, first);
     return norm;
   }
 
-  TREFOIL_INLINE void store_inverted(Spinor* r, Site site, int source) const {
+  TREFOIL_INLINE void store_inverted(Spinor* r, Site site, int source, int first) const {
     if (local_term.clover != nullptr) {
       adjoint_local_term.template divide<true>(r, site);
     } else {
       adjoint_local_term.template divide<false>(r, site);
     }
     TREFOIL_UNROLL
-    for (int f = 0; f < Flavours; ++f) spinors(inverted, source).store(site, r[f], f);
+    for (int f = 0; f < held; ++f) spinors(inverted, source).store(site, r[f], first + f);
   }
 
-  /// out = a (r - subtracted) + b out
-  TREFOIL_INLINE sdk::Term<lanes> finish(Spinor* r, Site site, int source) const {
-    const auto result = spinors(out, source);
+  /// out = a (r + added_weight added) + b previous
+  TREFOIL_INLINE sdk::Term<lanes> finish(Spinor* r, Site site, int source, int first) const {
     sdk::Term<lanes> sum{};
     TREFOIL_UNROLL
-    for (int f = 0; f < Flavours; ++f) {
-      if (subtracts) subtract(r[f], spinors(subtracted, source).template borrow<Reuse::once>(site, f));
+    for (int f = 0; f < held; ++f) {
+      if (has_added)
+        add_scaled(r[f], added_weight, spinors(added, source).template borrow<Reuse::once>(site, first + f));
       if (scales) scale(r[f], a.template get<R>(source));
-      if (reads_out) add_scaled(r[f], b.template get<R>(source), result.template borrow<Reuse::often>(site, f));
-      result.store(site, r[f], f);
+      if (has_previous) {
+        add_scaled(r[f], b.template get<R>(source),
+                   spinors(previous, source).template borrow<Reuse::often>(site, first + f));
+      }
+      spinors(out, source).store(site, r[f], first + f);
       if (wants_norm) sum = sum + norm2(r[f]);
     }
     return sum;
@@ -113,9 +119,9 @@ struct PassKernel {
     for (int i = 0; i < 12; ++i) y[i] = factor * y[i];
   }
 
-  TREFOIL_STAGE static void subtract(Spinor& y, const Spinor& term) {
+  TREFOIL_STAGE static void add_scaled(Spinor& y, Real factor, const Spinor& term) {
     TREFOIL_UNROLL
-    for (int i = 0; i < 12; ++i) y[i] = y[i] - term[i];
+    for (int i = 0; i < 12; ++i) y[i] = y[i] + sdk::broadcast<R>(factor) * term[i];
   }
 
   TREFOIL_STAGE static void add_scaled(Spinor& y, Cx<R> factor, const Spinor& term) {
@@ -128,7 +134,7 @@ struct PassKernel {
 template <class Kernel>
 struct WithInnerGhostsInX : Kernel {
   TREFOIL_INLINE auto operator()(typename Kernel::Site site, int source) const {
-    return this->template run<true>(site, source);
+    return this->template run<true>(site, source, 0);
   }
 };
 

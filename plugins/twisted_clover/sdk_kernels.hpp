@@ -51,7 +51,7 @@ class SdkKernels final : public Kernels {
   std::optional<Scalars> run(const Pass& pass) override {
     const int part = pass.out.space().first_part();
     std::optional<sdk::Sum<Kernel::lanes>> sum;
-    if (pass.wants_norm) sum.emplace(pass.out.space(), pass.out.size(), 1);
+    if (pass.wants_norm) sum.emplace(pass.out.space(), pass.out.size(), rows);
     sdk::for_each_chunk(pass.out.size(), [&](sdk::Chunk chunk) {
       const Kernel kernel = kernel_of(pass, chunk);
       const auto compute = [&](sdk::Range range, const sdk::Ghosts<Format, 6>& ghosts) {
@@ -72,6 +72,9 @@ class SdkKernels final : public Kernels {
   using Real = typename Format::Real;
   using Links = StoredLinks<Format, LinkSize>;
   using Kernel = PassKernel<Format, LinkSize, Flavours>;
+
+  /// The items that a launch has for one source.
+  static constexpr int rows = Flavours / Kernel::held;
 
   Links links(int part) const { return {links_[part].template as<typename Links::View::Word>()}; }
   auto* clover(int part) const { return clover_[part].template as<typename Blocks<Format>::Word>(); }
@@ -97,15 +100,17 @@ class SdkKernels final : public Kernels {
     k.local = pass.local;
     k.has_x = pass.x.has_value();
     if (k.has_x) k.x = {*pass.x, chunk, part};
-    k.subtracts = pass.source.has_value();
-    if (k.subtracts) k.subtracted = {*pass.source, chunk, part};
+    k.has_added = pass.source.has_value();
+    if (k.has_added) k.added = {*pass.source, chunk, part};
+    k.added_weight = static_cast<Real>(pass.source_weight);
     k.out = {pass.out, chunk, part};
+    k.previous = pass.previous ? decltype(k.out){*pass.previous, chunk, part} : k.out;
     k.inverts_out = pass.inverted.has_value();
     if (k.inverts_out) k.inverted = {*pass.inverted, chunk, part};
     k.a = {pass.a, chunk};
     k.b = {pass.b, chunk};
     k.scales = !pass.a.is(1);
-    k.reads_out = !pass.b.is(0);
+    k.has_previous = !pass.b.is(0);
     k.wants_norm = pass.wants_norm;
     return k;
   }
@@ -124,8 +129,13 @@ class SdkKernels final : public Kernels {
     if constexpr (Format::precision != Precision::double_ && LinkSize == 6 && Flavours == 1) {
       if (BatchPass<Format>{kernel}.try_launch(*space_.backend, range, sources, partials)) return;
     }
+    if constexpr (Flavours == 2) {
+      InFlavourLanes<Kernel>{kernel}.launch(*space_.backend, range, sources, partials);
+    } else
 #endif
-    sdk::for_each(*space_.backend, range, sources, kernel, partials);
+    {
+      sdk::for_each(*space_.backend, range, sources, kernel, partials);
+    }
   }
 
   /// A face has the boundary phase if it is also a face of the whole lattice.

@@ -49,7 +49,10 @@ __device__ __forceinline__ int4 load_once(const int4* address) {
 __device__ __forceinline__ void prefetch(const void* /*address*/) {}
 
 /// The value of the thread whose number differs from this one's in the bits of `distance`, within the same groups.
-__device__ __forceinline__ float swap_with(float value, unsigned distance) { return __shfl_xor(value, distance, 32); }
+template <class T>
+__device__ __forceinline__ T swap_with(T value, unsigned distance) {
+  return __shfl_xor(value, distance, 32);
+}
 
 /// Makes the compiler forget what it has derived from these words, and so not keep that in registers.
 __device__ __forceinline__ void obscure(int4& words) {
@@ -81,7 +84,8 @@ __device__ __forceinline__ void prefetch(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
 }
 
-__device__ __forceinline__ float swap_with(float value, unsigned distance) {
+template <class T>
+__device__ __forceinline__ T swap_with(T value, unsigned distance) {
   return __shfl_xor_sync(~0U, value, distance, 32);
 }
 
