@@ -1,5 +1,6 @@
 // An item is one group of components of one field.
 #include "kernels.hpp"
+#include "trefoil/blas.hpp"
 #include "trefoil/sdk/coefficients.hpp"
 #include "trefoil/sdk/geometry.hpp"
 #include "trefoil/sdk/launch.hpp"
@@ -55,6 +56,38 @@ struct AxpyXpby {
                                    sdk::convert<typename X::Real>(old_p));
     p[field].store(site, new_p, group);
     x[field].store(site, new_x, group);
+  }
+};
+
+/// For each r_k in turn, p = r_k + beta_k p and x += alpha_k p. The pairs of p and x are the faster index of the items,
+/// so all but the first find r_k in the cache.
+template <class F, int N>
+struct DeferredSteps {
+  using Fine = sdk::Floating<typename F::Real>;
+  using R = Simd<typename F::Real, sdk::lanes_for<F>>;
+  static constexpr int lanes = sdk::lanes_for<F>;
+  static constexpr bool items_share_data = true;
+  static constexpr int most_pairs = 8;  ///< The coefficients of so many fit a kernel's arguments.
+  static_assert(most_deferred_steps <= sdk::batch_limit);
+
+  BatchView<F, N> r;
+  BatchView<Fine, N> p, x;
+  int steps, pairs;
+  typename F::Real beta[most_pairs * most_deferred_steps] = {};
+  typename F::Real alpha[most_pairs * most_deferred_steps] = {};
+
+  TREFOIL_INLINE void operator()(Site<lanes> site, int item) const {
+    const int pair = item % pairs;
+    const int group = item / pairs;
+    auto direction = p[pair].load(site, group);
+    auto sum = sdk::zero<R, N>();  // Added to x at the end, which rounds x once.
+    for (int k = 0; k < steps; ++k) {
+      direction =
+          r[k].template load<sdk::Reuse::later>(site, group) + sdk::broadcast<R>(beta[pair * steps + k]) * direction;
+      sum = sum + sdk::broadcast<R>(alpha[pair * steps + k]) * direction;
+    }
+    p[pair].store(site, direction, group);
+    x[pair].store(site, x[pair].load(site, group) + sum, group);
   }
 };
 
@@ -238,6 +271,24 @@ class SdkBlas final : public BlasKernels {
           });
         }
       });
+    });
+  }
+
+  void take_deferred_steps(Fields r, std::span<const double> beta, Fields p, std::span<const double> alpha,
+                           Fields x) const override {
+    const Space& space = r.space();
+    const auto steps = static_cast<int>(r.size());
+    sdk::with_layout(space, [&]<class F, int N>(sdk::View<F, N>) {
+      using Kernel = DeferredSteps<F, N>;
+      for (int first = 0; first < std::ssize(p); first += Kernel::most_pairs) {
+        const Chunk pairs{first, std::min(int{Kernel::most_pairs}, static_cast<int>(p.size()) - first)};
+        for (int part = space.first_part(); part < space.end_part(); ++part) {
+          Kernel kernel{{r, {0, steps}, part}, {p, pairs, part}, {x, pairs, part}, steps, pairs.count};
+          std::copy_n(&beta[first * r.size()], pairs.count * steps, kernel.beta);
+          std::copy_n(&alpha[first * r.size()], pairs.count * steps, kernel.alpha);
+          sdk::for_each(*space.backend, {space.lattice->sites_in(part)}, pairs.count * kernel.r.groups, kernel);
+        }
+      }
     });
   }
 

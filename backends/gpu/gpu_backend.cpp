@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "../common/kernels.hpp"
+#include "event_clock.hpp"
 #include "profiler_ranges.hpp"
 #include "trefoil/context.hpp"
 #include "trefoil/plugin.hpp"
@@ -107,6 +108,8 @@ class GpuBackend final : public Backend {
   void side_copy(void* to, const void* from, std::size_t bytes) override { copy_on(to, from, bytes, side_); }
   void side_wait() override { check(TREFOIL_VENDOR(StreamSynchronize)(side_), "copying halos"); }
   void side_join() override { order(side_, main_); }
+
+  std::unique_ptr<QueueClock> make_clock() override { return std::make_unique<EventClock>(main_); }
 
   void begin_range(const char* name) override {
     if (ranges_.push != nullptr) ranges_.push(name);

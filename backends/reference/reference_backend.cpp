@@ -50,7 +50,7 @@ Complex value_of(const Coefficient& coefficient, std::size_t field) {
   Complex value = coefficient.factor(field);
   if (coefficient.numerator) value *= coefficient.numerator->data()[field];
   if (!coefficient.denominator) return value;
-  const Complex denominator = coefficient.denominator->data()[field];
+  const Complex denominator = coefficient.denominator->data()[field] + coefficient.offset;
   return denominator == 0.0 ? 0.0 : value / denominator;
 }
 

@@ -57,6 +57,24 @@ void axpy_xpby(const Coefficient& a, Fields p, Fields x, Fields r, const Coeffic
   kernels.axpy_xpby(a, p, x, r, b);
 }
 
+void take_deferred_steps(Fields r, std::span<const double> beta, Fields p, std::span<const double> alpha, Fields x) {
+  const Space& space = space_of(r);
+  require_space(p, space.with(std::max(space.precision, Precision::single)), p.size());
+  require_space(x, space_of(p), p.size());
+  if (r.size() > most_deferred_steps || beta.size() != r.size() * p.size() || alpha.size() != beta.size()) {
+    throw std::invalid_argument("take_deferred_steps: too many steps, or not one alpha and beta for each");
+  }
+  space.backend->blas().take_deferred_steps(r, beta, p, alpha, x);
+}
+
+void BlasKernels::take_deferred_steps(Fields r, std::span<const double> beta, Fields p, std::span<const double> alpha,
+                                      Fields x) const {
+  for (std::size_t n = 0; n < beta.size(); ++n) {
+    axpby(1.0, r[n % r.size()], beta[n], p[n / r.size()]);
+    axpby(alpha[n], p[n / r.size()], 1.0, x[n / r.size()]);
+  }
+}
+
 Scalars norm2(Fields x) { return over_ranks(space_of(x).backend->blas().norm2(x), x); }
 
 Scalars dot(Fields x, Fields y) {
@@ -103,6 +121,21 @@ std::vector<Complex> dot_by_time(const Field& x, const Field& y) {
   return slices;
 }
 
-double norm(const Field& x) { return std::sqrt(norm2(x).read_real().front()); }
+double norm(const Field& x) { return norms(x, norm2(x)).front(); }
+
+std::vector<double> norms(Fields x, const Scalars& squares) {
+  constexpr double least_sound_square = 0x1p-900;  // Below it, the terms of the sum may have lost digits.
+  std::vector<double> sizes = squares.read_real();
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    const bool in_range = !(sizes[i] < least_sound_square) && !std::isinf(sizes[i]);
+    if (in_range || x.space().precision != Precision::double_) {
+      sizes[i] = std::sqrt(sizes[i]);
+    } else {
+      const double scale = sizes[i] < 1 ? 0x1p600 : 0x1p-600;
+      sizes[i] = std::sqrt(axpby_norm2(scale, x[i], 0.0, Field(x.space())).read_real().front()) / scale;
+    }
+  }
+  return sizes;
+}
 
 }  // namespace trefoil

@@ -42,14 +42,19 @@ template Precision Config::get(std::string_view) const;
 std::string Config::claimed_file(std::string_view key, bool writes) const {
   std::string name = std::filesystem::path(graph_->job_.folder) / get<std::string>(key);
   graph_->claim_file(name, path(key), writes);
+  graph_->file_names_[path(key)] = name;
   return name;
 }
 
 const FileUses& Config::files() const { return graph_->files_; }
 
-void Config::settle(std::string_view key, const Json& value) const { graph_->settle(path(key), value); }
+void Config::settle(std::string_view key, const Json& value) const {
+  settle_value(graph_->job_, context().registry(), path(key), value);
+}
 
 const std::vector<std::pair<std::string, std::shared_ptr<Node>>>& Config::built_nodes() const { return graph_->built_; }
+
+void Config::hold(const std::string& node_path) const { graph_->note_hold(path_, node_path); }
 
 Config Config::of(std::string_view key) const {
   const Json& value = graph_->effective_job().at(Json::json_pointer(path(key)));

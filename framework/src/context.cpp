@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <nlohmann/json.hpp>
 
 #include "trefoil/error.hpp"
 #include "trefoil/format.hpp"
@@ -12,6 +13,13 @@ namespace trefoil {
 
 Context::Context(ContextOptions options) : options_(std::move(options)), registry_(options_.plugin_folders) {
   for (const std::string& problem : registry_.problems()) log().warn(problem);
+  const Partition& split = partition();
+  require_agreement(communicator(),
+                    {{"backend", options_.backend},
+                     {"grid", split.grid ? to_string(*split.grid, ",") : "chosen"},
+                     {"rank_order", split.rank_order},
+                     {"forced_halos", split.forced_halos}},
+                    "the settings");
   choose_backend();
 }
 

@@ -1,10 +1,35 @@
 #include "trefoil/formula_operator.hpp"
 
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
 #include "trefoil/boundary.hpp"
 #include "trefoil/gauge_field.hpp"
 #include "trefoil/stencil_plan.hpp"
 
 namespace trefoil {
+
+/// A node's keys, in the form of an Origin: the numbers, and a text for all else.
+struct OriginKeys {
+  OriginKeys(const Config& config, const std::vector<std::string>& local_keys) {
+    nlohmann::json keys = config.json();
+    keys.erase("gauge");
+    for (const std::string& key : local_keys) {
+      if (!keys.value(key, nlohmann::json()).is_number()) continue;
+      local.push_back(keys[key]);
+      keys.erase(key);
+    }
+    keys = keys.flatten();
+    for (nlohmann::json& value : keys) {
+      if (value.is_number()) hops.push_back(std::exchange(value, nullptr));
+    }
+    kind = keys.dump(-1, ' ', false, Json::error_handler_t::replace);
+  }
+
+  std::string kind;
+  std::vector<double> hops;
+  std::vector<double> local;
+};
 
 struct FormulaOperator::Shared {
   struct Copy {
@@ -12,16 +37,18 @@ struct FormulaOperator::Shared {
     std::optional<std::uint64_t> version;
   };
 
+  OriginKeys keys;
   Traits traits;
-  std::string path;
   std::shared_ptr<const GaugeField> gauge;
   std::array<Complex, 4> phases;
   std::array<Copy, 3> copies = {};  ///< By precision.
 };
 
 FormulaOperator::FormulaOperator(const Config& config, Traits traits)
-    : FormulaOperator(std::make_shared<Shared>(Shared{std::move(traits), config.path(),
-                                                      config.node<GaugeField>("gauge"), boundary_phases(config)}),
+    : FormulaOperator(std::make_shared<Shared>(Shared{{config, traits.local_keys},
+                                                      std::move(traits),
+                                                      config.node<GaugeField>("gauge"),
+                                                      boundary_phases(config)}),
                       Precision::double_) {}
 
 FormulaOperator::FormulaOperator(std::shared_ptr<Shared> shared, Precision precision)
@@ -33,8 +60,11 @@ FormulaOperator::FormulaOperator(std::shared_ptr<Shared> shared, Precision preci
 
 bool FormulaOperator::positive() const { return shared_->traits.positive; }
 Chirality FormulaOperator::chirality() const { return shared_->traits.chirality; }
+double FormulaOperator::twist() const { return shared_->traits.twist; }
+
 Origin FormulaOperator::origin() const {
-  return {shared_->gauge.get(), shared_->gauge->version(), shared_->path, {}, {}};
+  const OriginKeys& keys = shared_->keys;
+  return {shared_->gauge.get(), shared_->gauge->version(), keys.kind, keys.hops, keys.local};
 }
 
 OperatorPtr FormulaOperator::copy_in(Precision precision) const {

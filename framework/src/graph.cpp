@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <tuple>
 
-#include "trefoil/adaptive.hpp"
+#include "paths.hpp"
 #include "trefoil/config.hpp"
 #include "trefoil/force_term.hpp"
 #include "trefoil/format.hpp"
+#include "trefoil/solver.hpp"
 #include "trefoil/validation.hpp"
 
 namespace trefoil {
@@ -15,34 +16,33 @@ namespace {
 /// Unwinds the construction of a node that needs one whose fault is already listed.
 class NeedsBrokenNode : public std::exception {};
 
-bool within(const std::string& inner, const std::string& path) {
-  return inner == path || inner.starts_with(path + "/");
-}
-
-/// The named node in which a path lies, or "/tasks".
-std::string outermost(const std::string& path) {
-  constexpr std::string_view nodes = "/nodes/";
-  return path.starts_with(nodes) ? path.substr(0, path.find('/', nodes.size())) : "/tasks";
-}
+/// Tasks are built anew together, so they count as one user.
+std::string user_at(const std::string& path) { return path.starts_with("/nodes/") ? outermost(path) : "/tasks"; }
 
 }  // namespace
 
-Graph::Graph(Context& context, Job job) : context_(context), job_(std::move(job)), written_(job_.document) {
+Graph::Graph(Context& context, Job job, Residence residence)
+    : context_(context), job_(std::move(job)), written_(job_.document) {
+  require_agreement(context.communicator(), written_, "the job");
   broken_ = validate(job_, context.registry());
   if (!job_.file.empty()) claim_file(job_.file, "the job file", false);
-  const std::size_t declared_before = context.backend()->pool().declared();
   build_all();
+  require_agreement(context.communicator(), file_names_, "the job's files");
 
-  memory_.nodes = context.backend()->pool().declared() - declared_before;
-  for (const auto& task : tasks_) memory_.workspace = std::max(memory_.workspace, task->workspace());
-  for (const auto& [path, node] : built_) {
-    const auto* adaptive = dynamic_cast<const Adaptive*>(node.get());
-    if (adaptive != nullptr) memory_.workspace = std::max(memory_.workspace, adaptive->workspace());
+  memory_ = need_of_whole_job();
+  if (residence == Residence::while_needed) {
+    plan_stages();
+    measure_stages();
   }
+  warn_of_unused_terms();
+  if (context.backend()->uses_host_memory()) program_memory_ = resident_memory();
+}
+
+void Graph::warn_of_unused_terms() const {
   for (const auto& [path, node] : built_) {
     const bool named_term = path == outermost(path) && dynamic_cast<const ForceTerm*>(node.get()) != nullptr;
     if (named_term && !tasks_.empty() && !with_users(path).contains("/tasks")) {
-      context.log().warn(path + ": no task uses this force term; list it in a level's `terms`, or remove it");
+      context_.log().warn(path + ": no task uses this force term; list it in a level's `terms`, or remove it");
     }
   }
 }
@@ -68,12 +68,6 @@ void Graph::build_all() {
   if (!job_.faults.empty()) throw InputError(job_.faults);
 }
 
-std::size_t Graph::expected_peak() const {
-  std::size_t workspace = memory_.workspace;
-  for (const auto& task : tasks_) workspace = std::max(workspace, task->expected_workspace());
-  return memory_.nodes + workspace;
-}
-
 std::shared_ptr<Node> Graph::named(const std::string& name) {
   if (!job_.document["nodes"].contains(name)) throw InputError(text("the job has no node \"{}\"", name));
   try {
@@ -84,8 +78,14 @@ std::shared_ptr<Node> Graph::named(const std::string& name) {
 }
 
 void Graph::define(const std::string& name, const Json& node) {
-  forget(node_path(name));
-  settle(node_path(name), node);
+  const std::string path = node_path(name);
+  forget(path);
+  Job changed{job_.document};
+  changed.document["nodes"][name] = node;
+  validate(changed, context_.registry());
+  std::erase_if(changed.faults, [&](const Fault& fault) { return !within(fault.path, path); });
+  if (!changed.faults.empty()) throw InputError(changed.faults);
+  job_.document["nodes"][name] = changed.document["nodes"][name];
 }
 
 Graph::Nodes Graph::forget(const std::string& path) {
@@ -95,6 +95,7 @@ Graph::Nodes Graph::forget(const std::string& path) {
     if (inside(entry.first)) forgotten.push_back(entry);
   }
   std::erase_if(built_, [&](const auto& entry) { return inside(entry.first); });
+  std::erase_if(records_, [&](const auto& entry) { return inside(entry.first); });
   files_.forget_if(inside);
   std::erase_if(broken_, inside);
   std::erase_if(loaded_, inside);
@@ -102,7 +103,11 @@ Graph::Nodes Graph::forget(const std::string& path) {
   return forgotten;
 }
 
-void Graph::note_use(const std::string& user, const std::string& used) { users_[used].insert(outermost(user)); }
+void Graph::note_use(const std::string& user, const std::string& used) { users_[used].insert(user_at(user)); }
+
+void Graph::note_hold(const std::string& holder, const std::string& held) {
+  held_[outermost(holder)].insert(outermost(held));
+}
 
 std::set<std::string> Graph::with_users(const std::string& path) const {
   std::set<std::string> found{path};
@@ -127,14 +132,17 @@ Graph::Nodes Graph::change(const std::string& pointer, const std::string& value)
   for (Fault& fault : changed.faults) {
     if (fault.message.starts_with("--set: ")) fault.message.erase(0, fault.message.find(' ') + 1);
   }
+  require_agreement(context_.communicator(), changed.document, "the job");
   if (changed.faults.empty() && changed.document == written_) return {};
   Json written = changed.document;
   validate(changed, context_.registry());
   if (!changed.faults.empty()) throw InputError(changed.faults);
 
-  std::set<std::string> stale = with_users(outermost(pointer));
+  std::set<std::string> stale = with_users(user_at(pointer));
   stale.insert("/tasks");
-  const auto state = [&] { return std::tie(job_, broken_, built_, loaded_, users_, tasks_, files_); };
+  const auto state = [&] {
+    return std::tie(job_, broken_, built_, records_, loaded_, users_, tasks_, files_, memory_);
+  };
   auto before = std::apply([](const auto&... parts) { return std::tuple(parts...); }, state());
   Nodes replaced;
   try {
@@ -143,6 +151,8 @@ Graph::Nodes Graph::change(const std::string& pointer, const std::string& value)
       job_.document[Json::json_pointer(path)] = changed.document.at(Json::json_pointer(path));
     }
     build_all();
+    const std::size_t former_need = std::exchange(memory_, need_of_whole_job()).total();
+    if (memory_.total() > former_need) require_memory();
     load();
   } catch (...) {
     state() = std::move(before);
@@ -162,24 +172,23 @@ void Graph::extend(const std::function<void()>& work) {
   load();
 }
 
-void Graph::settle(const std::string& path, const Json& value) {
-  const Json::json_pointer pointer(path);
-  Job changed{job_.document};
-  changed.document[pointer] = value;
-  validate(changed, context_.registry());
-  std::erase_if(changed.faults, [&](const Fault& fault) { return !within(fault.path, path); });
-  if (!changed.faults.empty()) throw InputError(changed.faults);
-  job_.document[pointer] = changed.document[pointer];
-}
-
 std::shared_ptr<Node> Graph::build(const std::string& path) {
   if (broken_.contains(path)) throw NeedsBrokenNode();
-  for (const auto& [built_path, node] : built_) {
-    if (built_path == path) return node;
+  if (const auto known = records_.find(path); known != records_.end()) {
+    if (!known->second.node) throw std::logic_error(path + " is asked for after the last task that names it");
+    return known->second.node;
   }
+  const auto unrecorded = [&] {
+    return static_cast<std::ptrdiff_t>(context_.backend()->pool().declared()) - recorded_bytes_;
+  };
   try {
     const Config config(*this, path);
+    const std::ptrdiff_t before = unrecorded();
     std::shared_ptr<Node> node = context_.offer(config.get<std::string>("type")).make_node(config);
+    if (const auto* solver = dynamic_cast<const Solver*>(node.get())) solver->statistics()->time_on(context_.backend());
+    const std::ptrdiff_t bytes = unrecorded() - before;
+    recorded_bytes_ += bytes;
+    records_[path] = {node, bytes};
     built_.emplace_back(path, node);
     return node;
   } catch (const InputError& error) {
@@ -202,7 +211,7 @@ void Graph::add_faults(const InputError& error, const std::string& path) {
 void Graph::for_each_node(const std::function<void(const std::string&, Node&)>& action) {
   for (const auto& [path, node] : built_) {
     try {
-      action(path, *node);
+      if (node) action(path, *node);
     } catch (const InputError& error) {
       add_faults(error, path);
     }
@@ -210,12 +219,47 @@ void Graph::for_each_node(const std::function<void(const std::string&, Node&)>& 
   if (!job_.faults.empty()) throw InputError(std::exchange(job_.faults, {}));
 }
 
+void Graph::load_node(const std::string& path, Node& node) {
+  if (loaded_.contains(path)) return;
+  node.load();
+  loaded_.insert(path);
+}
+
 void Graph::load() {
-  for_each_node([&](const std::string& path, Node& node) {
-    if (loaded_.contains(path)) return;
-    node.load();
-    loaded_.insert(path);
-  });
+  std::set<std::string> later;
+  for (std::size_t stage = 2; stage < stages_.size(); ++stage) {
+    for (const std::size_t position : stages_[stage].arrivals) later.insert(built_[position].first);
+  }
+  for_each_node(
+      [&](const std::string& path, Node& node) { later.contains(path) ? node.check_inputs() : load_node(path, node); });
+  if (!stages_.empty()) end_stage(0);
+}
+
+void Graph::before_task(std::size_t number) {
+  if (stages_.empty()) return;
+  context_.backend()->pool().postpone(stages_[number + 1].later_bytes);
+  for (const std::size_t position : stages_[number + 1].arrivals) {
+    const auto [path, node] = built_[position];
+    try {
+      load_node(path, *node);
+    } catch (const InputError& error) {
+      add_faults(error, path);
+      throw InputError(std::exchange(job_.faults, {}));
+    }
+  }
+}
+
+void Graph::after_task(std::size_t number) {
+  if (!stages_.empty()) end_stage(number + 1);
+}
+
+void Graph::end_stage(std::size_t number) {
+  for (const std::size_t position : stages_[number].departures) {
+    auto& [path, node] = built_[position];
+    node->describe(last_reports_[path] = Json::object());
+    records_[path].node = node = nullptr;
+  }
+  if (number > 0) tasks_[number - 1] = nullptr;
 }
 
 void Graph::check_inputs() {
@@ -225,20 +269,12 @@ void Graph::check_inputs() {
 Json Graph::node_reports() const {
   Json reports = Json::object();
   for (const auto& [path, node] : built_) {
-    Json report = Json::object();
-    node->describe(report);
-    if (!report.empty()) reports[path] = std::move(report);
+    Json report = node ? Json::object() : last_reports_.at(path);
+    if (node) node->describe(report);
+    // Paths are unique, which spares the search for each.
+    if (!report.empty()) reports.get_ref<Json::object_t&>().emplace_back(path, std::move(report));
   }
   return reports;
-}
-
-void Graph::require_memory() const {
-  const auto available = static_cast<double>(context_.spare_memory());
-  const auto needed = static_cast<double>(memory_.total());
-  if (needed > available) {
-    throw InputError(text("the job needs {} of memory per rank, and the backend {} has {}; use more ranks or machines",
-                          format_bytes(needed), context_.backend()->name(), format_bytes(available)));
-  }
 }
 
 }  // namespace trefoil

@@ -1,52 +1,19 @@
 #include "trefoil/memory_pool.hpp"
 
-#include <sys/mman.h>
-#include <sys/resource.h>
-
-#include <algorithm>
-#include <cstdlib>
-#include <fstream>
-#include <limits>
 #include <stdexcept>
 
 #include "trefoil/format.hpp"
 
 namespace trefoil {
-namespace {
-
-std::byte* allocate_host(std::size_t bytes) {
-  constexpr std::size_t cache_line = 64;
-  constexpr std::size_t huge_page = std::size_t{2} << 20U;
-  const bool large = bytes >= huge_page;
-  void* block = nullptr;
-  if (posix_memalign(&block, large ? huge_page : cache_line, bytes) != 0) return nullptr;
-  // A stencil walks some twenty streams at once, which small pages would break into TLB misses.
-  if (large) madvise(block, bytes, MADV_HUGEPAGE);
-  return static_cast<std::byte*>(block);
-}
-
-/// The number after `label` in a file of the kernel's, or the file's first number if the label is empty.
-std::size_t kernel_figure(const char* path, const std::string& label, std::size_t unit, std::size_t otherwise) {
-  std::ifstream file(path);
-  for (std::string word; word != label && file >> word;) {
-  }
-  std::size_t figure = 0;
-  return file >> figure ? figure * unit : otherwise;
-}
-
-}  // namespace
-
-MemoryPool::Allocator MemoryPool::host_allocator() {
-  return {allocate_host, [](std::byte* block) { std::free(block); }};
-}
 
 std::byte* MemoryPool::take(std::size_t bytes) {
   std::byte* block = nullptr;
   if (const auto found = unused_.find(bytes); found != unused_.end()) {
-    block = found->second;
+    block = found->second.block;
     unused_.erase(found);
     spare_ -= bytes;
   } else {
+    if (allocator_.allocate == host_allocator().allocate) make_room(bytes);
     block = allocator_.allocate(bytes);
     if (block == nullptr) {
       trim();
@@ -68,24 +35,26 @@ std::byte* MemoryPool::take(std::size_t bytes) {
 void MemoryPool::give_back(std::byte* block, std::size_t bytes) {
   in_use_ -= bytes;
   spare_ += bytes;
-  unused_.emplace_hint(unused_.lower_bound(bytes), bytes, block);  // First to be reused, while it is still cached.
+  // It is the first to be reused, while it is still cached.
+  unused_.emplace_hint(unused_.lower_bound(bytes), bytes, Unused{block, ++returns_});
+}
+
+/// Releases the blocks that have been unused for longest, until one more of this size is within the limit.
+void MemoryPool::make_room(std::size_t bytes) {
+  const std::size_t peak = std::max(peak_, in_use_ + bytes);
+  const std::size_t limit = peak + peak / 32;
+  while (in_use_ + bytes + spare_ > limit) {
+    const auto oldest = std::ranges::min_element(unused_, {}, [](const auto& entry) { return entry.second.since; });
+    allocator_.release(oldest->second.block);
+    spare_ -= oldest->first;
+    unused_.erase(oldest);
+  }
 }
 
 void MemoryPool::trim() {
-  for (const auto& [bytes, block] : unused_) allocator_.release(block);
+  for (const auto& [bytes, unused] : unused_) allocator_.release(unused.block);
   unused_.clear();
   spare_ = 0;
-}
-
-std::size_t available_host_memory() {
-  constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
-  const auto left = [](std::size_t limit, std::size_t used) { return limit - std::min(limit, used); };
-  rlimit address_space{unlimited, unlimited};
-  getrlimit(RLIMIT_AS, &address_space);
-  return std::min({kernel_figure("/proc/meminfo", "MemAvailable:", 1024, unlimited),
-                   left(kernel_figure("/sys/fs/cgroup/memory.max", "", 1, unlimited),
-                        kernel_figure("/sys/fs/cgroup/memory.stat", "anon", 1, 0)),
-                   left(address_space.rlim_cur, kernel_figure("/proc/self/status", "VmSize:", 1024, 0))});
 }
 
 }  // namespace trefoil

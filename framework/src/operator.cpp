@@ -98,6 +98,15 @@ void apply_axpby(const Operator& op, const Coefficient& a, Fields x, const Coeff
   axpby(a, product, b, y);
 }
 
+Scalars apply_shifted_update(const Operator& op, const ShiftedUpdate& update) {
+  update.a.require_size(update.z.size());
+  for (const Fields& input : {update.y, update.x, update.v}) require_operands(update.z, op.space(), input, op.space());
+  if (const auto* fused = ability<FusedShiftedUpdate>(op)) return fused->fused_shifted_update(update);
+  op.apply(update.z, update.x, update.adjoint);
+  axpby(update.shift, update.v, 1.0, update.z);
+  return axpby_norm2(1.0, update.y, update.a, update.z);
+}
+
 Field applied(const Operator& op, const Field& in, Adjoint adjoint) {
   Field out(op.space());
   op.apply(out, in, adjoint);

@@ -8,9 +8,15 @@ SolverStatistics::Timer::Timer(SolverStatistics& statistics, std::size_t sources
   statistics.solves_ += static_cast<std::int64_t>(sources);
   statistics.history_.clear();
   statistics.stride_ = 1;
+  statistics.clock_->start();
 }
 
-SolverStatistics::Timer::~Timer() { statistics_.seconds_ += watch_.seconds(); }
+SolverStatistics::Timer::~Timer() { statistics_.clock_->stop(); }
+
+void SolverStatistics::time_on(std::shared_ptr<Backend> backend) {
+  clock_ = backend->make_clock();
+  backend_ = std::move(backend);
+}
 
 void SolverStatistics::record(int iteration, double residual) {
   constexpr std::size_t most_points = 200;
@@ -30,7 +36,7 @@ void SolverStatistics::describe(Json& report) const {
   if (solves_ == 0) return;
   report["iterations"] = iterations;
   report["operator_applications"] = operator_applications;
-  report["seconds"] = seconds_;
+  report["seconds"] = clock_->seconds();
   report["solves"] = solves_;
   report["residual_history"] = history_;
 }

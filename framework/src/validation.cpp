@@ -74,9 +74,10 @@ std::string text_remedy(std::string word, const Json& schema) {
 
 std::string value_remedy(const Json& value, const Json& schema) {
   if (value.is_string()) return text_remedy(value, schema);
-  if (value.is_number_float() && value > 0x1p53 && schema.value("type", Json()) == "integer" &&
-      !schema.contains("maximum")) {
-    return "; above 2^53, write an integer in digits alone";
+  if (value.is_number() && schema.value("type", Json()) == "integer" && !schema.contains("maximum")) {
+    const double number = value;
+    if (number >= 0x1p63) return "; the largest is 2^63 - 1 = 9223372036854775807";
+    if (number > 0x1p53) return "; above 2^53, write an integer in digits alone";
   }
   const bool too_long = value.is_array() && value.size() > schema.value("maxItems", value.size());
   if (too_long && schema.contains("items") && conforms(0.5, schema["items"]) && !schema["items"].contains("node")) {
@@ -87,10 +88,7 @@ std::string value_remedy(const Json& value, const Json& schema) {
 
 class Validator {
  public:
-  Validator(Job& job, const Registry& registry) : job_(job), registry_(registry) {
-    const Json nodes = job.document.is_object() ? job.document.value("nodes", Json()) : Json();
-    if (nodes.is_object()) named_ = nodes;
-  }
+  Validator(Job& job, const Registry& registry) : job_(job), registry_(registry) {}
 
   std::set<std::string> run() {
     if (const std::size_t count = count_nodes(job_.document); count > limits::nodes) {
@@ -98,11 +96,18 @@ class Validator {
       return broken_;
     }
     check(job_.document, schema_of_jobs(), "");
-    for (const auto& node : named_.items()) follow(node.key());
+    for (const auto& node : named().items()) follow(node.key());
     return broken_;
   }
 
   void run_on(Json& object, const Json& schema, const std::string& path) { check(object, schema, path); }
+
+  /// Returns false if the value is no node.
+  bool run_on_node(Json& node, const std::string& path) {
+    const Json* schema = schema_of(node);
+    if (schema != nullptr) check_object(node, *schema, path);
+    return schema != nullptr;
+  }
 
  private:
   struct Reference {
@@ -110,6 +115,12 @@ class Validator {
     std::string target;
     std::size_t depth;  ///< The nodes that it lies in.
   };
+
+  const Json& named() const {
+    static const Json none = Json::object();
+    const auto nodes = job_.document.find("nodes");
+    return nodes != job_.document.end() && nodes->is_object() ? *nodes : none;
+  }
 
   bool lists_no_more() const { return faults_ > limits::listed_faults; }
 
@@ -186,7 +197,9 @@ class Validator {
     const std::string type = type_schema["title"];
     const std::string actual = type_schema["kind"];
     if (kind == "any" ? actual != "task" : actual == kind) return true;
-    fault(path, kind == "any" ? text("{} is a task; move it to \"tasks\"", type)
+    fault(path, kind == "any" ? text(R"({} is a task, and tasks have no names; move it to "tasks", or into the )"
+                                     R"("task" of a measurement)",
+                                     type)
                               : text("expected a node of kind {} ({}), got {}, of kind {}", kind, join(types_of(kind)),
                                      type, actual));
     return false;
@@ -200,9 +213,12 @@ class Validator {
     if (outer.empty()) top_ = path;
     ++depth_;
     const Json* type_schema = schema_of(node);
-    if (!node.is_object()) {
+    if (node.is_string() && kind == "task") {
       fault(path,
-            text("expected an object with a \"type\"{}, got {}", outer.empty() ? "" : ", or a name", brief(node)));
+            text(R"(tasks have no names; in place of {}, write the task itself, as in {{"type": ...}})", brief(node)));
+    } else if (!node.is_object()) {
+      fault(path, text("expected an object with a \"type\"{}, got {}",
+                       outer.empty() || kind == "task" ? "" : ", or a name", brief(node)));
     } else if (!node.contains("type")) {
       const std::vector<std::string> keys = keys_of(node);
       const auto alike = std::ranges::find(keys, "type", folded);
@@ -220,11 +236,24 @@ class Validator {
   }
 
   void check_reference(const std::string& name, const std::string& kind, const std::string& path) {
-    if (!named_.contains(name)) {
-      return fault(path, text("unknown name {}; {}", brief(name), suggest(name, keys_of(named_))));
-    }
+    const auto target = named().find(name);
+    if (target == named().end()) return fault(path, text("unknown name {}; {}", brief(name), name_remedy(name, kind)));
     references_[top_].push_back({path, name, depth_});
-    if (const Json* type_schema = schema_of(named_[name])) check_kind(*type_schema, kind, path);
+    if (const Json* type_schema = schema_of(*target)) check_kind(*type_schema, kind, path);
+  }
+
+  std::string name_remedy(const std::string& name, const std::string& kind) const {
+    std::vector<std::string> names;
+    for (const auto& [other, node] : named().items()) {
+      const Json* schema = schema_of(node);
+      if (schema == nullptr || schema->at("kind") == kind) names.push_back(other);
+    }
+    if (const Json* schema = registry_.schema(name); schema != nullptr && schema->at("kind") == kind) {
+      return text(R"(that is a type, so write {{"type": "{}"}}{})", name,
+                  names.empty() ? "" : ", or name a node: " + join(names));
+    }
+    if (!names.empty()) return suggest(name, names);
+    return text(R"(the job has no node of kind {}; define one in "nodes", of type {})", kind, join(types_of(kind)));
   }
 
   /// Finds cycles, and chains that are too long. Returns the nodes of the longest that starts here.
@@ -255,7 +284,6 @@ class Validator {
 
   Job& job_;
   const Registry& registry_;
-  Json named_ = Json::object();
   std::set<std::string> broken_;
   std::string owner_;  ///< The innermost node or task being checked.
   std::string top_;    ///< The outermost.
@@ -274,6 +302,24 @@ void validate_object(Json& object, const Json& schema, const std::string& path) 
   Job none{nullptr};
   Validator(none, Registry()).run_on(object, schema, path);
   if (!none.faults.empty()) throw InputError(none.faults);
+}
+
+void settle_value(Job& job, const Registry& registry, const std::string& path, const Json& value) {
+  const std::size_t earlier_faults = job.faults.size();
+  Json settled = value;
+  for (Json::json_pointer owner = Json::json_pointer(path).parent_pointer(); !owner.empty(); owner.pop_back()) {
+    const Json::json_pointer inside(path.substr(owner.to_string().size()));
+    Json node = job.document.at(owner);
+    node[inside] = value;
+    if (!Validator(job, registry).run_on_node(node, owner.to_string())) continue;
+    settled = node[inside];
+    break;
+  }
+  std::vector<Fault> faults(job.faults.begin() + static_cast<std::ptrdiff_t>(earlier_faults), job.faults.end());
+  job.faults.resize(earlier_faults);
+  std::erase_if(faults, [&](const Fault& fault) { return !(fault.path + "/").starts_with(path + "/"); });
+  if (!faults.empty()) throw InputError(faults);
+  job.document[Json::json_pointer(path)] = std::move(settled);
 }
 
 Json schema_of_jobs() { return Json::parse(job_schema); }

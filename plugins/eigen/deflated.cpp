@@ -111,6 +111,7 @@ class Deflated final : public Solver {
   }
 
   bool prefers_positive() const override { return solver_->prefers_positive(); }
+  bool states_criterion() const override { return tolerance_ || solver_->states_criterion(); }
 
  private:
   std::shared_ptr<const Eigensolver> eigensolver_;

@@ -56,12 +56,14 @@ class Hmc final : public Task, public Exclusive {
 
   std::shared_ptr<const void> reserve() override { return store_.reserve(); }
 
-  void check_inputs() override { survey(); }
-
-  void load() override {
+  void check_inputs() override {
     ChainStore::Start start = survey();
     // Files that stay reserved are still the same when the task runs.
     if (store_.reserved()) surveyed_ = std::move(start);
+  }
+
+  void load() override {
+    if (!surveyed_) check_inputs();
   }
 
   std::size_t workspace() const override {

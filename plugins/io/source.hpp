@@ -15,6 +15,9 @@ class Source : public Node {
 
   /// Hands all of this rank's sites of one field to `use`. Collective.
   virtual void generate(int number, const Space& space, const VisitSites& use) const = 0;
+
+  /// Whether the fields are noise that is the same on every configuration.
+  virtual bool repeats_noise() const { return false; }
 };
 
 }  // namespace trefoil::io

@@ -5,6 +5,7 @@
 #include "source.hpp"
 #include "trefoil/config.hpp"
 #include "trefoil/format.hpp"
+#include "trefoil/noise_seed.hpp"
 #include "trefoil/philox.hpp"
 #include "trefoil/plugin.hpp"
 
@@ -74,18 +75,17 @@ class WallSource final : public Source {
 class Z2Source final : public Source {
  public:
   explicit Z2Source(const Config& config)
-      : count_(config.get<int>("count")),
-        seed_(config.get<std::uint64_t>("seed")),
-        time_(config.find<int>("time")),
-        path_(config.path("time")) {}
+      : count_(config.get<int>("count")), seed_(config), time_(config.find<int>("time")), path_(config.path("time")) {}
 
   int count(const Space& space) const override {
     if (time_) require_inside(space, time_direction, *time_, path_);
     return count_;
   }
 
+  bool repeats_noise() const override { return !seed_.follows_links(); }
+
   void generate(int number, const Space& space, const VisitSites& use) const override {
-    const RandomStream stream(seed_, "z2 source", number);
+    const RandomStream stream(seed_.value(), "z2 source", number);
     const auto sign = [](double uniform) { return (uniform > 0.5 ? 1 : -1) / std::numbers::sqrt2; };
     generate_by_site(space, use, [&](const Coordinate& x, std::span<Complex> b) {
       if (time_ && x[time_direction] != *time_) return;
@@ -98,7 +98,7 @@ class Z2Source final : public Source {
 
  private:
   int count_;
-  std::uint64_t seed_;
+  NoiseSeed seed_;
   std::optional<int> time_;
   std::string path_;
 };

@@ -9,6 +9,8 @@ Settings::Settings(const Config& node, std::shared_ptr<SolverStatistics> totals)
       absolute_tolerance(node.find<double>("absolute_tolerance")),
       heavy_quark_tolerance(node.find<double>("heavy_quark_tolerance")),
       precision(node.find<Precision>("precision")),
+      max_iterations(node.find<int>("max_iterations")),
+      reliable_delta(node.find<double>("reliable_delta")),
       statistics(std::move(totals)) {
   for (const char* key : {"solver", "preconditioner"}) {
     if (node.has(key)) nested = node.node<Solver>(key);

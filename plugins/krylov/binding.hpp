@@ -20,6 +20,8 @@ struct Settings {
   std::optional<double> absolute_tolerance;
   std::optional<double> heavy_quark_tolerance;
   std::optional<Precision> precision;
+  std::optional<int> max_iterations;
+  std::optional<double> reliable_delta;
   std::shared_ptr<const Solver> nested;  ///< `solver` or `preconditioner`; may be null.
   std::shared_ptr<SolverStatistics> statistics;
 };
@@ -43,6 +45,8 @@ class SolverNode : public Solver {
   std::unique_ptr<BoundSolver> bind(OperatorPtr op, Role role) const override {
     return std::make_unique<Bound>(Binding(settings_, std::move(op), role));
   }
+
+  bool states_criterion() const override { return settings_.has_criterion(); }
 
  protected:
   Settings settings_;

@@ -91,6 +91,7 @@ class ChronologicalNode final : public SolverNode<Chronological> {
   using SolverNode::SolverNode;
 
   bool prefers_positive() const override { return settings_.nested->prefers_positive(); }
+  bool states_criterion() const override { return settings_.nested->states_criterion(); }
 };
 
 TREFOIL_NODE("chronological", ChronologicalNode);

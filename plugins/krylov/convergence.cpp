@@ -19,8 +19,8 @@ Convergence::Convergence(const Binding& binding, Field x, Field b, double reques
 
 std::vector<Field> Convergence::start(const std::vector<Convergence*>& sources, bool guess) {
   std::vector<Field> b = gather(sources, &Convergence::b_);
-  const std::vector<double> squares = norm2(b).read_real();
-  for (std::size_t i = 0; i < sources.size(); ++i) sources[i]->reference_ = std::sqrt(squares[i]);
+  const std::vector<double> sizes = norms(b, norm2(b));
+  for (std::size_t i = 0; i < sources.size(); ++i) sources[i]->reference_ = sizes[i];
   if (guess) return check(sources);
   set_zero(gather(sources, &Convergence::x_));
   for (Convergence* source : sources) source->judge(source->b_, source->reference_);
@@ -32,8 +32,9 @@ std::vector<Field> Convergence::check(const std::vector<Convergence*>& sources) 
   std::vector<Field> residuals = make_fields(binding.op->space(), sources.size());
   binding.op->apply(residuals, gather(sources, &Convergence::x_));
   binding.statistics->operator_applications += std::ssize(sources);
-  const std::vector<double> squares = axpby_norm2(1.0, gather(sources, &Convergence::b_), -1.0, residuals).read_real();
-  for (std::size_t i = 0; i < sources.size(); ++i) sources[i]->judge(residuals[i], std::sqrt(squares[i]));
+  const std::vector<double> sizes =
+      norms(residuals, axpby_norm2(1.0, gather(sources, &Convergence::b_), -1.0, residuals));
+  for (std::size_t i = 0; i < sources.size(); ++i) sources[i]->judge(residuals[i], sizes[i]);
   return residuals;
 }
 

@@ -36,6 +36,8 @@ class Convergence {
   bool finished() const { return result_.converged || stopped_; }
   const SolveResult& result() const { return result_; }
   const Field& x() const { return x_; }
+  const Field& b() const { return b_; }
+  double requested() const { return requested_; }
 
   /// |b - A x| at the last check, and the value at which the next one is expected to pass.
   double residual() const { return residual_; }

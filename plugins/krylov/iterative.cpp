@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "trefoil/context.hpp"
 #include "trefoil/format.hpp"
@@ -26,9 +27,8 @@ Outcome outcome_of(const std::vector<SolveResult>& results, Precision precision)
 Iterative::Iterative(Binding binding, Traits traits)
     : binding_(std::move(binding)),
       traits_(traits),
-      limit_(binding_.config.find<int>("max_iterations")
-                 .value_or(binding_.bounded ? traits.bounded_limit : default_limit)),
-      fall_(binding_.config.find<double>("reliable_delta").value_or(trusted_fall(space().precision))) {}
+      limit_(binding_.max_iterations.value_or(binding_.bounded ? traits.bounded_limit : default_limit)),
+      fall_(binding_.reliable_delta.value_or(trusted_fall(space().precision))) {}
 
 std::size_t Iterative::workspace(std::size_t sources) const {
   std::size_t nested = 0;
@@ -38,7 +38,7 @@ std::size_t Iterative::workspace(std::size_t sources) const {
       sources * traits_.temporary * space().bytes() + std::max(nested, sources * binding_.inner->workspace());
   const std::size_t checking =
       (binding_.bounded ? sources : 1) * (2 * binding_.op->space().bytes() + binding_.op->workspace());
-  return sources * kept + std::max(iterating, checking);
+  return sources * kept + std::max({iterating, checking, fallback_ ? fallback_->workspace(sources) : 0});
 }
 
 void Iterative::prepare() {
@@ -47,6 +47,7 @@ void Iterative::prepare() {
 
 void Iterative::forget() {
   for (const auto& solver : preconditioners_) solver->forget();
+  if (fallback_) fallback_->forget();
 }
 
 bool Iterative::review(const Outcome& outcome) {
@@ -82,13 +83,38 @@ std::vector<SolveResult> Iterative::solve(Fields x, Fields b, const SolveRequest
   const ProfileRange range(*b.space().backend, binding_.config.path());
   const SolverStatistics::Timer timer(*binding_.statistics, x.size());
   std::vector<SolveResult> results = resume(x, b, request, std::vector<int>(x.size()), true);
-  if (binding_.bounded || !review(outcome_of(results, x.space().precision))) return results;
+  if (binding_.bounded) return results;
+
+  // The preconditioner hears of the iterations of CG as the steps that they are worth.
+  const auto outcome = [&] {
+    std::vector<SolveResult> weighted = results;
+    for (std::size_t i = 0; fallback_ && i < x.size(); ++i) {
+      weighted[i].iterations += static_cast<int>(paces_[i].spent * (1 / fallback_->step_cost() - 1));
+    }
+    return outcome_of(weighted, x.space().precision);
+  };
+  if (!review(outcome())) return results;
 
   const std::vector<SolveResult> failed = std::move(results);
   results = resume(x, b, {.tolerances = request.tolerances, .guess = true}, std::vector<int>(x.size()), true);
-  if (const Outcome second = outcome_of(results, x.space().precision); !second.failed) review(second);
+  if (const Outcome second = outcome(); second.failed) {
+    finish_by_cg(x, b, request, results);
+  } else {
+    review(second);
+  }
   for (std::size_t i = 0; i < x.size(); ++i) results[i].iterations += failed[i].iterations;
   return results;
+}
+
+void Iterative::finish_by_cg(Fields x, Fields b, const SolveRequest& request, std::vector<SolveResult>& results) {
+  for (std::size_t i = 0; fallback_ && i < x.size(); ++i) {
+    if (results[i].converged || !paces_[i].was_slow) continue;
+    const SolveResult rest = fallback_->solve(x[i], b[i], {request.tolerance(i)}, Fallback::whole_budget).front();
+    results[i].iterations += rest.iterations;
+    results[i].true_residual = rest.true_residual;
+    results[i].converged = rest.converged;
+    if (rest.converged) results[i].failure.clear();
+  }
 }
 
 std::vector<SolveResult> Iterative::resume(Fields x, Fields b, const SolveRequest& request,
@@ -107,6 +133,7 @@ std::vector<SolveResult> Iterative::resume(Fields x, Fields b, const SolveReques
     running.push_back(&sources.back());
   }
   restart_all(running, [&](const auto& group) { return Convergence::start(group, request.guess); });
+  for (Source& source : sources) source.pace.residual = source.convergence.residual();
   while (true) {
     std::erase_if(running, [](const Source* source) { return source->convergence.finished(); });
     if (running.empty()) break;
@@ -115,7 +142,11 @@ std::vector<SolveResult> Iterative::resume(Fields x, Fields b, const SolveReques
     update(running);
   }
   std::vector<SolveResult> results = gather(sources, [](const Source& source) { return source.convergence.result(); });
-  for (std::size_t i = 0; i < x.size(); ++i) binding_.statistics->iterations += results[i].iterations - done[i];
+  paces_ = gather(sources, &Source::pace);
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    binding_.statistics->iterations += results[i].iterations - done[i];
+    results[i].iterations += paces_[i].spent;
+  }
   return results;
 }
 
@@ -124,7 +155,8 @@ void Iterative::update(const Batch& batch) {
   for (Source* source : batch) {
     if (!source->due) continue;
     Convergence& convergence = source->convergence;
-    axpby(source->unit, source->dx, 1.0, convergence.x());
+    const bool spoilt = fallback_ && !std::isfinite(source->rr);  // CG needs an x to go on from.
+    if (!spoilt) axpby(source->unit, source->dx, 1.0, convergence.x());
     const bool goes_on =
         iterations_left(*source) > 0 && source->unit * std::sqrt(source->estimate) > convergence.target();
     if (binding_.bounded && !goes_on) {
@@ -133,7 +165,27 @@ void Iterative::update(const Batch& batch) {
       unsettled.push_back(source);
     }
   }
+  fall_back(unsettled);
   restart_all(unsettled, Convergence::check);
+}
+
+void Iterative::fall_back(const Batch& batch) {
+  Batch slow;
+  int budget = 0;
+  for (Source* source : batch) {
+    if (source->pace.budget > 0) slow.push_back(source);
+    budget = std::max(budget, std::exchange(source->pace.budget, 0));
+  }
+  if (!fallback_ || slow.empty()) return;
+  const auto each = [&](auto part) {
+    return gather(gather(slow, [](Source* one) { return &one->convergence; }), part);
+  };
+  const std::vector<SolveResult> results =
+      fallback_->solve(each(&Convergence::x), each(&Convergence::b), each(&Convergence::requested), budget);
+  for (std::size_t i = 0; i < slow.size(); ++i) {
+    slow[i]->pace.spent += results[i].iterations;
+    slow[i]->pace.residual *= results[i].true_residual / results[i].initial_residual;
+  }
 }
 
 void Iterative::restart(Source& source, const Field& residual) {
@@ -151,7 +203,9 @@ void Iterative::record(Source& source, double rr, double estimate, int iteration
   const double residual = source.unit * std::sqrt(source.estimate);
   convergence.count(iterations, residual);
   const int done = convergence.result().iterations;
-  source.due = source.due || !(residual > convergence.target()) || !(rr > fall_ * fall_ * source.largest_rr) ||
+  if (fallback_) fallback_->judge(source.pace, done, residual, convergence.target());
+  source.due = source.due || source.pace.budget > 0 || !(residual > convergence.target()) ||
+               !(rr > fall_ * fall_ * source.largest_rr) ||
                done >= std::min(limit_, source.last_update + longest_unchecked);
 
   Log& log = binding_.config.context().log();
@@ -168,6 +222,7 @@ void Iterative::record(const Batch& batch, const Scalars& rr, int iterations) co
 void Iterative::bind_preconditioner(const OperatorPtr& op, Need need) {
   if (!binding_.nested) return;
   const BoundSolver& solver = *preconditioners_.emplace_back(binding_.nested->bind(op, Role::bounded));
+  if (const auto cost = solver.fallback_cost(); cost && !binding_.bounded) fallback_.emplace(binding_, *cost);
   if (need == Need::linear && !solver.linear()) {
     binding_.config.fail("preconditioner",
                          text("{0} needs a preconditioner that is the same at every step, and this one varies; use gcr "

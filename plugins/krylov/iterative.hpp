@@ -9,6 +9,7 @@
 
 #include "batch.hpp"
 #include "convergence.hpp"
+#include "fallback.hpp"
 #include "trefoil/blas.hpp"
 
 namespace trefoil {
@@ -25,6 +26,7 @@ struct Source {
   double estimate = 1;      ///< Of |b - A x|^2 / unit^2.
   int last_update = 0;
   bool due = false;  ///< Whether it needs an update. A method may ask for one.
+  Pace pace = {};
 };
 
 using Batch = std::vector<Source*>;
@@ -108,6 +110,8 @@ class Iterative : public BoundSolver {
  private:
   std::vector<Field> new_fields(std::size_t count) const;
   void update(const Batch& batch);
+  void fall_back(const Batch& batch);
+  void finish_by_cg(Fields x, Fields b, const SolveRequest& request, std::vector<SolveResult>& results);
   template <class Measure>
   void restart_all(const Batch& batch, const Measure& measure);
 
@@ -116,6 +120,8 @@ class Iterative : public BoundSolver {
   int limit_;
   double fall_;  ///< Of |r|, between updates.
   std::vector<std::unique_ptr<BoundSolver>> preconditioners_;
+  std::optional<Fallback> fallback_;
+  std::vector<Pace> paces_;             ///< Of the sources of the last `resume`.
   mutable std::vector<Field> reserve_;  ///< Until `iterate` returns.
 };
 

@@ -2,6 +2,7 @@
 // colour. An iteration visits the colours in turn: it solves P A P e = P r roughly, and adds e to x.
 // Since P is a mask, A can be any operator.
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "iterative.hpp"
 #include "trefoil/context.hpp"
@@ -81,7 +82,7 @@ class Sap final : public Iterative {
         symmetric_(binding.config.get<bool>("symmetric")) {
     require_fit();
     refuse_nested_eigensolvers(binding.config);
-    for (const Parity colour : {Parity::even, Parity::odd}) bind_preconditioner(masked(binding.inner, block_, colour));
+    bind_preconditioner(masked(binding.inner, block_, Parity::even));
   }
 
   bool linear() const override { return stays_linear(); }
@@ -101,7 +102,9 @@ class Sap final : public Iterative {
     }
   }
 
+  /// The second colour is bound when it is first needed, since nested saps would double the bindings at each level.
   void iterate(const Batch& batch) override {
+    if (!std::exchange(both_bound_, true)) bind_preconditioner(masked(binding().inner, block_, Parity::odd));
     visit(batch, Parity::even);
     const Scalars rr = visit(batch, Parity::odd);
     record(batch, symmetric_ ? visit(batch, Parity::even) : rr);
@@ -120,6 +123,7 @@ class Sap final : public Iterative {
 
   Coordinate block_;
   bool symmetric_;
+  bool both_bound_ = false;
 };
 
 using SapNode = SolverNode<Sap>;

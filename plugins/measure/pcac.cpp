@@ -1,6 +1,7 @@
 // The PCAC mass, by the one-end trick. With psi = M^-1 eta for noise eta on one time slice, and t counted from there,
 //
 //   PP(t) = sum_x psi^dagger psi,   A0P(t) = -sum_x psi^dagger gamma_t psi,   m(t) = (A0P(t+1) - A0P(t-1)) / (4 PP(t))
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <numbers>
 #include <numeric>
@@ -11,6 +12,7 @@
 #include "trefoil/field_access.hpp"
 #include "trefoil/format.hpp"
 #include "trefoil/measurement.hpp"
+#include "trefoil/noise_seed.hpp"
 #include "trefoil/philox.hpp"
 #include "trefoil/source_loop.hpp"
 #include "trefoil/task.hpp"
@@ -47,7 +49,7 @@ class Pcac final : public Task, public PerTrajectory {
         log_(config.context().log()),
         slices_(loop_.space().lattice->global()[time_direction]),
         sources_(config.get<int>("sources")),
-        seed_(config.get<std::uint64_t>("seed")),
+        seed_(config),
         time_(config.find<int>("time")),
         first_(config.find<int>("window/0").value_or(std::max(2, slices_ / 4))),
         last_(config.find<int>("window/1").value_or(slices_ - first_)) {
@@ -61,17 +63,19 @@ class Pcac final : public Task, public PerTrajectory {
   }
 
   void set_trajectory(int number) override { trajectory_ = number; }
-  std::size_t workspace() const override { return loop_.workspace() + loop_.space().bytes(); }
+  std::size_t workspace() const override { return loop_.workspace(); }
+  std::size_t expected_workspace() const override { return loop_.expected_workspace(sources_); }
 
   void run(Json& report) override {
     const double weight = slices_ / (static_cast<double>(volume(loop_.space().lattice->global())) * sources_);
     std::vector<double> pp(slices_);
     std::vector<double> a0p(slices_);
     std::vector<int> times;
+    const std::uint64_t seed = seed_.value();
     const auto fill = [&](int source, const Field& eta) {
-      const double uniform = uniform_pair({seed_, "pcac time", trajectory_}, 0, source)[0];
+      const double uniform = uniform_pair({seed, "pcac time", trajectory_}, 0, source)[0];
       times.push_back(time_.value_or(static_cast<int>(uniform * slices_) % slices_));
-      fill_slice_with_noise(eta, times.back(), {seed_, text("pcac noise {}", source), trajectory_});
+      fill_slice_with_noise(eta, times.back(), {seed, text("pcac noise {}", source), trajectory_});
     };
     const auto add = [&](int source, const Field& psi) {
       const Field turned(psi.space());
@@ -81,8 +85,14 @@ class Pcac final : public Task, public PerTrajectory {
         for (int t = 0; t < slices_; ++t) (*sum)[t] += weight * slices[(times[source] + t) % slices_].real();
       }
     };
-    loop_.run(sources_, fill, add, report);
+    loop_.run_by_slice(sources_, fill, add, report, [&](int source) { return times[source]; });
 
+    if (const auto zero = std::ranges::find(pp, 0); zero != pp.end()) {
+      throw NotConverged(
+          text("the correlator PP is zero at t = {}, so it gives no mass; remove the solver's tolerance if "
+               "it states one, or use a lighter quark or fewer time slices",
+               zero - pp.begin()));
+    }
     std::vector<double> masses(slices_);
     for (int t = 0; t < slices_; ++t)
       masses[t] = (a0p[(t + 1) % slices_] - a0p[(t + slices_ - 1) % slices_]) / (4 * pp[t]);
@@ -97,7 +107,7 @@ class Pcac final : public Task, public PerTrajectory {
   Log& log_;
   int slices_;
   int sources_;
-  std::uint64_t seed_;
+  NoiseSeed seed_;
   std::optional<int> time_;
   int first_, last_;
   std::uint64_t trajectory_ = 0;

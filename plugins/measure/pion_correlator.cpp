@@ -27,7 +27,7 @@ class PionCorrelator final : public Task {
       const std::vector<Complex> slices = dot_by_time(solution, solution);
       for (std::size_t t = 0; t < slices.size(); ++t) correlator[t] += slices[t].real();
     };
-    sources_.run(sources_.space().components, fill, add, report);
+    sources_.run_by_slice(sources_.space().components, fill, add, report);
     report["correlator"] = correlator;
     log_.note("   t  C(t)");
     for (std::size_t t = 0; t < correlator.size(); ++t) log_.note(text("{:4}  {:.12e}", t, correlator[t]));

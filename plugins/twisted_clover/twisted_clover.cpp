@@ -93,6 +93,7 @@ struct Matrix {
 class Schur final : public Operator,
                     public PrecisionCopies,
                     public FusedUpdate,
+                    public FusedShiftedUpdate,
                     public FusedSteps,
                     public FusedNormalSteps,
                     public ComplementOf {
@@ -125,10 +126,22 @@ class Schur final : public Operator,
     run({.out = y, .x = x, .adjoint = adjoint, .a = a, .b = b});
   }
 
+  Scalars fused_shifted_update(const ShiftedUpdate& update) const override {
+    return *run({.out = update.z,
+                 .x = update.x,
+                 .source = update.v,
+                 .source_weight = update.shift,
+                 .adjoint = update.adjoint,
+                 .a = update.a,
+                 .b = 1.0,
+                 .previous = update.y,
+                 .wants_norm = true});
+  }
+
   /// The last pass reads x at its own site alone, so it can work in place.
   void fused_steps(Fields x, Fields b, std::span<const Complex> weights, Adjoint adjoint) const override {
     for (const Complex weight : weights)
-      run({.out = x, .x = x, .source = b, .adjoint = adjoint, .a = -weight, .b = 1.0});
+      run({.out = x, .x = x, .source = b, .source_weight = -1, .adjoint = adjoint, .a = -weight, .b = 1.0});
   }
 
   /// The symmetric form's last pass also does what would be the first of its adjoint.

@@ -24,7 +24,7 @@ void check_command(const Options& options, const Processes& processes) {
   const bool rehearsed = processes->size() == 1 && ranks > 1;
   if (rehearsed) setup.partition.communicator = std::make_shared<Rehearsal>(static_cast<int>(ranks));
   Context context(setup);
-  Graph graph(context, std::move(job));
+  Graph graph(context, std::move(job), Residence::while_needed);
   if (rehearsed) {
     context.log().warn("only the headers of input files were checked; without --grid, their data is too");
   } else {
@@ -40,11 +40,14 @@ void check_command(const Options& options, const Processes& processes) {
   const auto size = [](std::size_t bytes) { return format_bytes(static_cast<double>(bytes)); };
   const MemoryNeed& memory = graph.memory();
   std::cout << graph.effective_job().dump(2, ' ', false, Json::error_handler_t::replace) << std::endl;
-  std::cerr << text("{} is valid. It needs {} of memory per rank on backend {}: {} for nodes, and {} for work.\n",
-                    options.subject, size(memory.total()), context.backend()->name(), size(memory.nodes),
-                    size(memory.workspace));
-  if (peak > memory.total())
-    std::cerr << text("With the batches of sources that fit here, its peak is {}.\n", size(peak));
+  const std::size_t program = graph.program_memory();
+  std::vector<std::string> parts{size(memory.nodes) + " for nodes", size(memory.workspace) + " for work"};
+  if (program > 0) parts.push_back(size(program) + " for the program");
+  std::cerr << text("{} is valid. It needs {} of memory per rank on backend {}: {}.\n", options.subject,
+                    size(program + memory.total()), context.backend()->name(), join(parts, ", and "));
+  if (peak > memory.total()) {
+    std::cerr << text("With the batches of sources that fit here, its peak is {}.\n", size(program + peak));
+  }
 }
 
 }  // namespace trefoil::cli

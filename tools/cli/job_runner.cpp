@@ -69,7 +69,7 @@ Job with_assignments(Job job, const Options& options) {
 }
 
 void run_and_report(Context& context, Job job, const Options& options, const std::function<void(Json&)>& amend_report) {
-  Graph graph(context, std::move(job));
+  Graph graph(context, std::move(job), Residence::while_needed);
   const auto reservations = reserve_files(graph);
   std::optional<ReportFile> file;
   fail_together(context.communicator(), [&] {

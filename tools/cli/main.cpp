@@ -3,6 +3,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
+#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "commands.hpp"
@@ -104,6 +105,19 @@ class Arguments {
   }
 
   const Options& options() const { return options_; }
+  bool alone() const { return alone_; }
+
+  /// The command and the options that all ranks have to share. What counts of a job is its content, with --set applied.
+  Json shared() const {
+    const CLI::App& command = *app_.get_subcommands().front();
+    Json given = {{"command", command.get_name()}};
+    for (const CLI::Option* option : command.get_options()) {
+      const std::string name = option->get_name();
+      const bool own = name == "JOB" || name == "--set" || name == "--quiet" || name == "--plugin-path";
+      if (!own && option->count() > 0) given[name] = option->results().back();
+    }
+    return given;
+  }
 
  private:
   CLI::App& add(const char* name, const char* purpose, Command command, const char* subject = nullptr,
@@ -126,6 +140,7 @@ class Arguments {
     command.add_option("--backend", options_.backend, "auto (the default), reference, cpu, cuda or hip")
         ->type_name("NAME");
     command.add_option("--grid", options_.grid, "The ranks in each direction")->type_name("X,Y,Z,T");
+    command.add_flag("--alone", alone_, "Under a launcher, work without the other processes");
   }
 
   void add_file_options(CLI::App& command) {
@@ -156,6 +171,7 @@ class Arguments {
 
   CLI::App app_{"Trefoil: solvers for lattice QCD, assembled from a JSON graph.", "trefoil"};
   Options options_;
+  bool alone_ = false;
   Command command_ = nullptr;
 };
 
@@ -175,7 +191,9 @@ int execute(int count, char** words) {
   std::string message;
   try {
     if (const Command command = arguments.parse(count, words)) {
-      processes = join_launched_processes(Registry(arguments.options().plugin_folders));
+      processes =
+          arguments.alone() ? single_process() : join_launched_processes(Registry(arguments.options().plugin_folders));
+      require_agreement(*processes, arguments.shared(), "the options");
       command(arguments.options(), processes);
     }
     return done;
@@ -192,7 +210,7 @@ int execute(int count, char** words) {
   }
   if (processes && processes->size() > 1) {
     processes->abandon(status, message);
-  } else if (find_launch().rank == 0) {
+  } else if (arguments.alone() || find_launch().rank == 0) {
     std::cerr << message;
   } else {
     // A launcher kills the others when one process fails, so the first needs a moment to speak.

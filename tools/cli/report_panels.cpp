@@ -180,6 +180,7 @@ void add_times(std::vector<Panel>& panels, const ReportValue& report) {
       if (!std::isnan(count)) counts += text(", {:.15g} {}{}", count, noun, count == 1 ? "" : "s");
     }
     add(node_label(report, path), node["seconds"], counts, of_node);
+    add(node_label(report, path) + ", setup", node["setup_seconds"], "", of_node);
   }
   std::ranges::stable_sort(
       bars, [](const Bar& a, const Bar& b) { return a.group != b.group ? a.group < b.group : a.value > b.value; });

@@ -19,9 +19,12 @@ struct Formula {
   static constexpr int components = 12;
   static constexpr trefoil::Chirality chirality{.run = 6};
 
+  /// Operators that differ only in these keys share a multigrid's vectors and coarse hops.
+  static constexpr std::array local_keys{"mu"};
+
   double kappa_space;
   double kappa_time;
-  double twist;
+  double twist;  ///< Under this name, multigrid's `mu_factor` finds it.
 
   /// The keys have passed the schema, and their defaults are filled in.
   explicit Formula(const Config& config)

@@ -18,6 +18,9 @@ class BlasKernels : public Component {
   virtual void axpby(const Coefficient& a, Fields x, const Coefficient& b, Fields y) const = 0;
   virtual Scalars axpby_norm2(const Coefficient& a, Fields x, const Coefficient& b, Fields y) const = 0;
   virtual void axpy_xpby(const Coefficient& a, Fields p, Fields x, Fields r, const Coefficient& b) const = 0;
+  /// By default, one step after the other.
+  virtual void take_deferred_steps(Fields r, std::span<const double> beta, Fields p, std::span<const double> alpha,
+                                   Fields x) const;
   virtual Scalars norm2(Fields x) const = 0;
   virtual Scalars dot(Fields x, Fields y) const = 0;
   virtual Scalars dot_by_time(const Field& x, const Field& y) const = 0;
@@ -39,6 +42,19 @@ class LayoutKernels : public Component {
                         const Coordinate& extents) const = 0;
   virtual void fill_gaussian(const Field& field, const RandomStream& stream) const = 0;
 };
+
+/// Adds up the time that a backend works between each `start` and its `stop`. Neither call waits, and pairs may nest.
+class QueueClock : public Component {
+ public:
+  virtual void start() = 0;
+  virtual void stop() noexcept = 0;
+
+  /// Waits for the work up to the last `stop`.
+  virtual double seconds() = 0;
+};
+
+/// The clock of a backend that finishes each call before it returns.
+std::unique_ptr<QueueClock> wall_clock();
 
 /// Calls are queued, and run in order; only those that return host data wait. One thread uses a backend at a time.
 /// The defaults suit a backend that works in host memory and finishes each call before it returns.
@@ -81,6 +97,9 @@ class Backend : public Component {
   virtual void side_copy(void* to, const void* from, std::size_t bytes) { copy_bytes(to, from, bytes); }
   virtual void side_wait() {}
   virtual void side_join() {}
+
+  /// The backend has to outlive it.
+  virtual std::unique_ptr<QueueClock> make_clock() { return wall_clock(); }
 
   /// For ProfileRange.
   virtual void begin_range(const char* /*name*/) {}

@@ -18,6 +18,15 @@ Scalars axpby_norm2(const Coefficient& a, Fields x, const Coefficient& b, Fields
 /// x += a p, and then p = r + b p, in one pass. x may have a finer precision than p and r.
 void axpy_xpby(const Coefficient& a, Fields p, Fields x, Fields r, const Coefficient& b);
 
+/// Takes steps that were put off, for several pairs of p and x that share the fields r. For each r[k] in turn,
+///
+///   p[i] = r[k] + beta[n] p[i], and then x[i] += alpha[n] p[i],   with n = i r.size() + k.
+///
+/// It reads and writes each p and x once, and takes at most `most_deferred_steps`. p and x have the precision of r, but
+/// at least single.
+void take_deferred_steps(Fields r, std::span<const double> beta, Fields p, std::span<const double> alpha, Fields x);
+inline constexpr int most_deferred_steps = 16;
+
 /// The precisions may differ.
 inline void copy(Fields to, Fields from) { axpby(1.0, from, 0.0, to); }
 
@@ -44,7 +53,9 @@ void keep_blocks(Fields x, const Coordinate& block, Parity colour);
 /// x^dagger y on each global time slice, for fields on all sites.
 std::vector<Complex> dot_by_time(const Field& x, const Field& y);
 
-/// |x|. Waits for the device.
+/// |x|, also where its square is beyond the range of double. These wait for the device.
 double norm(const Field& x);
+/// The same for a batch, from its `norm2`.
+std::vector<double> norms(Fields x, const Scalars& squares);
 
 }  // namespace trefoil

@@ -78,4 +78,8 @@ std::shared_ptr<Communicator> single_process();
 /// rank: an InputError if it was one, and otherwise a std::runtime_error.
 void fail_together(Communicator& communicator, const std::function<void()>& work);
 
+/// Throws an InputError on all ranks unless they pass equal values. It names the first difference within `what`, as
+/// in "the job". The order of keys does not count.
+void require_agreement(Communicator& communicator, const Json& mine, std::string_view what);
+
 }  // namespace trefoil

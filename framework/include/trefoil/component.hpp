@@ -18,7 +18,7 @@ class Component {
 /// that is what lets a job be checked in full before it runs.
 class Node : public Component {
  public:
-  /// Reads the node's input files. Called once, before the first task.
+  /// Reads the node's input files. Called once, before the first task that uses the node.
   virtual void load() {}
 
   /// Finds the faults that `load` would, without keeping the data.

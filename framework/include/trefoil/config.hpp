@@ -68,7 +68,10 @@ class Config {
   std::map<std::string, std::shared_ptr<Ability>> nodes_with() const {
     std::map<std::string, std::shared_ptr<Ability>> found;
     for (const auto& [node_path, built] : built_nodes()) {
-      if (auto able = std::dynamic_pointer_cast<Ability>(built)) found[node_path] = std::move(able);
+      auto able = std::dynamic_pointer_cast<Ability>(built);
+      if (!able) continue;
+      hold(node_path);
+      found[node_path] = std::move(able);
     }
     return found;
   }
@@ -83,6 +86,7 @@ class Config {
  private:
   std::shared_ptr<Node> any_node(std::string_view key) const;
   const std::vector<std::pair<std::string, std::shared_ptr<Node>>>& built_nodes() const;
+  void hold(const std::string& node_path) const;
   std::string claimed_file(std::string_view key, bool writes) const;
 
   Graph* graph_;

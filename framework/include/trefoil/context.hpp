@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "trefoil/backend.hpp"
@@ -43,6 +44,9 @@ class Context {
   const Partition& partition() const { return options_.partition; }
   Communicator& communicator() const { return *options_.partition.communicator; }
   Log& log() const { return *options_.log; }
+
+  /// Returns the log that it replaces. Nodes that are already built may go on speaking to that.
+  std::shared_ptr<Log> replace_log(std::shared_ptr<Log> log) { return std::exchange(options_.log, std::move(log)); }
 
   /// The better backends that could not be used, each with its reason.
   const std::vector<std::string>& passed_over() const { return passed_over_; }

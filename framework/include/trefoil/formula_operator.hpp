@@ -34,6 +34,8 @@ class FormulaOperator : public Operator, public PrecisionCopies, public EvenOddB
     Chirality chirality;
     bool positive;
     std::function<std::unique_ptr<FormulaKernels>(const Space&)> make_kernels;
+    double twist = 0;                          ///< As in Stencil.
+    std::vector<std::string> local_keys = {};  ///< The node's keys that do not enter its hops.
   };
 
   /// Reads the keys `gauge` and `boundary`.
@@ -51,6 +53,7 @@ class FormulaOperator : public Operator, public PrecisionCopies, public EvenOddB
   void hop(Fields out, Fields in, int direction, int step) const override;
   Chirality chirality() const override;
   Origin origin() const override;
+  double twist() const override;
 
  private:
   struct Shared;

@@ -117,6 +117,26 @@ class FusedUpdate {
   ~FusedUpdate() = default;
 };
 
+/// z = y + a (A x + shift v), with A^dagger if `adjoint` says so. With A = B^dagger and x = B v, it is the step of a
+/// residual in CG on B^dagger B + shift. z shares storage with none of the others.
+struct ShiftedUpdate {
+  Fields z, y;
+  Coefficient a;
+  Fields x;
+  double shift;
+  Fields v;
+  Adjoint adjoint = Adjoint::no;
+};
+
+/// `apply_shifted_update` without passes of its own over the fields.
+class FusedShiftedUpdate {
+ public:
+  virtual Scalars fused_shifted_update(const ShiftedUpdate& update) const = 0;
+
+ protected:
+  ~FusedShiftedUpdate() = default;
+};
+
 /// `take_steps` without passes of its own over the fields.
 class FusedSteps {
  public:
@@ -160,6 +180,9 @@ Scalars apply_axpby_norm2(const Operator& op, const Coefficient& a, Fields x, co
 /// The same without the norm, and so without a sum over ranks.
 void apply_axpby(const Operator& op, const Coefficient& a, Fields x, const Coefficient& b, Fields y,
                  Adjoint adjoint = Adjoint::no);
+
+/// Returns |z|^2; fused if the operator can.
+Scalars apply_shifted_update(const Operator& op, const ShiftedUpdate& update);
 
 /// x += w (b - A x) for each weight w in turn; fused if the operator can.
 void take_steps(const Operator& op, Fields x, Fields b, std::span<const Complex> weights,

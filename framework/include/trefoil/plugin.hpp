@@ -16,7 +16,7 @@ class Config;
 class Context;
 
 /// Raised whenever a change to the public headers needs plugins to be rebuilt.
-inline constexpr int abi_version = 1;
+inline constexpr int abi_version = 2;
 
 /// One class of a plugin. Exactly one of the two functions is set.
 struct Offer {

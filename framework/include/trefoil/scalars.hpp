@@ -33,7 +33,7 @@ class Scalars {
   Buffer values_;
 };
 
-/// factor * numerator / denominator for each field of a batch, evaluated by the kernel that uses it.
+/// factor * numerator / (denominator + offset) for each field of a batch, evaluated by the kernel that uses it.
 /// A zero denominator gives zero, so a source that has converged exactly stays as it is.
 struct Coefficient {
   Coefficient(double factor) : factors{factor} {}
@@ -50,6 +50,7 @@ struct Coefficient {
   std::vector<Complex> factors;
   std::optional<Scalars> numerator;
   std::optional<Scalars> denominator;
+  double offset = 0;  ///< Only with a denominator.
 };
 
 Coefficient operator/(const Scalars& numerator, const Scalars& denominator);

@@ -74,6 +74,10 @@ class BoundSolver : public Component {
   /// Tells a preconditioner how the solve that it served went. After a failure, it returns true if it has changed so
   /// that one more try is worthwhile.
   virtual bool review(const Outcome& /*outcome*/) { return false; }
+
+  /// A preconditioner that is slow on some operators may let CG take over from the solver that it serves. It then says
+  /// about how many iterations of CG one of its calls costs.
+  virtual std::optional<double> fallback_cost() const { return std::nullopt; }
 };
 
 /// A node of kind "solver".
@@ -87,9 +91,14 @@ class Solver : public Node {
   /// then binds it to that product, and otherwise to A and to A^dagger.
   virtual bool prefers_positive() const { return false; }
 
+  /// Whether the job states when this solver stops, so that it ignores the tolerance of a request.
+  virtual bool states_criterion() const { return false; }
+
   void describe(Json& report) const override { statistics_->describe(report); }
 
  protected:
+  friend class Graph;
+
   /// For everything that is bound from this node to add to.
   const std::shared_ptr<SolverStatistics>& statistics() const { return statistics_; }
 

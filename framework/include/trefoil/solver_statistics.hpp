@@ -10,7 +10,7 @@
 
 namespace trefoil {
 
-/// Totals over all sources and solves. Nothing here waits for the device.
+/// Totals over all sources and solves. Only `describe` waits for the device.
 class SolverStatistics {
  public:
   /// Lives for the length of one call of `solve`: counts its sources, times it, and starts a new residual history.
@@ -23,8 +23,10 @@ class SolverStatistics {
 
    private:
     SolverStatistics& statistics_;
-    Stopwatch watch_;
   };
+
+  /// From now on, `seconds` are those of this backend's queue, and not of the host that fills it.
+  void time_on(std::shared_ptr<Backend> backend);
 
   /// The relative residual of the first source. A later value for the same iteration replaces the earlier one.
   void record(int iteration, double residual);
@@ -38,7 +40,8 @@ class SolverStatistics {
 
  private:
   std::int64_t solves_ = 0;
-  double seconds_ = 0;  ///< With nested solvers.
+  std::shared_ptr<Backend> backend_;
+  std::shared_ptr<QueueClock> clock_ = wall_clock();  ///< With nested solvers.
   std::vector<std::pair<int, double>> history_;
   int stride_ = 1;  ///< The least distance between the points of the history, except for the last.
 };

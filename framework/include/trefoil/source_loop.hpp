@@ -29,7 +29,17 @@ class SourceLoop {
   /// Throws NotConverged after a batch in which a source failed; `use` sees none of that batch.
   void run(int sources, const Visit& fill, const Visit& use, Json& report) const;
 
+  /// `run`, for solutions on all sites whose time slices count one by one, as in a correlator. Unless the solver states
+  /// a tolerance, each is improved until every slice is resolved. Those that are not are named in a warning and in
+  /// `report["unresolved_slices"]`, counted from the `origin` of their source.
+  void run_by_slice(int sources, const Visit& fill, const Visit& use, Json& report,
+                    const std::function<int(int)>& origin = nullptr) const;
+
  private:
+  /// Gets the number of a source, its x and b, and its result, which it may improve.
+  using Amend = std::function<void(int, const Field&, const Field&, SolveResult&)>;
+
+  void run(int sources, const Visit& fill, const Amend& amend, const Visit& use, Json& report) const;
   std::size_t workspace(int batch) const;
   int choose_batch(int sources) const;
 
@@ -37,6 +47,8 @@ class SourceLoop {
   OperatorPtr op_;
   std::unique_ptr<BoundSolver> solver_;
   std::optional<int> batch_;
+  bool states_criterion_;
+  std::string path_;
 };
 
 }  // namespace trefoil

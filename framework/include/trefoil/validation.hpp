@@ -16,6 +16,10 @@ std::set<std::string> validate(Job& job, const Registry& registry);
 /// Likewise for an object at `path` that holds no nodes. Throws an InputError with every fault.
 void validate_object(Json& object, const Json& schema, const std::string& path);
 
+/// Sets a value within a node of a valid job, with its defaults filled in. Throws an InputError if it fails the node's
+/// schema, and then changes nothing.
+void settle_value(Job& job, const Registry& registry, const std::string& path, const Json& value);
+
 /// schemas/job.json
 Json schema_of_jobs();
 

@@ -52,6 +52,9 @@ Settings::Settings(const std::string& job_text, const int* communicator)
   if (keys.contains("grid")) options.partition.grid = keys["grid"].get<Coordinate>();
   if (communicator != nullptr) {
     options.partition.communicator = load_mpi(Registry(options.plugin_folders))->adopt(*communicator);
+    Json shared = keys;
+    for (const char* own : {"folder", "plugin_path"}) shared.erase(own);
+    require_agreement(*options.partition.communicator, shared, "the key host");
   }
 }
 

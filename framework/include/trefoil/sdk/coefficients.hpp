@@ -10,7 +10,9 @@ class Coefficients {
  public:
   Coefficients() = default;
   Coefficients(const Coefficient& coefficient, Chunk chunk)
-      : numerator_(address(coefficient.numerator, chunk)), denominator_(address(coefficient.denominator, chunk)) {
+      : numerator_(address(coefficient.numerator, chunk)),
+        denominator_(address(coefficient.denominator, chunk)),
+        offset_(coefficient.offset) {
     for (int i = 0; i < chunk.count; ++i) {
       const Complex factor = coefficient.factor(chunk.first + i);
       factors_[i] = {factor.real(), factor.imag()};
@@ -22,7 +24,7 @@ class Coefficients {
     Cx<double> value = factors_[field];
     if (numerator_ != nullptr) value = value * numerator_[field];
     if (denominator_ != nullptr) {
-      const Cx<double> divisor = denominator_[field];
+      const Cx<double> divisor{denominator_[field].re + offset_, denominator_[field].im};
       value = divisor.re == 0 && divisor.im == 0 ? Cx<double>{} : value * inverse(divisor);
     }
     return broadcast<R>(value);
@@ -36,6 +38,7 @@ class Coefficients {
   Cx<double> factors_[batch_limit] = {};
   const Cx<double>* numerator_ = nullptr;
   const Cx<double>* denominator_ = nullptr;
+  double offset_ = 0;
 };
 
 }  // namespace trefoil::sdk

@@ -9,10 +9,14 @@
 //   static constexpr int components;        a multiple of 3, with colour as the fastest index
 //   static constexpr Chirality chirality;   the adjoint of H is taken to be gamma_5 H gamma_5
 //   static constexpr bool positive;         optional: whether M is Hermitian and has no negative eigenvalue
+//   static constexpr std::array local_keys; optional: the node's keys that `hop` does not depend on
+//   double twist;                           optional: the t of a term i t gamma_5 in `local`, for multigrid's mu factor
 //
-//   template <int Direction, int Step, class R> Vec<R, components> hop(Vec<R, components> transported, Where<R> x)
-//   const; template <class R> Vec<R, components> local(Vec<R, components> psi, Where<R> x, Adjoint) const; template
-//   <class R> Vec<R, components> local_inverse(Vec<R, components> psi, Where<R> x, Adjoint) const;
+// With Values for Vec<R, components>, its functions are:
+//
+//   template <int Direction, int Step, class R> Values hop(Values transported, Where<R> x) const;
+//   template <class R> Values local(Values psi, Where<R> x, Adjoint) const;
+//   template <class R> Values local_inverse(Values psi, Where<R> x, Adjoint) const;
 //
 // R is a float or a double, or on a CPU a vector of them, with a lane for each of several sites.
 #pragma once
@@ -236,6 +240,10 @@ class OperatorOf final : public FormulaOperator {
     };
     Traits made{Formula::components, Formula::chirality, false, make};
     if constexpr (requires { Formula::positive; }) made.positive = Formula::positive;
+    if constexpr (requires { double{formula.twist}; }) made.twist = formula.twist;
+    if constexpr (requires { Formula::local_keys; }) {
+      made.local_keys.assign(Formula::local_keys.begin(), Formula::local_keys.end());
+    }
     return made;
   }
 };
