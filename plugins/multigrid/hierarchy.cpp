@@ -90,23 +90,35 @@ void Hierarchy::start_vectors(std::size_t level) const {
   }
 }
 
+void Hierarchy::relax(const Relaxation& relaxation, std::size_t level, const std::string& step) const {
+  const std::vector<Field>& vectors = levels_[level]->vectors();
+  Log& log = config_.context().log();
+  relaxation.relax(vectors, [&](std::size_t done) {
+    if (!log.wants_progress()) return;
+    log.progress(text("{}: {}, level {}, {} of {} vectors", path(), step, level, done, vectors.size()));
+  });
+}
+
 void Hierarchy::set_up() {
   for (std::size_t n = 0; n < levels_.size(); ++n) {
     start_vectors(n);
     if (n == 0) state_.unrelated = roughness();
-    relaxations_[n].setup.relax(levels_[n]->vectors());
+    relax(relaxations_[n].setup, n, "setup");
     levels_[n]->adopt_vectors();
   }
-  for (int pass = 0; bootstrap_ && pass < config_.get<int>("bootstraps"); ++pass) improve(*bootstrap_);
+  const int passes = config_.get<int>("bootstraps");
+  for (int pass = 1; bootstrap_ && pass <= passes; ++pass)
+    improve(*bootstrap_, text("setup, bootstrap {} of {}", pass, passes));
 }
 
 /// A coarse vector is a list of coefficients, which a new P gives another meaning. So it waits on the finest lattice.
-void Hierarchy::improve(const Relaxation& finest) {
-  finest.relax(levels_.front()->vectors());
+void Hierarchy::improve(const Relaxation& finest, const std::string& step) {
+  relax(finest, 0, step);
   std::vector<Field> waiting;
   for (std::size_t n = levels_.size() - 1; n > 0; --n) {
-    waiting.insert(waiting.begin(), levels_[n]->vectors().begin(), levels_[n]->vectors().end());
-    waiting = levels_[n - 1]->prolonged(waiting);
+    const std::vector<Field> coarser = levels_[n - 1]->prolonged(waiting);
+    waiting = levels_[n - 1]->prolonged(levels_[n]->vectors());
+    waiting.insert(waiting.end(), coarser.begin(), coarser.end());
   }
   levels_.front()->adopt_vectors();
   for (std::size_t n = 1; n < levels_.size(); ++n) {
@@ -114,7 +126,7 @@ void Hierarchy::improve(const Relaxation& finest) {
     waiting = levels_[n - 1]->restricted(waiting);
     copy(vectors, Fields(waiting).first(vectors.size()));
     waiting.erase(waiting.begin(), waiting.begin() + std::ssize(vectors));
-    relaxations_[n].refresh.relax(vectors);
+    relax(relaxations_[n].refresh, n, step);
     levels_[n]->adopt_vectors();
   }
 }
@@ -124,7 +136,7 @@ void Hierarchy::adapt() {
   const bool fresh = state_.due == Due::setup;
   const ProfileRange range(backend, path() + (fresh ? ": setup" : ": refresh"));
   const double seconds = seconds_on(backend, [&] {
-    fresh ? set_up() : improve(relaxations_.front().refresh);
+    fresh ? set_up() : improve(relaxations_.front().refresh, "refresh");
     levels_.front()->release_spare_memory();
   });
   state_ = {.due = Due::nothing,

@@ -24,6 +24,7 @@ class Hierarchy {
 
   const std::vector<std::shared_ptr<Coarsening>>& levels() const { return levels_; }
   const std::string& path() const { return config_.path(); }
+  bool falls_back() const { return config_.get<bool>("fallback"); }
   /// Null without deflation.
   const std::shared_ptr<LowModes>& low_modes() const { return low_modes_; }
 
@@ -62,8 +63,9 @@ class Hierarchy {
   double roughness() const;
   Due judge_new_links() const;
   void start_vectors(std::size_t level) const;
+  void relax(const Relaxation& relaxation, std::size_t level, const std::string& step) const;
   void set_up();
-  void improve(const Relaxation& finest);
+  void improve(const Relaxation& finest, const std::string& step);
   void adapt();
 
   Config config_;

@@ -36,6 +36,11 @@ class Preconditioner final : public Stage {
     prepared_ = std::move(now);
   }
 
+  std::optional<double> fallback_cost() const override {
+    constexpr double usual_cost = 20;  // From about 10 on large lattices to 100 on those that launches bind.
+    return hierarchy_->falls_back() ? std::optional(usual_cost) : std::nullopt;
+  }
+
   bool review(const Outcome& outcome) override { return hierarchy_->review(system_.name(), outcome); }
 
   std::vector<SolveResult> solve(Fields x, Fields b, const SolveRequest& request) override {
@@ -110,6 +115,8 @@ class Multigrid final : public Solver, public Adaptive {
     return bind_around(config_, "outer", std::move(op), role,
                        [&](OperatorPtr inner) { return preconditioner(std::move(inner)); });
   }
+
+  bool states_criterion() const override { return config_.node<Solver>("outer")->states_criterion(); }
 
   void refresh() override { hierarchy_->request(Hierarchy::Due::refresh); }
   void reset() override { hierarchy_->request(Hierarchy::Due::setup); }

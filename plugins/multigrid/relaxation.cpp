@@ -31,7 +31,7 @@ std::size_t Relaxation::workspace() const {
   return setup_batch * whole_->space().bytes() + working_->space().bytes() + solver_->workspace(setup_batch);
 }
 
-void Relaxation::relax(Fields vectors) const {
+void Relaxation::relax(Fields vectors, const std::function<void(std::size_t)>& progress) const {
   constexpr double least_residual = 1e-8;  // For a heavy quark, or a solver that states no limit.
   const bool on_odd_sites = working_ != whole_;
   const std::vector<Field> known =
@@ -46,6 +46,7 @@ void Relaxation::relax(Fields vectors) const {
   set_zero(zero);
   solver_->prepare();
   for (std::size_t first = 0; first < vectors.size(); first += setup_batch) {
+    progress(first);
     const std::size_t count = batch_of(known, first).size();
     const auto whole = make_fields(whole_->space(), count);
     const auto x = on_odd_sites ? restrict_to(Parity::odd, whole) : whole;

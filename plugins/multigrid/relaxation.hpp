@@ -1,6 +1,8 @@
 // Making vectors smooth: a solver works on M v = 0, and what it fails to remove is what the coarse lattice is for.
 #pragma once
 
+#include <functional>
+
 #include "trefoil/solver.hpp"
 
 namespace trefoil::multigrid {
@@ -13,8 +15,8 @@ class Relaxation {
   /// Inverse iteration instead: `inverse` approximates that of the same form of `op`, and is applied to each vector.
   Relaxation(OperatorPtr op, std::unique_ptr<BoundSolver> inverse);
 
-  /// Improves vectors on all sites in place.
-  void relax(Fields vectors) const;
+  /// Improves vectors on all sites in place. `progress` gets the number that are done, before each batch.
+  void relax(Fields vectors, const std::function<void(std::size_t)>& progress) const;
 
   std::size_t workspace() const;
 
