@@ -26,10 +26,10 @@ trefoil_add_plugin(gauge
 
 trefoil_add_plugin(krylov
   SOURCES krylov/bicgstab.cpp krylov/binding.cpp krylov/ca_gcr.cpp krylov/cg.cpp krylov/chebyshev.cpp
-          krylov/chronological.cpp
-          krylov/convergence.cpp krylov/even_odd.cpp krylov/fgmres.cpp krylov/gcr.cpp krylov/gmres_polynomial.cpp
-          krylov/iterative.cpp krylov/mr.cpp krylov/multi_shift.cpp krylov/normal.cpp krylov/polynomial.cpp
-          krylov/projection.cpp krylov/richardson.cpp krylov/sap.cpp krylov/schur.cpp krylov/subspace.cpp
+          krylov/chronological.cpp krylov/convergence.cpp krylov/even_odd.cpp krylov/fallback.cpp krylov/fgmres.cpp
+          krylov/gcr.cpp krylov/gmres_polynomial.cpp krylov/iterative.cpp krylov/mr.cpp krylov/multi_shift.cpp
+          krylov/normal.cpp krylov/polynomial.cpp krylov/projection.cpp krylov/richardson.cpp krylov/sap.cpp
+          krylov/schur.cpp krylov/shifted_recurrence.cpp krylov/subspace.cpp
   SCHEMAS ${nodes}/bicgstab.json ${nodes}/ca_gcr.json ${nodes}/cg.json ${nodes}/chebyshev.json
           ${nodes}/chronological.json
           ${nodes}/even_odd.json ${nodes}/fgmres.json ${nodes}/gcr.json ${nodes}/mr.json ${nodes}/normal.json
@@ -43,9 +43,9 @@ trefoil_add_plugin(measure
 
 trefoil_add_plugin(bench
   SOURCES bench/bench_coarse.cpp bench/bench_force.cpp bench/bench_multigrid.cpp bench/bench_operator.cpp
-          bench/bench_solver.cpp
+          bench/bench_shifts.cpp bench/bench_solver.cpp
   SCHEMAS ${nodes}/bench_coarse.json ${nodes}/bench_force.json ${nodes}/bench_multigrid.json
-          ${nodes}/bench_operator.json ${nodes}/bench_solver.json)
+          ${nodes}/bench_operator.json ${nodes}/bench_shifts.json ${nodes}/bench_solver.json)
 
 add_subdirectory(coarse_dslash)
 add_subdirectory(eigen)
