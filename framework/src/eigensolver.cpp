@@ -33,6 +33,11 @@ void Eigenspace::require_converged(const Spectrum& spectrum) const {
                           spectrum.failure));
 }
 
+void Eigenspace::release() {
+  if (eigensolver_->latest_ == found_) eigensolver_->latest_.reset();
+  found_.reset();
+}
+
 std::shared_ptr<const Spectrum> Eigenspace::current() {
   if (!probe_filled_) fill_gaussian(probe_, RandomStream(0, "operator fingerprint"));
   probe_filled_ = true;
@@ -52,11 +57,13 @@ std::shared_ptr<const Spectrum> Eigenspace::current() {
   for (const auto& entry : shared) {
     if (!found_ && serves(entry.lock())) found_ = entry.lock();
   }
+  eigensolver_->latest_.reset();
   if (!found_) {
     found_ =
         std::make_shared<Eigensolver::Found>(Eigensolver::Found{op_->space(), fingerprint, role_, bound_->solve()});
     shared.push_back(found_);
   }
+  eigensolver_->latest_ = found_;
   return {found_, &found_->spectrum};
 }
 

@@ -59,8 +59,8 @@ void SourceLoop::run_by_slice(int sources, const Visit& fill, const Visit& use, 
   const int slices = space().lattice->global()[time_direction];
   std::set<int> unresolved;
   const auto amend = [&](int source, const Field& x, const Field& b, SolveResult& result) {
-    const std::vector<int> times =
-        states_criterion_ ? unresolved_slices(*op_, x, b) : resolve_slices(*op_, *solver_, x, b, result);
+    const std::vector<int> times = states_criterion_ ? unresolved_slices(*op_, x, b, result.true_residual)
+                                                     : resolve_slices(*op_, *solver_, x, b, result);
     for (const int t : times) unresolved.insert((t + slices - (origin ? origin(source) : 0)) % slices);
   };
   run(sources, fill, amend, use, report);

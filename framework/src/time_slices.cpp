@@ -27,12 +27,12 @@ struct Slices {
     solutions = norms_by_time(x);
   }
 
-  std::vector<int> unresolved() const {
+  std::vector<int> unresolved(double ratio) const {
     constexpr double least = 0x1p-485;  // Below it, the sum of squares has lost digits.
     std::vector<int> times;
     if (std::ranges::max(solutions) == 0) return times;
     for (int t = 0; t < std::ssize(solutions); ++t) {
-      if (solutions[t] < least || !(residuals[t] <= resolved_ratio * solutions[t])) times.push_back(t);
+      if (solutions[t] < least || !(residuals[t] <= ratio * solutions[t])) times.push_back(t);
     }
     return times;
   }
@@ -51,8 +51,10 @@ void clear_slice(const Field& field, int time) {
 
 }  // namespace
 
-std::vector<int> unresolved_slices(const Operator& op, const Field& x, const Field& b) {
-  return Slices(op, x, b).unresolved();
+std::vector<int> unresolved_slices(const Operator& op, const Field& x, const Field& b, double true_residual) {
+  constexpr double margin = 100;
+  constexpr double roughest = 0.05;
+  return Slices(op, x, b).unresolved(std::clamp(margin * true_residual, resolved_ratio, roughest));
 }
 
 /// Each pass solves for the residual of the slices that fall short. It leaves the others out, since the rounding of
@@ -73,7 +75,7 @@ std::vector<int> resolve_slices(const Operator& op, BoundSolver& solver, const F
         least_solution = std::min(least_solution, slices.solutions[t]);
       }
     }
-    if (done.size() == slices.solutions.size() || pass == most_passes) return slices.unresolved();
+    if (done.size() == slices.solutions.size() || pass == most_passes) return slices.unresolved(resolved_ratio);
 
     for (const int t : done) clear_slice(slices.residual, t);
     const double needed = 0.5 * wanted_ratio * least_solution / norm(slices.residual);

@@ -8,8 +8,9 @@
 
 namespace trefoil {
 
-/// The global times at which that ratio is above 1e-6, or x is zero. None if b is zero. Collective.
-std::vector<int> unresolved_slices(const Operator& op, const Field& x, const Field& b);
+/// The global times at which x is zero, or that ratio is above 100 times the solve's true residual; this bound is kept
+/// between 1e-6 and 0.05. None if b is zero. Collective.
+std::vector<int> unresolved_slices(const Operator& op, const Field& x, const Field& b, double true_residual);
 
 /// Improves x until the ratio is below 1e-8 on every slice, and adds that work to `result`. Returns the slices that are
 /// unresolved all the same, since they underflow. Collective.

@@ -38,7 +38,7 @@ class OutputFile {
 class WritingTask : public Task, public PerTrajectory, public NumberedOutput, public Exclusive {
  public:
   void set_trajectory(int number) final;
-  std::string join_chain() final;
+  std::string join_chain() override;
   std::shared_ptr<const void> reserve() final;
 
   /// Outside a chain, these throw an InputError if the file belongs to one, or to another run.

@@ -19,6 +19,7 @@ class Propagator final : public WritingTask {
         encoding_(output_encoding(config)),
         loop_(config),
         source_(config.node<Source>("source")),
+        source_path_(config.of("source").path()),
         log_(config.context().log()) {
     const Space space = loop_.space();
     if (space.sites != Sites::all || space.components % 12 != 0) {
@@ -26,6 +27,13 @@ class Propagator final : public WritingTask {
     }
     count_ = source_->count(space);
     convention_ = convention_of(config, space, count_);
+  }
+
+  std::string join_chain() override {
+    if (source_->repeats_noise()) {
+      log_.warn(source_path_ + ": every trajectory gets the same noise; name the gauge field in `seed_from`");
+    }
+    return WritingTask::join_chain();
   }
 
   std::size_t workspace() const override { return loop_.workspace() + kept_bytes(); }
@@ -48,7 +56,7 @@ class Propagator final : public WritingTask {
       }
       checksums.push_back(file.append(psi, amend).hex());
     };
-    loop_.run(count_, fill, write, report);
+    loop_.run_by_slice(count_, fill, write, report);
     if (convention_.records == FermionRecords::chroma) checksums.push_back(file.append_matrix(kept, amend).hex());
     file.commit();
 
@@ -76,6 +84,7 @@ class Propagator final : public WritingTask {
   Encoding encoding_;
   SourceLoop loop_;
   std::shared_ptr<const Source> source_;
+  std::string source_path_;
   Log& log_;
   Convention convention_;
   int count_ = 0;

@@ -48,6 +48,7 @@ class Eigensolver : public Node {
   friend class Eigenspace;
   struct Found;
   mutable std::vector<std::weak_ptr<const Found>> found_;
+  mutable std::shared_ptr<const Found> latest_;  ///< It outlasts its user, for a later task, until the next search.
 };
 
 /// The eigenpairs of an operator, found when they are first needed, and again when the operator has changed. Users of
@@ -64,7 +65,7 @@ class Eigenspace {
   std::shared_ptr<const Spectrum> current();
 
   /// Frees the vectors, unless another user holds them.
-  void release() { found_.reset(); }
+  void release();
 
   /// Throws NotConverged if a result of `current` has a failure.
   void require_converged(const Spectrum& spectrum) const;
