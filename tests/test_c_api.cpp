@@ -173,6 +173,36 @@ TEST_CASE("a solve that fails or is interrupted says so, and the next one works"
   CHECK(relative_gap(x, wavy(x.size())) < 1e-9);
 }
 
+TEST_CASE("a source whose square is beyond the range of double is solved") {
+  const HostContext context = host_context();
+  for (const double size : {1e-160, 1e-290, 1e200}) {
+    Doubles x = host_image(context);
+    for (double& value : x) value *= size;
+    succeeds(trefoil_solve(context.get(), "cg", "M", 0, 1, x.data(), x.data(), nullptr));
+    for (double& value : x) value /= size;
+    CHECK(relative_gap(x, wavy(x.size())) < 1e-9);
+  }
+}
+
+TEST_CASE("a multigrid's setup shows its progress") {
+  const HostContext context = host_context();
+  succeeds(trefoil_set(context.get(), "/nodes/mg", R"({"type": "multigrid", "operator": "M", "bootstraps": 0,
+                                                        "levels": [{"block": [2, 2, 2, 2], "vectors": 4}]})"));
+  const auto stop = [](void*, trefoil_message kind, const char* line) {
+    return kind == TREFOIL_PROGRESS && std::strstr(line, "/nodes/mg: setup, level 0") != nullptr ? 1 : 0;
+  };
+  succeeds(trefoil_set_monitor(context.get(), stop, nullptr));
+  Doubles x = host_image(context);
+  fails(trefoil_solve(context.get(), "mg", "M", 0, 1, x.data(), x.data(), nullptr), "interrupted", TREFOIL_INTERRUPTED);
+}
+
+TEST_CASE("a change that needs more memory than there is, is refused") {
+  const HostContext context = host_context();
+  const Doubles before = host_image(context);
+  fails(trefoil_set(context.get(), "/nodes/U/lattice", "[128, 128, 128, 512]"), "of memory per rank");
+  CHECK(host_image(context) == before);
+}
+
 TEST_CASE("two contexts coexist, each with its own thread and last error") {
   HostContext first = host_context();
   const HostContext second = host_context();

@@ -99,6 +99,42 @@ TEST_CASE("updates and sums match host arithmetic for every pair of precisions")
   }
 }
 
+TEST_CASE("deferred steps equal the same steps taken one by one") {
+  const auto context = tested_context();
+  for (const Precision precision : all_precisions) {
+    for (const int steps : {1, 5, most_deferred_steps}) {
+      const Space space = small_space(*context, 24, precision);
+      const Space fine = space.with(std::max(precision, Precision::single));
+      std::vector<Field> r;
+      std::vector<Field> p;
+      std::vector<Field> x;
+      std::vector<double> alpha;
+      std::vector<double> beta;
+      r.reserve(steps);
+      for (int k = 0; k < steps; ++k) r.push_back(noise(space, k));
+      constexpr int pairs = 11;
+      for (int i = 0; i < pairs; ++i) {
+        p.push_back(noise(fine, 100 + i));
+        x.push_back(noise(fine, 200 + i));
+      }
+      for (int n = 0; n < pairs * steps; ++n) {
+        alpha.push_back(std::sin(n));
+        beta.push_back(std::cos(n));
+      }
+      take_deferred_steps(r, beta, p, alpha, x);
+      for (int i = 0; i < pairs; ++i) {
+        const Field plain_p = noise(fine, 100 + i);
+        const Field plain_x = noise(fine, 200 + i);
+        for (int k = 0; k < steps; ++k) {
+          axpby(1.0, r[k], beta[i * steps + k], plain_p);
+          axpby(alpha[i * steps + k], plain_p, 1.0, plain_x);
+        }
+        CHECK(std::max(distance(p[i], plain_p), distance(x[i], plain_x)) < 20 * epsilon(fine.precision));
+      }
+    }
+  }
+}
+
 TEST_CASE("each field of a long batch meets its own coefficient from the device") {
   const auto context = tested_context();
   constexpr int count = 19;

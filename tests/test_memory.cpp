@@ -97,6 +97,27 @@ TEST_SUITE("memory") {
     require_flat(*observer->backend(), [] { solve_once(*tested_context("t")); });
   }
 
+  TEST_CASE("the limit is the tightest of the process's own control groups, less what each one uses") {
+    const auto root = std::filesystem::temp_directory_path() / text("trefoil-groups-{}", getpid());
+    const auto write = [&](const std::string& name, const char* contents) {
+      std::filesystem::create_directories((root / name).parent_path());
+      std::ofstream(root / name) << contents;
+    };
+    write("proc/self/cgroup", "0::/slurm/job_7/step_0\n");
+    write("sys/fs/cgroup/slurm/job_7/step_0/memory.max", "max\n");
+    write("sys/fs/cgroup/slurm/job_7/memory.max", "5000\n");
+    write("sys/fs/cgroup/slurm/job_7/memory.stat", "anon 300\nfile 4000\n");
+    write("sys/fs/cgroup/slurm/job_8/memory.max", "10\n");
+    CHECK(control_group_memory(root) == 4700);
+
+    write("proc/self/cgroup", "8:cpu,cpuacct:/other\n7:memory:/slurm/job_7\n");
+    write("sys/fs/cgroup/memory/slurm/memory.limit_in_bytes", "9000\n");
+    write("sys/fs/cgroup/memory/slurm/job_7/memory.limit_in_bytes", "2000\n");
+    write("sys/fs/cgroup/memory/slurm/job_7/memory.stat", "rss 1\ntotal_rss 500\n");
+    CHECK(control_group_memory(root) == 1500);
+    std::filesystem::remove_all(root);
+  }
+
   TEST_CASE("a solve that runs out of memory says so, and gives its usual bits once there is room") {
     Json job = random_operator({16, 16, 16, 16}, {{"kappa", 0.05}});
     job["U"]["start"] = "cold";

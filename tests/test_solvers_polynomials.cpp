@@ -51,6 +51,13 @@ TEST_CASE("fused steps and updates equal applications followed by axpby") {
     apply_axpby(*op, weights[0], b, weights[1], fused, Adjoint::yes);
     axpby(weights[0], applied(*op, b, Adjoint::yes), weights[1], plain);
     CHECK(distance(fused, plain) < 10 * epsilon(Precision::double_));
+
+    const Field v = noise(op->space(), 3);
+    const double square = apply_shifted_update(*op, {fused, plain, -0.3, b, 0.6, v, Adjoint::yes}).read_real().front();
+    axpby(-0.3, applied(*op, b, Adjoint::yes), 1.0, plain);
+    axpby(-0.3 * 0.6, v, 1.0, plain);
+    CHECK(distance(fused, plain) < 10 * epsilon(Precision::double_));
+    CHECK(std::sqrt(square) == doctest::Approx(norm(plain)).epsilon(1e-13));
   }
 }
 

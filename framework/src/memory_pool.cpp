@@ -42,7 +42,7 @@ void MemoryPool::give_back(std::byte* block, std::size_t bytes) {
 /// Releases the blocks that have been unused for longest, until one more of this size is within the limit.
 void MemoryPool::make_room(std::size_t bytes) {
   const std::size_t peak = std::max(peak_, in_use_ + bytes);
-  const std::size_t limit = peak + peak / 32;
+  const std::size_t limit = peak + peak / 16;
   while (in_use_ + bytes + spare_ > limit) {
     const auto oldest = std::ranges::min_element(unused_, {}, [](const auto& entry) { return entry.second.since; });
     allocator_.release(oldest->second.block);

@@ -33,6 +33,16 @@ class BadJobs(CommandTest):
         self.assertEqual(len(outcome.err.splitlines()), 11)
         self.assertEqual(outcome.out, "")
 
+    def test_a_message_names_the_real_remedy(self):
+        glue = {"integrator": "leapfrog", "steps": 1, "terms": [{"type": "gauge_action", "beta": 6}]}
+        chain = {"type": "hmc", "gauge": "U", "trajectories": 1, "levels": [glue]}
+        for task, remedy in (
+            ({"type": "pcac", "operator": "M", "solver": "cg"}, 'write {"type": "cg"}, or name a node: solver'),
+            (chain | {"seed": 2**63}, "the largest is 2^63 - 1"),
+            (chain | {"measurements": [{"task": "p"}]}, "tasks have no names"),
+        ):
+            self.assert_refused(self.run_job(pion_job() | {"tasks": [task]}), remedy)
+
     def test_repeated_keys_are_found_at_any_depth(self):
         text = json.dumps(pion_job()).replace('"kappa": 0.13', '"kappa": 0.13, "kappa": 0.14')
         text = text.replace('"solver": "solver"', '"solver": "solver", "operator": "M"')

@@ -156,6 +156,12 @@ class Files(CommandTest):
         self.assert_close(fast["correlator"], plain["correlator"], 1e-8)
         self.assertLess(max(s["iterations"] for s in fast["solves"]), min(s["iterations"] for s in plain["solves"]))
 
+    def test_two_tasks_share_one_search(self):
+        job = eigenvalue_job(SCHUR_NORMAL)
+        deflated = {"type": "deflated", "eigensolver": "modes", "solver": {"type": "cg"}}
+        job["tasks"] = 2 * [{"type": "pcac", "operator": "M", "solver": {"type": "even_odd", "solver": deflated}}]
+        self.assertEqual(self.succeed(job)["nodes"]["/nodes/modes"]["solves"], 1)
+
     def test_a_file_for_another_field_or_operator_is_refused(self):
         self.save(NORMAL, count=2)
         self.assert_refused(self.run_job(self.loading(SCHUR_NORMAL)), "modes.lime", "another operator", "odd sites")

@@ -176,6 +176,11 @@ class Injected(FaultTest):
                 self.assertIn(outcome.status, (1, 3), outcome.err)
                 self.assertRegex(outcome.err, "not finite|NaN")
 
+    def test_no_task_reports_nan_with_status_0(self):
+        outcome = self.inject(injecting("nan_result"))
+        self.assertEqual(outcome.status, 3, outcome.err)
+        self.assertRegex(outcome.err, r"/tasks/\d/masses/1 is nan")
+
     @needs_mpi
     def test_nan_in_a_link_of_one_rank(self):
         outcome = self.inject(injecting("nan_link", rank=1), ranks=2)

@@ -1,11 +1,12 @@
 """The command under a launcher."""
 
 import json
+import os
 import shutil
 import subprocess
 import unittest
 
-from support import COMMAND, DATA, CommandTest, needs_mpi, pion_job
+from support import BACKEND, COMMAND, DATA, MPI_ENVIRONMENT, MPIRUN, CommandTest, needs_mpi, pion_job
 
 CORRELATOR = json.loads((DATA / "tmlqcd_values.json").read_text())["cases"][0]["correlator"]
 
@@ -64,6 +65,41 @@ class Launcher(CommandTest):
             done = subprocess.run(call, env=environment, capture_output=True, text=True, check=False)
             self.assertEqual(done.returncode, status, done.stderr)
             self.assertEqual("the mpi plugin cannot be used" in done.stderr, status == 2)
+
+
+@needs_mpi
+class Disagreement(CommandTest):
+    def launch(self, first, second, *common):
+        """Each rank gets its own words, after the same job."""
+        field = {"type": "gauge_start", "lattice": [4, 4, 4, 4], "start": "hot"}
+        self.job = {"version": 1, "nodes": {"U": field}, "tasks": [{"type": "plaquette", "gauge": "U"}]}
+        start = ("-n", "1", COMMAND, "run", self.write_job(self.job), "--backend", BACKEND, *common)
+        call = [MPIRUN, *start, *first, ":", *start, *second]
+        environment = os.environ | MPI_ENVIRONMENT
+        return subprocess.run(call, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=60)
+
+    def test_ranks_with_different_jobs_or_options_are_refused(self):
+        for first, second, phrase in (
+            (
+                ["--set", "/nodes/U/seed=1"],
+                ["--set", "/nodes/U/seed=2"],
+                "/nodes/U/seed is 1 on rank 0 and 2 on rank 1",
+            ),
+            ([], ["--force-halos", "x"], "--force-halos is absent on rank 0"),
+            (["--report", "a.json"], ["--report", "b.json"], "--report is"),
+        ):
+            done = self.launch(first, second)
+            self.assertEqual(done.returncode, 2, done.stderr)
+            self.assertIn(phrase, done.stderr)
+            self.assertIn("--alone", done.stderr)
+
+    def test_alone_gives_each_rank_its_own_result(self):
+        words = [("--set", f"/nodes/U/seed={seed}") for seed in (1, 2)]
+        done = self.launch([*words[0], "--report", "0.json"], [*words[1], "--report", "1.json"], "--alone")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        for rank, own in enumerate(words):
+            (task,) = json.loads((self.folder / f"{rank}.json").read_text())["tasks"]
+            self.assertEqual(task["plaquette"], self.succeed(self.job, *own)["tasks"][0]["plaquette"])
 
 
 if __name__ == "__main__":

@@ -133,15 +133,15 @@ class Plot(CommandTest):
     def test_bars_are_as_long_as_the_times(self):
         nodes = {
             "/nodes/inner": {"seconds": 1.5, "solves": 1, "iterations": 1234567, "operator_applications": 80},
-            "/nodes/outer": {"seconds": 6.25},
+            "/nodes/outer": {"seconds": 6.25, "setup_seconds": 1},
             "/nodes/failed": {"seconds": None},
         }
         _, panel = self.plot(report_with({"type": "solve", "seconds": 7}, nodes=nodes, load_seconds=0.5))
         bars = panel.element.findall(f"{SVG}rect[@class='bar']")
-        for bar, seconds in zip(bars, (7, 0.5, 6.25, 1.5), strict=True):
+        for bar, seconds in zip(bars, (7, 0.5, 6.25, 1.5, 1), strict=True):
             self.assertAlmostEqual(float(bar.get("x")) + float(bar.get("width")), panel.pixel("x", seconds), delta=0.11)
         labels = [text for text in panel.texts if text.startswith("/")]
-        self.assertEqual(labels, ["/tasks/0 (solve)", "/nodes/outer", "/nodes/inner"])
+        self.assertEqual(labels, ["/tasks/0 (solve)", "/nodes/outer", "/nodes/inner", "/nodes/outer, setup"])
         self.assertIn("1.5 s, 1 solve, 1234567 iterations, 80 operator applications", panel.texts)
 
     def test_nulls_and_empty_lists_are_no_fault(self):

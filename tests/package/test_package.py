@@ -132,6 +132,23 @@ class Package(unittest.TestCase):
         for mine, ours in zip(self.tasks("mine.json"), self.tasks("ours.json"), strict=True):
             key = "correlator" if "correlator" in ours else "eigenvalues"
             self.assert_same(mine[key], ours[key])
+        self.check_multigrid_of_the_template(prefix)
+
+    def check_multigrid_of_the_template(self, prefix):
+        """It tells operators apart by their keys, and knows their twisted mass."""
+
+        def solve(mu_factor, *changes):
+            job = json.loads((self.folder / "mine" / "job.json").read_text())
+            level = {"block": [2, 2, 2, 2], "vectors": 8, "mu_factor": mu_factor}
+            job["nodes"]["mg"] = {"type": "multigrid", "operator": "M", "bootstraps": 0, "levels": [level]}
+            job["tasks"] = [{"type": "pcac", "operator": job["nodes"]["M"] | keys, "solver": "mg"} for keys in changes]
+            (self.folder / "keys.json").write_text(json.dumps(job))
+            self.shell("trefoil run keys.json --plugin-path mine/build/plugins --report keys.report.json", prefix)
+            report = json.loads((self.folder / "keys.report.json").read_text())["nodes"]["/nodes/mg"]
+            return report["iterations"], report["levels"][0]["hop_builds"]
+
+        self.assertGreater(solve(500, {})[0], solve(1, {})[0])
+        self.assertEqual((solve(1, {}, {"mu": 0.1})[1], solve(1, {}, {"kappa": 0.1})[1]), (1, 2))
 
     def assert_same(self, got, wanted):
         for a, b in zip(got, wanted, strict=True):

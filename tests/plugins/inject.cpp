@@ -23,6 +23,7 @@ class Inject final : public Task {
   void run(Json& report) override {
     const Field& links = gauge_->modify();
     if (fault_ == "unwritten_field") report["is_nan"] = std::isnan(norm(Field(links.space())));
+    if (fault_ == "nan_result") report["masses"] = {1.0, NAN};
     if (!here_) return;
     if (fault_ == "kill") static_cast<void>(std::raise(SIGKILL));
     if (fault_ == "exception") throw std::runtime_error("a planted failure");

@@ -55,13 +55,20 @@ class Shapes(Test):
         self.context(job(), axes="tzyx").apply("M", b.reshape(4, 2, 6, 8, 4, 3))
         self.context(job(), sites="even_odd").apply("M", b.reshape(2, 8, 6, 2, 2, 4, 3))
 
+    def test_a_shape_that_splits_an_axis_is_taken_with_a_warning(self) -> None:
+        b = noise(384, 12)
+        for host, shape in ({}, (2, 192, 12)), ({"sites": "even_odd"}, (8, 48, 12)):
+            context = self.context(job(), **host)
+            with self.assertWarnsRegex(UserWarning, "taken in that order"):
+                image = context.apply("M", b.reshape(shape))
+            np.testing.assert_array_equal(image.reshape(b.shape), context.apply("M", b))
+
     def test_other_orders_are_refused_by_every_call(self) -> None:
         context, b = self.context(job()), noise(384, 12)
-        spinors = (12, 384), (4, 3, *SITES), (*SITES, 3, 4), (*SITES[::-1], 4, 3), (2, 8, 6, 2, 2, 12)
+        spinors = (12, 384), (4, 3, *SITES), (*SITES, 3, 4), (*SITES[::-1], 4, 3)
         self.assert_refuses(lambda x: context.apply("M", x), b, *spinors)
         self.assert_refuses(lambda x: context.apply("M", b, out=x), 0 * b, *spinors)
         self.assert_refuses(lambda x: context.solve("cg", "M", x), b, *spinors)
-        self.assert_refuses(lambda x: self.context(job(), sites="even_odd").apply("M", x), b, (*SITES, 12))
 
         momenta, halves = np.zeros((384, 4, 8)), ((12, 192), (192, 3, 4))
         self.assert_refuses(lambda x: context.solve_shifts("cg", "N", [1], x), b[:192], *halves)

@@ -1,4 +1,6 @@
 // The trefoil command: arguments, and the exit status.
+#include <malloc.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdlib>
@@ -231,6 +233,13 @@ void configure_openblas() {
 #endif
 }
 
+/// Maps every field by itself. In the heap, freed fields would leave holes of a fifth of a job's memory.
+void configure_malloc() {
+  constexpr int least_mapped = 128 << 10;
+  mallopt(M_MMAP_THRESHOLD, least_mapped);
+  mallopt(M_TRIM_THRESHOLD, 16 * least_mapped);
+}
+
 }  // namespace
 }  // namespace trefoil::cli
 
@@ -238,6 +247,7 @@ int main(int count, char** words) {
   // A closed pipe, as after `| head`, or a limit on file sizes must not end the run before it can report.
   for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
   trefoil::cli::configure_openblas();
+  trefoil::cli::configure_malloc();
   try {
     return trefoil::cli::execute(count, words);
   } catch (const std::exception& error) {

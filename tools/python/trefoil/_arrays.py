@@ -1,6 +1,7 @@
 """Lends arrays to the C API: NumPy's, or through DLPack those of CuPy, PyTorch and others, where they lie."""
 
 import math
+import warnings
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -66,10 +67,12 @@ class Lender:
         if count not in (None, math.prod(shape) // size):
             raise InputError(f"`{name}` has the shape {shape}; give {count} times {size} numbers")
         if not axes.admit(shape):
-            raise InputError(
-                f"`{name}` has the shape {shape}, and a field is {axes.names}, "
-                f"of which neighbouring axes may be joined; {axes.remedy}"
+            doubt = (
+                f"`{name}` has the shape {shape}, and a field is {axes.names}, of which neighbouring axes may be joined"
             )
+            if axes.admit_reordered(shape):
+                raise InputError(f"{doubt}; {axes.remedy}")
+            warnings.warn(f"{doubt}; its numbers are taken in that order", stacklevel=2)
         if not loan.contiguous:
             raise InputError(f"`{name}` is not contiguous in C order; give a copy that is")
         return loan

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, permutations
 from operator import mul
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+_MOST_AXES = 8
 _REORDER = "reorder its axes, or describe its sites with the host's keys `axes` and `sites`"
 
 
@@ -44,6 +45,11 @@ class Axes:
         if self.direction_first:
             return self.size // 4 in strides
         return site in strides or not any(1 < n < site for n in strides)
+
+    def admit_reordered(self, shape: Sequence[int]) -> bool:
+        """Whether it has the axes of a field, in whichever order."""
+        own = [n for axis, n in enumerate(shape) if n > 1 and math.prod(shape[axis:]) <= self.size]
+        return len(own) <= _MOST_AXES and any(map(self.admit, set(permutations(own))))
 
 
 @dataclass(frozen=True)

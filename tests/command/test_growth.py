@@ -1,0 +1,60 @@
+"""Memory is as predicted, and work does not grow faster than the job."""
+
+import unittest
+
+from support import CommandTest, address_limit, needs_no_sanitizer
+
+ONE_THREAD = {"OMP_NUM_THREADS": "1"}
+
+
+def measuring(lattice, *solvers, **keys):
+    nodes = {
+        "U": {"type": "gauge_start", "lattice": lattice, "start": "hot"},
+        "M": {"type": "twisted_clover", "gauge": "U", "kappa": 0.1, "mu": 0.1, "csw": 1},
+    }
+    return {
+        "version": 1,
+        "nodes": nodes,
+        "tasks": [{"type": "pcac", "operator": "M", "solver": s} | keys for s in solvers],
+    }
+
+
+@needs_no_sanitizer
+class Memory(CommandTest):
+    def assert_as_predicted(self, job):
+        memory = self.succeed(job, backend="cpu", env=ONE_THREAD)["memory"]
+        predicted = memory["program_bytes"] + memory["expected_bytes"]
+        self.assert_close([predicted], [memory["resident_bytes"]], 0.15)
+        self.succeed(job, backend="cpu", env=ONE_THREAD, preexec_fn=address_limit(int(1.15 * predicted / 2**20) + 20))
+        return memory
+
+    def test_solvers_give_back_what_they_have_kept(self):
+        recalling = {"type": "chronological", "depth": 12, "solver": {"type": "cg", "tolerance": 0.1}}
+        self.assert_as_predicted(measuring([8, 8, 8, 16], *4 * [recalling], sources=12, batch=1))
+
+    def test_multigrid(self):
+        multigrid = {"type": "multigrid", "operator": "M", "bootstraps": 1}
+        outer = {"type": "gcr", "precision": "single", "restart": 8, "preconditioner": multigrid}
+        self.assert_as_predicted(measuring([8, 8, 8, 16], {"type": "even_odd", "tolerance": 1e-4, "solver": outer}))
+
+    def test_inline_fields_are_resident_one_at_a_time(self):
+        def plaquettes(count):
+            task = {"type": "plaquette", "gauge": {"type": "gauge_start", "lattice": [12, 12, 12, 12]}}
+            return {"version": 1, "tasks": count * [task]}
+
+        one, many = (self.assert_as_predicted(plaquettes(count)) for count in (1, 100))
+        self.assertEqual(many["peak_bytes"], one["peak_bytes"])
+
+
+class Work(CommandTest):
+    def test_a_deep_stack_is_checked(self):
+        """Work that doubled with each level would never end."""
+        solver = {"type": "mr"}
+        for _ in range(60):
+            solver = {"type": "sap", "block": [2, 2, 2, 2], "solver": solver}
+        outcome = self.trefoil("check", self.write_job(measuring([4, 4, 4, 4], solver)), "--backend", "cpu")
+        self.assertEqual(outcome.status, 0, outcome.err)
+
+
+if __name__ == "__main__":
+    unittest.main()
