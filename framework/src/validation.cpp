@@ -214,6 +214,7 @@ class Validator {
     ++depth_;
     const Json* type_schema = schema_of(node);
     if (node.is_string() && kind == "task") {
+      if (!outer.empty()) owner_ = outer;  // Built, it would look the name up.
       fault(path,
             text(R"(tasks have no names; in place of {}, write the task itself, as in {{"type": ...}})", brief(node)));
     } else if (!node.is_object()) {

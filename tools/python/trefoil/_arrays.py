@@ -1,8 +1,8 @@
 """Lends arrays to the C API: NumPy's, or through DLPack those of CuPy, PyTorch and others, where they lie."""
 
 import math
-import warnings
 import sys
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
