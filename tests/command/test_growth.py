@@ -4,7 +4,7 @@ import unittest
 
 from support import CommandTest, address_limit, needs_no_sanitizer
 
-ONE_THREAD = {"OMP_NUM_THREADS": "1"}
+THREADS = {"OMP_NUM_THREADS": "2"}
 
 
 def measuring(lattice, *solvers, **keys):
@@ -22,10 +22,10 @@ def measuring(lattice, *solvers, **keys):
 @needs_no_sanitizer
 class Memory(CommandTest):
     def assert_as_predicted(self, job):
-        memory = self.succeed(job, backend="cpu", env=ONE_THREAD)["memory"]
+        memory = self.succeed(job, backend="cpu", env=THREADS)["memory"]
         predicted = memory["program_bytes"] + memory["expected_bytes"]
         self.assert_close([predicted], [memory["resident_bytes"]], 0.15)
-        self.succeed(job, backend="cpu", env=ONE_THREAD, preexec_fn=address_limit(int(1.15 * predicted / 2**20) + 20))
+        self.succeed(job, backend="cpu", env=THREADS, preexec_fn=address_limit(int(1.15 * predicted / 2**20) + 30))
         return memory
 
     def test_solvers_give_back_what_they_have_kept(self):

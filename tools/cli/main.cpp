@@ -238,6 +238,7 @@ void configure_malloc() {
   constexpr int least_mapped = 128 << 10;
   mallopt(M_MMAP_THRESHOLD, least_mapped);
   mallopt(M_TRIM_THRESHOLD, 16 * least_mapped);
+  mallopt(M_ARENA_MAX, 1);  // Each further one takes 64 MiB of `ulimit -v`.
 }
 
 }  // namespace
