@@ -1,7 +1,7 @@
 // Stands in for a GPU-aware MPI: it takes device pointers, and does its own copying round another communicator.
 #pragma once
 
-#include "trefoil/backend.hpp"
+#include "trefoil/field/backend.hpp"
 
 namespace trefoil::test {
 

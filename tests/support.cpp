@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "trefoil/launcher.hpp"
+#include "trefoil/core/launcher.hpp"
 
 namespace trefoil::test {
 namespace {

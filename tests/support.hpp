@@ -6,12 +6,12 @@
 #include <memory>
 #include <string>
 
-#include "trefoil/blas.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/gauge_field.hpp"
-#include "trefoil/graph.hpp"
-#include "trefoil/solver.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/graph.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/field/field_access.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
+#include "trefoil/linear/solver.hpp"
 
 namespace trefoil::test {
 

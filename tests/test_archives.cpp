@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "support.hpp"
-#include "trefoil/archive.hpp"
+#include "trefoil/file/archive.hpp"
 
 namespace trefoil::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "support.hpp"
-#include "trefoil/c_api.hpp"
+#include "trefoil/host/c_api.hpp"
 #include "trefoil/slater/array.hpp"
 #include "trefoil_slater.h"
 

@@ -1,6 +1,6 @@
 // The prolongator and the coarse operator, against the reference plugin's.
 #include "support.hpp"
-#include "trefoil/coarse.hpp"
+#include "trefoil/service/coarse.hpp"
 
 namespace trefoil::test {
 namespace {

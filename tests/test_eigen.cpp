@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "operator_checks.hpp"
-#include "trefoil/eigensolver.hpp"
-#include "trefoil/normal_operator.hpp"
+#include "trefoil/linear/eigensolver.hpp"
+#include "trefoil/linear/normal_operator.hpp"
 
 namespace trefoil::test {
 namespace {

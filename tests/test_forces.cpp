@@ -2,11 +2,11 @@
 #include <fstream>
 
 #include "support.hpp"
-#include "trefoil/eigensolver.hpp"
-#include "trefoil/force_check.hpp"
-#include "trefoil/force_term.hpp"
-#include "trefoil/link_derivative.hpp"
-#include "trefoil/normal_operator.hpp"
+#include "trefoil/gauge/force_check.hpp"
+#include "trefoil/gauge/force_term.hpp"
+#include "trefoil/gauge/link_derivative.hpp"
+#include "trefoil/linear/eigensolver.hpp"
+#include "trefoil/linear/normal_operator.hpp"
 
 namespace trefoil::test {
 namespace {

@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "support.hpp"
-#include "trefoil/run.hpp"
+#include "trefoil/core/run.hpp"
 
 namespace trefoil::test {
 namespace {

@@ -1,6 +1,6 @@
 // Multigrid as a solver: its shapes, the systems that it preconditions, and its life cycle.
 #include "operator_checks.hpp"
-#include "trefoil/adaptive.hpp"
+#include "trefoil/linear/adaptive.hpp"
 
 namespace trefoil::test {
 namespace {

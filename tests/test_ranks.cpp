@@ -1,7 +1,7 @@
 // Run under mpirun: a lattice spread over the ranks gives the answers of the whole one.
 #include "operator_checks.hpp"
 #include "reaching_communicator.hpp"
-#include "trefoil/halo.hpp"
+#include "trefoil/field/halo.hpp"
 
 namespace trefoil::test {
 namespace {

@@ -1,5 +1,6 @@
 // The fixed polynomials, and the fused steps that they are made of.
 #include "operator_checks.hpp"
+#include "trefoil/linear/wrapped_operator.hpp"
 
 namespace trefoil::test {
 namespace {
@@ -38,8 +39,9 @@ TEST_SUITE_BEGIN("solver_methods");
 TEST_CASE("fused steps and updates equal applications followed by axpby") {
   Nodes nodes(tested_context(), with_forms({{"type", "cg"}}));
   const std::array weights{Complex(0.7, 0.2), Complex(1.1, -0.4)};
-  for (const OperatorPtr& op : {nodes.op(), nodes.op("S"), schur_complement(nodes.op(), {}),
-                                adjoint_operator(schur_complement(nodes.op(), {Parity::even, true}))}) {
+  for (const OperatorPtr& op :
+       {nodes.op(), nodes.op("S"), schur_complement(nodes.op(), {}), shifted_operator(nodes.op("S"), 0.4),
+        adjoint_operator(schur_complement(nodes.op(), {Parity::even, true}))}) {
     const Field b = noise(op->space(), 1);
     const Field fused = noise(op->space(), 2);
     const Field plain = noise(op->space(), 2);

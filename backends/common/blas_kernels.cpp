@@ -1,6 +1,6 @@
 // An item is one group of components of one field.
 #include "kernels.hpp"
-#include "trefoil/blas.hpp"
+#include "trefoil/field/blas.hpp"
 #include "trefoil/sdk/coefficients.hpp"
 #include "trefoil/sdk/geometry.hpp"
 #include "trefoil/sdk/launch.hpp"

@@ -1,7 +1,7 @@
 // The field kernels of the cpu, cuda and hip backends, written once with the SDK.
 #pragma once
 
-#include "trefoil/backend.hpp"
+#include "trefoil/field/backend.hpp"
 
 namespace trefoil {
 

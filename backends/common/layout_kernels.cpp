@@ -1,6 +1,6 @@
 // These kernels take one site at a time, because they cross parities and tiles. An item is a group of components.
 #include "kernels.hpp"
-#include "trefoil/philox.hpp"
+#include "trefoil/field/philox.hpp"
 #include "trefoil/sdk/geometry.hpp"
 #include "trefoil/sdk/launch.hpp"
 #include "trefoil/sdk/view.hpp"

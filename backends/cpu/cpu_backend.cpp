@@ -6,10 +6,10 @@
 #include <thread>
 
 #include "../common/kernels.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/plugin.hpp"
-#include "trefoil/timing.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/core/timing.hpp"
 
 namespace trefoil {
 namespace {

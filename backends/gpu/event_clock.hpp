@@ -4,7 +4,7 @@
 #include <deque>
 #include <vector>
 
-#include "trefoil/backend.hpp"
+#include "trefoil/field/backend.hpp"
 #include "trefoil/sdk/target.hpp"
 
 namespace trefoil {

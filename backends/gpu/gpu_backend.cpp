@@ -5,10 +5,10 @@
 #include "../common/kernels.hpp"
 #include "event_clock.hpp"
 #include "profiler_ranges.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/core/timing.hpp"
 #include "trefoil/sdk/target.hpp"
-#include "trefoil/timing.hpp"
 
 namespace trefoil {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mpi_support.hpp"
-#include "trefoil/communicator.hpp"
+#include "trefoil/field/communicator.hpp"
 
 namespace trefoil::mpi {
 

@@ -5,7 +5,7 @@
 
 #include "file_io.hpp"
 #include "last_words.hpp"
-#include "trefoil/launcher.hpp"
+#include "trefoil/core/launcher.hpp"
 
 #if __has_include(<mpi-ext.h>)
 #include <mpi-ext.h>

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "trefoil/backend.hpp"
-#include "trefoil/error.hpp"
-#include "trefoil/philox.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/error.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/field/backend.hpp"
+#include "trefoil/field/philox.hpp"
 
 namespace trefoil {
 namespace {

@@ -11,9 +11,9 @@
 # Writes NAME[-BACKEND[-VARIANT]].so and its manifest into TREFOIL_PLUGIN_DIRECTORY.
 
 set(trefoil_cmake_folder ${CMAKE_CURRENT_LIST_DIR})
-file(STRINGS ${trefoil_include_folder}/trefoil/plugin.hpp trefoil_abi REGEX "int abi_version = ")
+file(STRINGS ${trefoil_include_folder}/trefoil/core/plugin.hpp trefoil_abi REGEX "int abi_version = ")
 string(REGEX MATCH "[0-9]+" trefoil_abi "${trefoil_abi}")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${trefoil_include_folder}/trefoil/plugin.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${trefoil_include_folder}/trefoil/core/plugin.hpp)
 
 # Without a build type, as in a new project, kernels would be a hundred times slower.
 set(trefoil_optimisation $<$<CONFIG:>:-O2>)

@@ -9,7 +9,8 @@ file(RELATIVE_PATH libraries_from_command /${CMAKE_INSTALL_BINDIR} /${CMAKE_INST
 set_target_properties(trefoil_command PROPERTIES EXPORT_NAME command INSTALL_RPATH $ORIGIN/${libraries_from_command})
 install(TARGETS trefoil trefoil_slater_c trefoil_command EXPORT trefoil RUNTIME COMPONENT core LIBRARY COMPONENT core)
 install(EXPORT trefoil NAMESPACE trefoil:: FILE trefoilTargets.cmake DESTINATION ${package_folder} COMPONENT core)
-file(GLOB public_headers LIST_DIRECTORIES true framework/include/trefoil plugins/*/include/trefoil)
+file(GLOB public_headers LIST_DIRECTORIES true framework/include/trefoil plugins/*/include/trefoil
+  ${trefoil_forwarding_folder}/trefoil)
 install(DIRECTORY ${public_headers} TYPE INCLUDE COMPONENT core)
 install(FILES framework/include/trefoil.h plugins/slater/include/trefoil_slater.h TYPE INCLUDE COMPONENT core)
 install(DIRECTORY docs/ TYPE DOC COMPONENT core)

@@ -1,5 +1,5 @@
 // Compiled into every plugin: its one exported symbol.
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/plugin.hpp"
 
 trefoil::PluginEntry& trefoil::this_plugin() noexcept {
   static PluginEntry entry{abi_version, nullptr};

@@ -1,12 +1,12 @@
 // The time of one application of a coarse operator with random matrices, and of its hop onto one parity.
 #include "least_bytes.hpp"
 #include "timing.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/coarse.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/halo.hpp"
-#include "trefoil/stencil_plan.hpp"
-#include "trefoil/task.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/task.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/field/halo.hpp"
+#include "trefoil/field/stencil_plan.hpp"
+#include "trefoil/service/coarse.hpp"
 
 namespace trefoil::bench {
 namespace {

@@ -1,11 +1,11 @@
 // The time of a determinant's force, trace-log included, from the solution of the normal equations on.
 #include "least_bytes.hpp"
 #include "timing.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/force_check.hpp"
-#include "trefoil/link_derivative.hpp"
-#include "trefoil/task.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/task.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/gauge/force_check.hpp"
+#include "trefoil/gauge/link_derivative.hpp"
 
 namespace trefoil::bench {
 namespace {

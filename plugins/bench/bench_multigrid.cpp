@@ -1,9 +1,9 @@
 // The times of a multigrid's life: setup, solve, propagator, rebuild for new links, and refresh.
 #include "timing.hpp"
-#include "trefoil/adaptive.hpp"
-#include "trefoil/gauge_field.hpp"
-#include "trefoil/source_loop.hpp"
-#include "trefoil/task.hpp"
+#include "trefoil/core/task.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
+#include "trefoil/linear/adaptive.hpp"
+#include "trefoil/measure/source_loop.hpp"
 
 namespace trefoil::bench {
 namespace {

@@ -1,10 +1,10 @@
 // The time of one application of the asymmetric Schur complement on odd sites.
 #include "least_bytes.hpp"
 #include "timing.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/operator.hpp"
-#include "trefoil/task.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/task.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/linear/operator.hpp"
 
 namespace trefoil::bench {
 namespace {

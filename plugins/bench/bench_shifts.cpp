@@ -2,12 +2,12 @@
 #include <cmath>
 
 #include "timing.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/normal_operator.hpp"
-#include "trefoil/plugin.hpp"
-#include "trefoil/solver.hpp"
-#include "trefoil/task.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/core/task.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/linear/normal_operator.hpp"
+#include "trefoil/linear/solver.hpp"
 
 namespace trefoil::bench {
 namespace {

@@ -1,10 +1,10 @@
 // The time of a sweep that replaces every row of a batch of Slater matrices, with delayed and with rank-1 updates.
 #include "timing.hpp"
-#include "trefoil/philox.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/core/task.hpp"
+#include "trefoil/field/philox.hpp"
 #include "trefoil/slater/array.hpp"
 #include "trefoil/slater/job_keys.hpp"
-#include "trefoil/task.hpp"
 
 namespace trefoil::bench {
 namespace {

@@ -2,10 +2,10 @@
 // M. The factor in brackets belongs to the symmetric form.
 #include "least_bytes.hpp"
 #include "timing.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/solver.hpp"
-#include "trefoil/task.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/task.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/linear/solver.hpp"
 
 namespace trefoil::bench {
 namespace {

@@ -1,7 +1,7 @@
 // The least memory traffic of the twisted-clover operator, for the bounds that the benchmarks report.
 #pragma once
 
-#include "trefoil/field.hpp"
+#include "trefoil/field/field.hpp"
 
 namespace trefoil::bench {
 

@@ -1,7 +1,7 @@
 // The fast versions of what coarse.hpp describes.
 #pragma once
 
-#include "trefoil/coarse.hpp"
+#include "trefoil/service/coarse.hpp"
 
 namespace trefoil::coarse_dslash {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "trefoil/halo.hpp"
+#include "trefoil/field/halo.hpp"
 
 namespace trefoil::coarse_dslash {
 

@@ -3,7 +3,7 @@
 
 #include "coarse_dslash.hpp"
 #include "kernels.hpp"
-#include "trefoil/stencil_plan.hpp"
+#include "trefoil/field/stencil_plan.hpp"
 
 namespace trefoil::coarse_dslash {
 

@@ -8,8 +8,8 @@
 #include <memory>
 #include <optional>
 
-#include "trefoil/backend.hpp"
-#include "trefoil/stencil_operator.hpp"
+#include "trefoil/field/backend.hpp"
+#include "trefoil/linear/stencil_operator.hpp"
 
 namespace trefoil::coarse_dslash {
 

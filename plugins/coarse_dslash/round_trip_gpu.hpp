@@ -3,7 +3,7 @@
 #pragma once
 
 #include "product_gpu.hpp"
-#include "trefoil/stencil_plan.hpp"
+#include "trefoil/field/stencil_plan.hpp"
 
 namespace trefoil::coarse_dslash {
 namespace {

@@ -1,5 +1,5 @@
 #include "coarse_dslash.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/plugin.hpp"
 
 namespace trefoil::coarse_dslash {
 namespace {

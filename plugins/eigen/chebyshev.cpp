@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "trefoil/blas.hpp"
+#include "trefoil/field/blas.hpp"
 
 namespace trefoil::eigen {
 

@@ -7,7 +7,7 @@
 // them.
 #pragma once
 
-#include "trefoil/operator.hpp"
+#include "trefoil/linear/operator.hpp"
 
 namespace trefoil::eigen {
 

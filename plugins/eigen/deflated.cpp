@@ -8,11 +8,11 @@
 #include <algorithm>
 
 #include "dense.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/eigensolver.hpp"
-#include "trefoil/normal_operator.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/linear/eigensolver.hpp"
+#include "trefoil/linear/normal_operator.hpp"
 
 namespace trefoil::eigen {
 namespace {
@@ -111,7 +111,9 @@ class Deflated final : public Solver {
   }
 
   bool prefers_positive() const override { return solver_->prefers_positive(); }
-  bool states_criterion() const override { return tolerance_ || solver_->states_criterion(); }
+  std::optional<std::string> stated_criterion() const override {
+    return tolerance_ ? Solver::stated_criterion() : solver_->stated_criterion();
+  }
 
  private:
   std::shared_ptr<const Eigensolver> eigensolver_;

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "trefoil/types.hpp"
+#include "trefoil/core/types.hpp"
 
 namespace trefoil::eigen {
 

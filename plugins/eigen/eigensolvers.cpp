@@ -3,9 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "search.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
 
 namespace trefoil::eigen {
 namespace {
@@ -91,6 +91,8 @@ class KrylovEigensolver : public Eigensolver {
       report["chebyshev"] = {{"degree", polynomial->degree()}, {"window", window}};
     }
   }
+
+  std::optional<std::string> end() const final { return settings_.highest ? "highest" : "lowest"; }
 
  private:
   int least_basis() const { return settings_.count + 2 * settings_.shape.block; }

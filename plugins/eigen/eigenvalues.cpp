@@ -1,10 +1,10 @@
 #include <nlohmann/json.hpp>
 
-#include "trefoil/config.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/eigensolver.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/task.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/task.hpp"
+#include "trefoil/linear/eigensolver.hpp"
 
 namespace trefoil::eigen {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <utility>
 
-#include "trefoil/blas.hpp"
-#include "trefoil/error.hpp"
-#include "trefoil/field_access.hpp"
+#include "trefoil/core/error.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/field/field_access.hpp"
 
 namespace trefoil::eigen {
 namespace {

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "dense.hpp"
-#include "trefoil/field.hpp"
+#include "trefoil/field/field.hpp"
 
 namespace trefoil::eigen {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "trefoil/blas.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/field/blas.hpp"
 
 namespace trefoil::eigen {
 

@@ -6,8 +6,8 @@
 
 #include "chebyshev.hpp"
 #include "krylov_space.hpp"
-#include "trefoil/eigensolver.hpp"
-#include "trefoil/log.hpp"
+#include "trefoil/core/log.hpp"
+#include "trefoil/linear/eigensolver.hpp"
 
 namespace trefoil::eigen {
 

@@ -6,16 +6,17 @@
 // For |S^-1 b|^2, let x = S^-1 b and y = S^-dagger x. It changes by 2 Re y^dagger (db - dS x), and dS_2 = dS.
 #include <algorithm>
 
-#include "fermion_term.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/normal_operator.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/gauge/fermion_term.hpp"
+#include "trefoil/linear/normal_operator.hpp"
 
 namespace trefoil::forces {
 namespace {
 
-OperatorPtr shifted_operator(const Config& config, std::string_view key) {
+OperatorPtr operator_with_rho(const Config& config, std::string_view key) {
   OperatorPtr op = differentiable_operator(config);
   const auto rho = config.get<double>(key);
   if (rho == 0) return op;
@@ -42,7 +43,7 @@ class TwoFlavours : public FermionTerm {
     Field x, y;
   };
 
-  explicit TwoFlavours(const Config& config) : FermionTerm(config, shifted_operator(config, "rho")) {
+  explicit TwoFlavours(const Config& config) : FermionTerm(config, operator_with_rho(config, "rho")) {
     const OperatorPtr adjoint = adjoint_operator(schur_);
     first_ = solver_->bind(solver_->prefers_positive() ? normal_operator(adjoint) : schur_);
     if (!solver_->prefers_positive()) second_ = solver_->bind(adjoint);
@@ -114,7 +115,7 @@ class DeterminantRatio final : public TwoFlavours {
  public:
   explicit DeterminantRatio(const Config& config)
       : TwoFlavours(config),
-        denominator_(schur_complement(shifted_operator(config, "rho_denominator"), {})),
+        denominator_(schur_complement(operator_with_rho(config, "rho_denominator"), {})),
         heatbath_(solver_->bind(denominator_)) {}
 
   std::size_t workspace(const GaugeField& gauge) const override {

@@ -3,13 +3,13 @@
 #include <nlohmann/json.hpp>
 #include <numbers>
 
-#include "trefoil/blas.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/force_check.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/task.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/task.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/field/field_access.hpp"
+#include "trefoil/gauge/force_check.hpp"
 
 namespace trefoil::forces {
 namespace {

@@ -1,11 +1,11 @@
 // S = beta sum_x [(1 - 8 c1) sum_{d<e} (1 - Re tr P / 3) + c1 sum_{d != e} (1 - Re tr R_2x1 / 3)]
 #include <nlohmann/json.hpp>
 
-#include "trefoil/config.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/dynamics.hpp"
-#include "trefoil/force_term.hpp"
-#include "trefoil/halo.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/field/halo.hpp"
+#include "trefoil/gauge/force_term.hpp"
+#include "trefoil/service/dynamics.hpp"
 
 namespace trefoil::forces {
 namespace {

@@ -9,95 +9,20 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "fermion_term.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/eigensolver.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/normal_operator.hpp"
-#include "zolotarev.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/gauge/fermion_term.hpp"
+#include "trefoil/gauge/rational_approximation.hpp"
 
 namespace trefoil::forces {
 namespace {
 
-/// The node `zolotarev`: R, and the operator that it is meant for.
-class Approximation final : public Node {
- public:
-  explicit Approximation(const Config& config)
-      : config_(config),
-        op_(differentiable_operator(config)),
-        interval_{config.get<double>("interval/0"), config.get<double>("interval/1")} {
-    constexpr double widest = 1e12;
-    constexpr double narrowest = 1.1;
-    if (interval_[1] < narrowest * interval_[0] || interval_[1] > widest * interval_[0]) {
-      config.fail("interval", text("expected [lowest, highest] with a ratio from {} to {:g}", narrowest, widest));
-    }
-    const auto* form = ability<HermitianForm>(*op_);
-    gamma_ = (form != nullptr ? form->hermitian_factor() : std::nullopt).value_or(SpinMatrix{});
-    if (gamma_.empty()) {
-      config.fail("operator", "this operator has no Hermitian form; use the doublet, or one flavour with mu = 0");
-    }
-    function_ = zolotarev(config.get<int>("degree"), interval_[0], interval_[1]);
-    if (!config.has("lowest")) config.settle("lowest", default_lowest());
-    for (const char* end : {"lowest", "highest"}) {
-      if (config.of(end).find<std::string>("end").value_or(end) != end) {
-        config.fail(end, text(R"(this eigensolver seeks the other end; give it "end": "{}")", end));
-      }
-      searches_.push_back(config.node<Eigensolver>(end)->bind(squared(), Role::verified));
-    }
-  }
-
-  const std::string& path() const { return config_.path(); }
-  const OperatorPtr& op() const { return op_; }
-  OperatorPtr squared() const { return normal_operator(schur_complement(op_, {})); }
-  const SpinMatrix& gamma() const { return gamma_; }
-  const RationalFunction& function() const { return function_; }
-  int degree() const { return static_cast<int>(function_.shifts.size()); }
-  double error() const { return std::abs(1 - std::sqrt(interval_[1]) * function_(interval_[1])); }
-  std::size_t search_workspace() const { return std::max(searches_[0]->workspace(), searches_[1]->workspace()); }
-
-  void check_spectrum(Json& report) const {
-    const double lowest = find(0).front().value.real();
-    const double highest = find(1).back().value.real();
-    const bool inside = interval_[0] <= lowest && highest <= interval_[1];
-    report = {{"lowest", lowest}, {"highest", highest}, {"inside", inside}};
-    if (inside) return;
-    config_.context().log().warn(text("{}: the spectrum [{:.4g}, {:.4g}] leaves the interval [{}, {}]; widen it",
-                                      config_.path("interval"), lowest, highest, interval_[0], interval_[1]));
-  }
-
-  void describe(Json& report) const override {
-    report["relative_error"] = error();
-    report["factor"] = function_.factor;
-    report["zeros"] = function_.zeros;
-    report["shifts"] = function_.shifts;
-  }
-
- private:
-  /// The lower edge is dense, so a Ritz value is only about as good as its residual.
-  Json default_lowest() const {
-    const double tolerance = std::min(1e-4, interval_[0] / interval_[1] / 5);
-    return {{"type", "lanczos"}, {"count", 1}, {"tolerance", tolerance}, {"precision", "single"}, {"chebyshev", 60}};
-  }
-
-  std::vector<Eigenpair> find(int end) const {
-    Spectrum spectrum = searches_[end]->solve();
-    if (!spectrum.failure.empty()) throw NotConverged(text("the spectrum of {}: {}", path(), spectrum.failure));
-    return std::move(spectrum.pairs);
-  }
-
-  Config config_;
-  OperatorPtr op_;
-  std::array<double, 2> interval_;
-  SpinMatrix gamma_;
-  RationalFunction function_;
-  std::vector<std::unique_ptr<BoundEigensolver>> searches_;
-};
-
 /// A term that applies functions of Q^2.
 class RationalTerm : public FermionTerm {
  public:
-  const Approximation& approximation() const { return *approximation_; }
+  const RationalApproximation& approximation() const { return *approximation_; }
 
   /// The poles whose weight it samples: [first, end).
   virtual std::pair<int, int> poles() const { return {0, 0}; }
@@ -128,8 +53,8 @@ class RationalTerm : public FermionTerm {
 
  protected:
   explicit RationalTerm(const Config& config)
-      : FermionTerm(config, config.node<Approximation>("approximation")->op()),
-        approximation_(config.node<Approximation>("approximation")) {
+      : FermionTerm(config, config.node<RationalApproximation>("approximation")->op()),
+        approximation_(config.node<RationalApproximation>("approximation")) {
     const auto* multi_shift = dynamic_cast<const MultiShift*>(solver_.get());
     if (multi_shift == nullptr) config.fail("solver", "this solver cannot take many shifts at once; use cg");
     shifted_ = multi_shift->bind_shifts(approximation_->squared());
@@ -156,7 +81,7 @@ class RationalTerm : public FermionTerm {
   }
 
  private:
-  std::shared_ptr<const Approximation> approximation_;
+  std::shared_ptr<const RationalApproximation> approximation_;
   std::unique_ptr<BoundMultiShift> shifted_;
 };
 
@@ -292,7 +217,6 @@ class RationalCorrection final : public RationalTerm {
   }
 };
 
-TREFOIL_NODE("zolotarev", Approximation);
 TREFOIL_NODE("rational", Rational);
 TREFOIL_NODE("rational_correction", RationalCorrection);
 

@@ -1,18 +1,16 @@
+// The R of its degree with the least largest |1 - sqrt(x) R(x)| on an interval.
+//
 // On [lowest / highest, 1], the zeros and shifts alternate as (cn / sn)^2 at the multiples of K / (2 degree + 1), for
 // the modulus k^2 = 1 - lowest / highest.
-#include "zolotarev.hpp"
-
 #include <boost/math/special_functions/ellint_1.hpp>
 #include <boost/math/special_functions/jacobi_elliptic.hpp>
 #include <cmath>
 
-namespace trefoil::forces {
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/gauge/rational_approximation.hpp"
 
-double RationalFunction::operator()(double x) const {
-  double value = factor;
-  for (std::size_t k = 0; k < shifts.size(); ++k) value *= (x + zeros[k]) / (x + shifts[k]);
-  return value;
-}
+namespace trefoil::forces {
+namespace {
 
 RationalFunction zolotarev(int degree, double lowest, double highest) {
   const long double modulus = std::sqrt(1 - static_cast<long double>(lowest) / highest);
@@ -27,12 +25,13 @@ RationalFunction zolotarev(int degree, double lowest, double highest) {
   return function;
 }
 
-std::vector<double> residues(const std::vector<double>& a, const std::vector<double>& b) {
-  std::vector<double> result(b.size(), 1);
-  for (std::size_t k = 0; k < b.size(); ++k) {
-    for (std::size_t m = 0; m < b.size(); ++m) result[k] *= (a[m] - b[k]) / (m == k ? 1 : b[m] - b[k]);
-  }
-  return result;
-}
+class Zolotarev final : public RationalApproximation {
+ public:
+  explicit Zolotarev(const Config& config)
+      : RationalApproximation(config, std::bind_front(zolotarev, config.get<int>("degree"))) {}
+};
 
+TREFOIL_NODE("zolotarev", Zolotarev);
+
+}  // namespace
 }  // namespace trefoil::forces

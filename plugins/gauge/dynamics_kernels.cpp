@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "trefoil/dynamics.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/field/field_access.hpp"
 #include "trefoil/sdk/launch.hpp"
 #include "trefoil/sdk/link_forces.hpp"
+#include "trefoil/service/dynamics.hpp"
 
 namespace trefoil {
 namespace {

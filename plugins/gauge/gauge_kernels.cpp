@@ -1,6 +1,6 @@
 #include "heatbath_kernel.hpp"
-#include "trefoil/gauge_field.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
 #include "trefoil/sdk/launch.hpp"
 #include "trefoil/sdk/link_paths.hpp"
 

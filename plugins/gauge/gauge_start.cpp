@@ -1,8 +1,8 @@
 // A gauge field that needs no file.
-#include "trefoil/config.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/gauge_field.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/field/field_access.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
 
 namespace trefoil {
 namespace {

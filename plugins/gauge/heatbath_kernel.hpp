@@ -1,8 +1,8 @@
 // Cabibbo-Marinari updates of the links of one direction and parity, for the Wilson action. See GaugeKernels::update.
 #pragma once
 
-#include "trefoil/gauge_field.hpp"
-#include "trefoil/philox.hpp"
+#include "trefoil/field/philox.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
 #include "trefoil/sdk/link_paths.hpp"
 
 namespace trefoil {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "trefoil/config.hpp"
-#include "trefoil/dynamics.hpp"
-#include "trefoil/force_term.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/gauge/force_term.hpp"
+#include "trefoil/service/dynamics.hpp"
 
 namespace trefoil::hmc {
 

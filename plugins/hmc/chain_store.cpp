@@ -7,10 +7,10 @@
 
 #include "distribution.hpp"
 #include "first_rank.hpp"
-#include "trefoil/atomic_file.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/file_lock.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/file/atomic_file.hpp"
+#include "trefoil/file/file_lock.hpp"
 
 namespace trefoil::hmc {
 namespace {

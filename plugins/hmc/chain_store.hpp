@@ -8,7 +8,7 @@
 #include "checkpoint.hpp"
 #include "history.hpp"
 #include "numbered_files.hpp"
-#include "trefoil/chain_files.hpp"
+#include "trefoil/file/chain_files.hpp"
 
 namespace trefoil::hmc {
 

@@ -6,10 +6,10 @@
 
 #include "distribution.hpp"
 #include "first_rank.hpp"
-#include "trefoil/atomic_file.hpp"
-#include "trefoil/chain_files.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/file/atomic_file.hpp"
+#include "trefoil/file/chain_files.hpp"
 
 namespace trefoil::hmc {
 namespace {

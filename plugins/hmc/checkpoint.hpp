@@ -4,9 +4,9 @@
 
 #include <map>
 
-#include "trefoil/archive.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/gauge_field.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/file/archive.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
 
 namespace trefoil::hmc {
 

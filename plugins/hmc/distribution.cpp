@@ -4,8 +4,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "trefoil/format.hpp"
-#include "trefoil/json_text.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/json_text.hpp"
 
 namespace trefoil::hmc {
 namespace {

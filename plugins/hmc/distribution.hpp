@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "trefoil/json.hpp"
+#include "trefoil/core/json.hpp"
 
 namespace trefoil::hmc {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <type_traits>
 
-#include "trefoil/communicator.hpp"
+#include "trefoil/field/communicator.hpp"
 
 namespace trefoil::hmc {
 

@@ -8,10 +8,10 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "trefoil/error.hpp"
-#include "trefoil/file_lock.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/json_text.hpp"
+#include "trefoil/core/error.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/json_text.hpp"
+#include "trefoil/file/file_lock.hpp"
 
 namespace trefoil::hmc {
 namespace {

@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
-#include "trefoil/communicator.hpp"
-#include "trefoil/json.hpp"
+#include "trefoil/core/json.hpp"
+#include "trefoil/field/communicator.hpp"
 
 namespace trefoil::hmc {
 

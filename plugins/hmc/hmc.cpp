@@ -7,14 +7,14 @@
 #include "first_rank.hpp"
 #include "integrator.hpp"
 #include "stop_request.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/file_lock.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/measurement.hpp"
-#include "trefoil/philox.hpp"
-#include "trefoil/task.hpp"
-#include "trefoil/timing.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/task.hpp"
+#include "trefoil/core/timing.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/field/philox.hpp"
+#include "trefoil/file/file_lock.hpp"
+#include "trefoil/measure/measurement.hpp"
 
 namespace trefoil::hmc {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "trefoil/blas.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/field/blas.hpp"
 
 namespace trefoil::hmc {
 

@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <set>
 
-#include "trefoil/chain_files.hpp"
-#include "trefoil/error.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/error.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/file/chain_files.hpp"
 
 namespace trefoil::hmc {
 namespace {

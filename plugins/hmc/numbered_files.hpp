@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "trefoil/file_uses.hpp"
+#include "trefoil/detail/file_uses.hpp"
 
 namespace trefoil::hmc {
 

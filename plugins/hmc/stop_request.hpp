@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "trefoil/communicator.hpp"
+#include "trefoil/field/communicator.hpp"
 
 namespace trefoil::hmc {
 

@@ -1,10 +1,10 @@
 // Between fields and a host's arrays. A kernel takes one site of a field, and works out its place in the array.
-#include "trefoil/host_arrays.hpp"
+#include "trefoil/service/host_arrays.hpp"
 
 #include <cmath>
 #include <numbers>
 
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/plugin.hpp"
 #include "trefoil/sdk/geometry.hpp"
 #include "trefoil/sdk/launch.hpp"
 #include "trefoil/sdk/view.hpp"

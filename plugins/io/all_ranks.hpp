@@ -4,7 +4,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "trefoil/communicator.hpp"
+#include "trefoil/field/communicator.hpp"
 
 namespace trefoil::io {
 

@@ -5,11 +5,11 @@
 
 #include "ildg.hpp"
 #include "lime_writer.hpp"
-#include "trefoil/archive.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/gauge_field.hpp"
-#include "trefoil/json_text.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/json_text.hpp"
+#include "trefoil/field/field_access.hpp"
+#include "trefoil/file/archive.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
 
 namespace trefoil::io {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "trefoil/communicator.hpp"
+#include "trefoil/field/communicator.hpp"
 
 namespace trefoil::io {
 

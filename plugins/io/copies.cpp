@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "input_file.hpp"
-#include "trefoil/limits.hpp"
+#include "trefoil/core/limits.hpp"
 
 namespace trefoil::io {
 

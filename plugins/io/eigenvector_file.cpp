@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "eigenvectors.hpp"
-#include "trefoil/blas.hpp"
+#include "trefoil/field/blas.hpp"
 
 namespace trefoil::io {
 namespace {

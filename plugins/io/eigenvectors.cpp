@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "trefoil/blas.hpp"
-#include "trefoil/field_access.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/field/field_access.hpp"
 
 namespace trefoil::io {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "fermion_file.hpp"
 #include "lime_writer.hpp"
-#include "trefoil/eigensolver.hpp"
+#include "trefoil/linear/eigensolver.hpp"
 
 namespace trefoil::io {
 

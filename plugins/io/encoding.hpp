@@ -7,7 +7,7 @@
 #include <cstring>
 #include <span>
 
-#include "trefoil/types.hpp"
+#include "trefoil/core/types.hpp"
 
 namespace trefoil::io {
 

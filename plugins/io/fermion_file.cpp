@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "field_type.hpp"
-#include "trefoil/limits.hpp"
+#include "trefoil/core/limits.hpp"
 
 namespace trefoil::io {
 

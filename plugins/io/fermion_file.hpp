@@ -3,7 +3,7 @@
 
 #include "lime.hpp"
 #include "site_array.hpp"
-#include "trefoil/context.hpp"
+#include "trefoil/core/context.hpp"
 
 namespace trefoil::io {
 

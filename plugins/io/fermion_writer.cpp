@@ -1,7 +1,7 @@
 #include "fermion_writer.hpp"
 
-#include "trefoil/field_access.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/field/field_access.hpp"
 
 namespace trefoil::io {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "fermion_file.hpp"
 #include "gauge_reader.hpp"
-#include "trefoil/task.hpp"
+#include "trefoil/core/task.hpp"
 
 namespace trefoil::io {
 namespace {

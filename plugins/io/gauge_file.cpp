@@ -1,6 +1,6 @@
 // A gauge field from a file.
 #include "gauge_reader.hpp"
-#include "trefoil/context.hpp"
+#include "trefoil/core/context.hpp"
 
 namespace trefoil::io {
 namespace {

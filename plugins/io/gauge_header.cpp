@@ -7,7 +7,7 @@
 #include "milc.hpp"
 #include "nersc.hpp"
 #include "openqcd.hpp"
-#include "trefoil/limits.hpp"
+#include "trefoil/core/limits.hpp"
 
 namespace trefoil::io {
 namespace {

@@ -8,10 +8,10 @@
 #include "copies.hpp"
 #include "plaquette_sample.hpp"
 #include "read_links.hpp"
-#include "trefoil/boundary.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/halo.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/field/boundary.hpp"
+#include "trefoil/field/field_access.hpp"
+#include "trefoil/field/halo.hpp"
 
 namespace trefoil::io {
 namespace {

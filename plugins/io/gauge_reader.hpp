@@ -2,8 +2,8 @@
 #pragma once
 
 #include "gauge_report.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/gauge_field.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
 
 namespace trefoil::io {
 

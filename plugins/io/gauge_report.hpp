@@ -3,7 +3,7 @@
 
 #include "gauge_header.hpp"
 #include "link_survey.hpp"
-#include "trefoil/json.hpp"
+#include "trefoil/core/json.hpp"
 
 namespace trefoil::io {
 

@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "trefoil/error.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/error.hpp"
+#include "trefoil/core/format.hpp"
 
 namespace trefoil::io {
 

@@ -4,7 +4,7 @@
 
 #include "encoding.hpp"
 #include "site_array.hpp"
-#include "trefoil/limits.hpp"
+#include "trefoil/core/limits.hpp"
 
 namespace trefoil::io {
 namespace {

@@ -5,7 +5,7 @@
 #include <array>
 #include <span>
 
-#include "trefoil/types.hpp"
+#include "trefoil/core/types.hpp"
 
 namespace trefoil::io {
 

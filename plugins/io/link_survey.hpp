@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "trefoil/lattice.hpp"
+#include "trefoil/field/lattice.hpp"
 
 namespace trefoil::io {
 

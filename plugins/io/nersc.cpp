@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "link_trace.hpp"
-#include "trefoil/limits.hpp"
+#include "trefoil/core/limits.hpp"
 
 namespace trefoil::io {
 namespace {

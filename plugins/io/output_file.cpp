@@ -2,9 +2,9 @@
 
 #include <stdexcept>
 
-#include "trefoil/chain_files.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/field_access.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/field/field_access.hpp"
+#include "trefoil/file/chain_files.hpp"
 
 namespace trefoil::io {
 

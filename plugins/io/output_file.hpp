@@ -4,12 +4,12 @@
 #include <optional>
 
 #include "site_array.hpp"
-#include "trefoil/atomic_file.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/field.hpp"
-#include "trefoil/file_lock.hpp"
-#include "trefoil/measurement.hpp"
-#include "trefoil/task.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/task.hpp"
+#include "trefoil/field/field.hpp"
+#include "trefoil/file/atomic_file.hpp"
+#include "trefoil/file/file_lock.hpp"
+#include "trefoil/measure/measurement.hpp"
 
 namespace trefoil::io {
 

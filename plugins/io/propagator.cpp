@@ -3,11 +3,11 @@
 
 #include "propagator_convention.hpp"
 #include "source.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/source_loop.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/field/field_access.hpp"
+#include "trefoil/measure/source_loop.hpp"
 
 namespace trefoil::io {
 namespace {

@@ -4,7 +4,7 @@
 #include <numbers>
 #include <utility>
 
-#include "trefoil/format.hpp"
+#include "trefoil/core/format.hpp"
 
 namespace trefoil::io {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "ildg.hpp"
 #include "nersc.hpp"
-#include "trefoil/limits.hpp"
+#include "trefoil/core/limits.hpp"
 
 namespace trefoil::io {
 

@@ -3,10 +3,10 @@
 
 #include "ildg.hpp"
 #include "nersc.hpp"
-#include "trefoil/chain_files.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/gauge_field.hpp"
-#include "trefoil/halo.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/field/halo.hpp"
+#include "trefoil/file/chain_files.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
 
 namespace trefoil::io {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "input_file.hpp"
-#include "trefoil/limits.hpp"
+#include "trefoil/core/limits.hpp"
 
 namespace trefoil::io {
 namespace {

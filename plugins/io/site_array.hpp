@@ -6,7 +6,7 @@
 
 #include "checksum.hpp"
 #include "encoding.hpp"
-#include "trefoil/lattice.hpp"
+#include "trefoil/field/lattice.hpp"
 
 namespace trefoil::io {
 

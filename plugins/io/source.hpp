@@ -2,8 +2,8 @@
 #pragma once
 
 #include "site_array.hpp"
-#include "trefoil/component.hpp"
-#include "trefoil/field.hpp"
+#include "trefoil/core/component.hpp"
+#include "trefoil/field/field.hpp"
 
 namespace trefoil::io {
 

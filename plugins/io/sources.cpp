@@ -3,11 +3,11 @@
 #include <numbers>
 
 #include "source.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/noise_seed.hpp"
-#include "trefoil/philox.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/field/philox.hpp"
+#include "trefoil/measure/noise_seed.hpp"
 
 namespace trefoil::io {
 namespace {

@@ -1,9 +1,9 @@
 // BiCGStab, preconditioned from the right. A source keeps p and the shadow residual, and carries rho = shadow^dagger r.
 #include <cmath>
 
-#include "iterative.hpp"
+#include "trefoil/krylov/iterative.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 namespace {
 
 class BiCgStab final : public Iterative {
@@ -67,4 +67,4 @@ using BiCgStabNode = IterativeNode<BiCgStab>;
 TREFOIL_NODE("bicgstab", BiCgStabNode);
 
 }  // namespace
-}  // namespace trefoil
+}  // namespace trefoil::krylov

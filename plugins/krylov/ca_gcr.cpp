@@ -2,10 +2,10 @@
 // them through their Gram matrix: two sums over ranks for the whole cycle.
 #include <algorithm>
 
-#include "iterative.hpp"
 #include "projection.hpp"
+#include "trefoil/krylov/iterative.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 namespace {
 
 class CaGcr final : public Iterative {
@@ -39,4 +39,4 @@ using CaGcrNode = IterativeNode<CaGcr>;
 TREFOIL_NODE("ca_gcr", CaGcrNode);
 
 }  // namespace
-}  // namespace trefoil
+}  // namespace trefoil::krylov

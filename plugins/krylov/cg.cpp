@@ -4,10 +4,9 @@
 #include <cmath>
 
 #include "multi_shift.hpp"
-#include "trefoil/backend.hpp"
-#include "trefoil/normal_operator.hpp"
+#include "trefoil/linear/normal_operator.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 
 Cg::Cg(const Binding& binding)
     : Iterative(binding, {.kept = binding.nested ? 2 : 1, .temporary = binding.nested ? 2 : 1}),
@@ -19,29 +18,40 @@ Cg::Cg(const Binding& binding)
 
 void Cg::iterate(const Batch& batch) { binding().nested ? preconditioned_step(batch) : plain_steps(batch); }
 
-/// The textbook recurrence, until a source needs an update. With a factor, w = B p; otherwise w = N p.
+/// The textbook recurrence, until a source needs an update.
 void Cg::plain_steps(const Batch& batch) const {
   const auto r = gather(batch, &Source::r);
-  const auto dx = gather(batch, &Source::dx);
+  const auto x = gather(batch, &Source::dx);
   const auto p = kept(batch, 0);
   const auto w = make_fields(space(), batch.size());
   Scalars rr(space().backend, gather(batch, [](const Source* source) { return Complex(source->rr); }));
   do {
-    if (!factor_) normal_->apply(w, p);
-    const Scalars pnp = factor_ ? apply_axpby_norm2(*factor_, 1.0, p, 0.0, w) : dot(p, w);
+    const Scalars pnp = curvature(p, w);  // p^dagger N p
     const Coefficient alpha = rr / pnp;
-    const Scalars next_rr =  // r -= alpha N p
-        factor_ ? apply_axpby_norm2(*factor_, -alpha, w, 1.0, r, Adjoint::yes) : axpby_norm2(-alpha, w, 1.0, r);
-    space().backend->side_fork();              // The host judges this step while the device finishes it.
-    axpy_xpby(alpha, p, dx, r, next_rr / rr);  // dx += alpha p, and p = r + beta p
+    const Scalars next_rr = descend(alpha, w, r);  // r -= alpha N p
+    const Coefficient beta = next_rr / rr;
+    const EarlyReading reading(pnp, next_rr);
+    axpy_xpby(alpha, p, x, r, beta);  // x += alpha p, and p = r + beta p
     rr = next_rr;
+    record_steps(batch, reading);
+  } while (std::ranges::none_of(batch, &Source::due));
+}
 
-    const std::vector<double> curvatures = pnp.read_real_aside();
-    const std::vector<double> squares = rr.read_real_aside();
-    for (std::size_t i = 0; i < batch.size(); ++i) {
-      record_step(*batch[i], batch[i]->rr * batch[i]->rr, curvatures[i], squares[i]);
-    }
-  } while (std::none_of(batch.begin(), batch.end(), [](const Source* source) { return source->due; }));
+/// Returns p^dagger N p. It leaves w = B p if N = B^dagger B, and otherwise w = N p.
+Scalars Cg::curvature(Fields p, Fields w) const {
+  if (factor_) return apply_axpby_norm2(*factor_, 1.0, p, 0.0, w);
+  normal_->apply(w, p);
+  return dot(p, w);
+}
+
+/// r -= alpha N p, from the w of `curvature`. Returns |r|^2.
+Scalars Cg::descend(const Coefficient& alpha, Fields w, Fields r) const {
+  return factor_ ? apply_axpby_norm2(*factor_, -alpha, w, 1.0, r, Adjoint::yes) : axpby_norm2(-alpha, w, 1.0, r);
+}
+
+void Cg::record_steps(const Batch& batch, const EarlyReading& reading) const {
+  const auto [pnp, rr] = reading.real_parts();
+  for (std::size_t i = 0; i < batch.size(); ++i) record_step(*batch[i], batch[i]->rr * batch[i]->rr, pnp[i], rr[i]);
 }
 
 /// The flexible form: K r is made N-orthogonal to the last direction explicitly, so K may vary from step to step.
@@ -117,7 +127,13 @@ class CgNode final : public IterativeNode<Cg>, public MultiShift {
   }
 };
 
+class CgAsFallback final : public FallbackMethod {
+ public:
+  std::unique_ptr<Iterative> bind(const Binding& binding) const override { return std::make_unique<Cg>(binding); }
+};
+
 TREFOIL_NODE("cg", CgNode);
+TREFOIL_SERVICE(FallbackMethod::service, CgAsFallback);
 
 }  // namespace
-}  // namespace trefoil
+}  // namespace trefoil::krylov

@@ -4,9 +4,9 @@
 // applies to |b - A x|. An update keeps the search direction, and with it the Krylov space.
 #pragma once
 
-#include "iterative.hpp"
+#include "trefoil/krylov/iterative.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 
 class Cg final : public Iterative {
  public:
@@ -19,6 +19,9 @@ class Cg final : public Iterative {
   void restart(Source& source, const Field& residual) override;
 
   void plain_steps(const Batch& batch) const;
+  Scalars curvature(Fields p, Fields w) const;
+  Scalars descend(const Coefficient& alpha, Fields w, Fields r) const;
+  void record_steps(const Batch& batch, const EarlyReading& reading) const;
   void preconditioned_step(const Batch& batch) const;
   void record_step(Source& source, double pr_squared, double pnp, double rr) const;
 
@@ -27,4 +30,4 @@ class Cg final : public Iterative {
   OperatorPtr factor_;  ///< B, if N = B^dagger B.
 };
 
-}  // namespace trefoil
+}  // namespace trefoil::krylov

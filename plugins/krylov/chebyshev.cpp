@@ -6,13 +6,13 @@
 #include <Eigen/Eigenvalues>
 #include <numbers>
 
-#include "binding.hpp"
 #include "gmres_polynomial.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/timing.hpp"
+#include "trefoil/core/timing.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/field/field_access.hpp"
+#include "trefoil/krylov/binding.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 namespace {
 
 constexpr int lanczos_steps = 30;
@@ -111,4 +111,4 @@ using ChebyshevNode = SolverNode<Chebyshev>;
 TREFOIL_NODE("chebyshev", ChebyshevNode);
 
 }  // namespace
-}  // namespace trefoil
+}  // namespace trefoil::krylov

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "binding.hpp"
 #include "projection.hpp"
-#include "trefoil/blas.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/krylov/binding.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 namespace {
 
 class Chronological final : public BoundSolver {
@@ -91,10 +91,10 @@ class ChronologicalNode final : public SolverNode<Chronological> {
   using SolverNode::SolverNode;
 
   bool prefers_positive() const override { return settings_.nested->prefers_positive(); }
-  bool states_criterion() const override { return settings_.nested->states_criterion(); }
+  std::optional<std::string> stated_criterion() const override { return settings_.nested->stated_criterion(); }
 };
 
 TREFOIL_NODE("chronological", ChronologicalNode);
 
 }  // namespace
-}  // namespace trefoil
+}  // namespace trefoil::krylov

@@ -8,12 +8,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "batch.hpp"
-#include "convergence.hpp"
 #include "schur_form.hpp"
-#include "trefoil/blas.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/krylov/batch.hpp"
+#include "trefoil/krylov/convergence.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 namespace {
 
 class EvenOdd final : public BoundSolver {
@@ -147,4 +147,4 @@ using EvenOddNode = SolverNode<EvenOdd>;
 TREFOIL_NODE("even_odd", EvenOddNode);
 
 }  // namespace
-}  // namespace trefoil
+}  // namespace trefoil::krylov

@@ -4,7 +4,7 @@
 
 #include "subspace.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 namespace {
 
 class Fgmres final : public Iterative {
@@ -88,4 +88,4 @@ using FgmresNode = IterativeNode<Fgmres>;
 TREFOIL_NODE("fgmres", FgmresNode);
 
 }  // namespace
-}  // namespace trefoil
+}  // namespace trefoil::krylov

@@ -2,7 +2,7 @@
 // Then A Z = Q U, so the directions themselves need no orthogonalisation. K may vary.
 #include "subspace.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 namespace {
 
 class Gcr final : public Iterative {
@@ -70,4 +70,4 @@ using GcrNode = IterativeNode<Gcr>;
 TREFOIL_NODE("gcr", GcrNode);
 
 }  // namespace
-}  // namespace trefoil
+}  // namespace trefoil::krylov

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "trefoil/blas.hpp"
+#include "trefoil/field/blas.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 namespace {
 
 /// A v for the last v of the basis, made orthonormal to the basis; and its column of H.
@@ -93,4 +93,4 @@ GmresPolynomial gmres_polynomial(const Operator& op, const Field& b, int degree,
   return found;
 }
 
-}  // namespace trefoil
+}  // namespace trefoil::krylov

@@ -1,7 +1,7 @@
 // Minimal residual: each step goes along z = K r, `relaxation` times as far as minimises |r|.
-#include "iterative.hpp"
+#include "trefoil/krylov/iterative.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 namespace {
 
 class Mr final : public Iterative {
@@ -31,4 +31,4 @@ using MrNode = IterativeNode<Mr>;
 TREFOIL_NODE("mr", MrNode);
 
 }  // namespace
-}  // namespace trefoil
+}  // namespace trefoil::krylov

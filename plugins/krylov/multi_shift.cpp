@@ -5,30 +5,14 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "batch.hpp"
 #include "shifted_recurrence.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/krylov/batch.hpp"
+#include "trefoil/linear/wrapped_operator.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 namespace {
-
-/// A + shift
-class Shifted final : public Operator {
- public:
-  Shifted(OperatorPtr op, double shift) : op_(std::move(op)), shift_(shift) {}
-
-  Space space() const override { return op_->space(); }
-
-  void apply(Fields out, Fields in, Adjoint adjoint) const override {
-    op_->apply(out, in, adjoint);
-    if (shift_ != 0) axpby(shift_, in, 1.0, out);
-  }
-
- private:
-  OperatorPtr op_;
-  double shift_;
-};
 
 class MultiShiftCg final : public BoundMultiShift {
  public:
@@ -60,7 +44,7 @@ class MultiShiftCg final : public BoundMultiShift {
     const SolverStatistics::Timer timer(*binding_.statistics, b.size());
 
     std::vector<Binding> shifted(shifts.size(), binding_);  // for the checks
-    for (std::size_t j = 0; j < shifts.size(); ++j) shifted[j].op = std::make_shared<Shifted>(binding_.op, shifts[j]);
+    for (std::size_t j = 0; j < shifts.size(); ++j) shifted[j].op = shifted_operator(binding_.op, shifts[j]);
     std::vector<SolveResult> results;
     for (std::size_t first = 0; first < x.size(); first += shifts.size()) {
       constexpr int patience = 8;
@@ -103,4 +87,4 @@ std::unique_ptr<BoundMultiShift> multi_shift_cg(const Binding& binding) {
   return std::make_unique<MultiShiftCg>(binding);
 }
 
-}  // namespace trefoil
+}  // namespace trefoil::krylov

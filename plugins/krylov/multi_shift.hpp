@@ -1,11 +1,11 @@
 // Multi-shift conjugate gradients, which the node `cg` offers.
 #pragma once
 
-#include "binding.hpp"
+#include "trefoil/krylov/binding.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 
 /// Throws an InputError unless the operator is positive and the node has no preconditioner.
 std::unique_ptr<BoundMultiShift> multi_shift_cg(const Binding& binding);
 
-}  // namespace trefoil
+}  // namespace trefoil::krylov

@@ -1,9 +1,9 @@
 // M^dagger M as a node.
-#include "trefoil/config.hpp"
-#include "trefoil/normal_operator.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/linear/normal_operator.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 namespace {
 
 class Normal final : public NormalOperator {
@@ -14,4 +14,4 @@ class Normal final : public NormalOperator {
 TREFOIL_NODE("normal", Normal);
 
 }  // namespace
-}  // namespace trefoil
+}  // namespace trefoil::krylov

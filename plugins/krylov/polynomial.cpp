@@ -1,12 +1,12 @@
 // A fixed polynomial in A: the one that GMRES finds for noise. Applying it takes no sums over ranks and no basis, and
 // an operator may fuse each step into its own kernel.
-#include "binding.hpp"
 #include "gmres_polynomial.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/timing.hpp"
+#include "trefoil/core/timing.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/field/field_access.hpp"
+#include "trefoil/krylov/binding.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 namespace {
 
 class Polynomial final : public BoundSolver {
@@ -75,4 +75,4 @@ using PolynomialNode = SolverNode<Polynomial>;
 TREFOIL_NODE("polynomial", PolynomialNode);
 
 }  // namespace
-}  // namespace trefoil
+}  // namespace trefoil::krylov

@@ -2,9 +2,9 @@
 
 #include <Eigen/Cholesky>
 
-#include "trefoil/blas.hpp"
+#include "trefoil/field/blas.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 
 std::vector<Complex> project(Fields tests, Fields images, Fields b) {
   const auto n = static_cast<int>(tests.size() / b.size());
@@ -38,4 +38,4 @@ std::vector<Complex> project(Fields tests, Fields images, Fields b) {
   return coefficients;
 }
 
-}  // namespace trefoil
+}  // namespace trefoil::krylov

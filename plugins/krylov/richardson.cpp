@@ -1,8 +1,8 @@
 // x += omega K r. Without K, a fixed number of steps is a fixed polynomial in A; with a solver as K, it is defect
 // correction.
-#include "iterative.hpp"
+#include "trefoil/krylov/iterative.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 namespace {
 
 class Richardson final : public Iterative {
@@ -30,4 +30,4 @@ using RichardsonNode = IterativeNode<Richardson>;
 TREFOIL_NODE("richardson", RichardsonNode);
 
 }  // namespace
-}  // namespace trefoil
+}  // namespace trefoil::krylov

@@ -4,11 +4,11 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "iterative.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/krylov/iterative.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 namespace {
 
 /// P A P, for fields that are zero on the other colour.
@@ -130,4 +130,4 @@ using SapNode = SolverNode<Sap>;
 TREFOIL_NODE("sap", SapNode);
 
 }  // namespace
-}  // namespace trefoil
+}  // namespace trefoil::krylov

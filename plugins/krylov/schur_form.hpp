@@ -1,13 +1,13 @@
 // The keys that `schur` and `even_odd` share.
 #pragma once
 
-#include "trefoil/config.hpp"
-#include "trefoil/operator.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/linear/operator.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 
 inline SchurForm schur_form(const Config& config) {
   return {config.get<std::string>("parity") == "even" ? Parity::even : Parity::odd, config.get<bool>("symmetric")};
 }
 
-}  // namespace trefoil
+}  // namespace trefoil::krylov

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <utility>
 
-#include "iterative.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/krylov/iterative.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 namespace {
 
 /// Each costs a field, and saves more the more shifts there are.
@@ -78,13 +78,14 @@ class Recurrence {
     if (!factor_) copy(next_r, r_);
     const Scalars next_rr = factor_ ? apply_shifted_update(*factor_, {next_r, r_, -alpha, w_, shift_, p_, Adjoint::yes})
                                     : axpby_norm2(-alpha, w_, 1.0, next_r);  // r - alpha N p
-    space_.backend->side_fork();  // The host judges this step while the device finishes it.
+    const EarlyReading reading(curvature, next_rr);
     axpby(1.0, next_r, next_rr / device_rr_, p_);
     ++binding_.statistics->operator_applications;
     ++steps_;
 
-    const double pnp = curvature.read_real_aside().front() + alpha.offset;
-    const double rr = next_rr.read_real_aside().front();
+    const auto [curvatures, squares] = reading.real_parts();
+    const double pnp = curvatures.front() + alpha.offset;
+    const double rr = squares.front();
     if (!(pnp > 0) || !std::isfinite(rr)) return false;
     const double beta = rr / rr_;
     follow(rr_ / pnp, beta, std::sqrt(rr));
@@ -209,4 +210,4 @@ std::size_t shifted_workspace(const Binding& binding, std::size_t shifts) {
   return 3 * space.bytes() + 2 * shifts * correction_space(space).bytes() + std::max(stepping, checking);
 }
 
-}  // namespace trefoil
+}  // namespace trefoil::krylov

@@ -9,9 +9,9 @@
 // precision in their residuals. That is noise, of which a second solve makes short work.
 #pragma once
 
-#include "convergence.hpp"
+#include "trefoil/krylov/convergence.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 
 /// (A + shift) x = b, for a Convergence that is bound to A + shift.
 struct ShiftedSystem {
@@ -25,4 +25,4 @@ int solve_shifted(const Binding& binding, std::vector<ShiftedSystem> systems, co
 
 std::size_t shifted_workspace(const Binding& binding, std::size_t shifts);
 
-}  // namespace trefoil
+}  // namespace trefoil::krylov

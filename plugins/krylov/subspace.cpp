@@ -1,6 +1,6 @@
 #include "subspace.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 
 bool Subspace::close(std::size_t restart) const {
   if (!source->due && z.size() < restart) return false;
@@ -15,4 +15,4 @@ bool Subspace::close(std::size_t restart) const {
   return true;
 }
 
-}  // namespace trefoil
+}  // namespace trefoil::krylov

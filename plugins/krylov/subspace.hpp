@@ -1,9 +1,9 @@
 // The growing basis of GCR and FGMRES.
 #pragma once
 
-#include "iterative.hpp"
+#include "trefoil/krylov/iterative.hpp"
 
-namespace trefoil {
+namespace trefoil::krylov {
 
 /// What one source has built since its last update. Its correction is dx = Z y, where U y = g.
 struct Subspace {
@@ -25,4 +25,4 @@ std::vector<Field> all_bases(const Subspaces& subspaces) {
   return bases;
 }
 
-}  // namespace trefoil
+}  // namespace trefoil::krylov

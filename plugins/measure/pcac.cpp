@@ -6,16 +6,16 @@
 #include <numbers>
 #include <numeric>
 
-#include "trefoil/blas.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/dynamics.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/measurement.hpp"
-#include "trefoil/noise_seed.hpp"
-#include "trefoil/philox.hpp"
-#include "trefoil/source_loop.hpp"
-#include "trefoil/task.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/task.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/field/field_access.hpp"
+#include "trefoil/field/philox.hpp"
+#include "trefoil/measure/measurement.hpp"
+#include "trefoil/measure/noise_seed.hpp"
+#include "trefoil/measure/source_loop.hpp"
+#include "trefoil/service/dynamics.hpp"
 
 namespace trefoil {
 namespace {

@@ -1,12 +1,12 @@
 // C(t) = sum_x tr S(x, t) S(x, t)^dagger, with S = M^-1 on a unit point source for each component at the origin.
 #include <nlohmann/json.hpp>
 
-#include "trefoil/blas.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/source_loop.hpp"
-#include "trefoil/task.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/task.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/field/field_access.hpp"
+#include "trefoil/measure/source_loop.hpp"
 
 namespace trefoil {
 namespace {

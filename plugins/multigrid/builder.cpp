@@ -2,7 +2,7 @@
 
 #include "cycle.hpp"
 #include "even_odd.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/format.hpp"
 
 namespace trefoil::multigrid {
 namespace {

@@ -1,6 +1,6 @@
 // A coarse operator has the abilities of a fine one, so it can be solved, smoothed and coarsened by the same code.
 #include "coarsening.hpp"
-#include "trefoil/stencil_plan.hpp"
+#include "trefoil/field/stencil_plan.hpp"
 
 namespace trefoil::multigrid {
 namespace {

@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "even_odd.hpp"
-#include "trefoil/stencil_plan.hpp"
-#include "trefoil/timing.hpp"
+#include "trefoil/core/timing.hpp"
+#include "trefoil/field/stencil_plan.hpp"
 
 namespace trefoil::multigrid {
 

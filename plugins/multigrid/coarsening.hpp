@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "self_check.hpp"
-#include "trefoil/coarse.hpp"
-#include "trefoil/operator.hpp"
+#include "trefoil/linear/operator.hpp"
+#include "trefoil/service/coarse.hpp"
 
 namespace trefoil::multigrid {
 

@@ -1,8 +1,8 @@
 // The parts that a cycle is put together from. Each does bounded work, and takes no guess unless it says so.
 #pragma once
 
-#include "trefoil/coarse.hpp"
-#include "trefoil/solver.hpp"
+#include "trefoil/linear/solver.hpp"
+#include "trefoil/service/coarse.hpp"
 
 namespace trefoil::multigrid {
 

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "cycle.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/normal_operator.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/linear/normal_operator.hpp"
 
 namespace trefoil::multigrid {
 namespace {

@@ -1,8 +1,8 @@
 // Deflation of the coarsest operator.
 #pragma once
 
-#include "trefoil/eigensolver.hpp"
-#include "trefoil/stencil_operator.hpp"
+#include "trefoil/linear/eigensolver.hpp"
+#include "trefoil/linear/stencil_operator.hpp"
 
 namespace trefoil::multigrid {
 

@@ -1,8 +1,8 @@
 // Multigrid works on the Schur complement wherever a level has one.
 #pragma once
 
-#include "trefoil/blas.hpp"
-#include "trefoil/operator.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/linear/operator.hpp"
 
 namespace trefoil::multigrid {
 

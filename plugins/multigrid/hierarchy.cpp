@@ -4,9 +4,9 @@
 
 #include "builder.hpp"
 #include "even_odd.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/field/field_access.hpp"
 
 namespace trefoil::multigrid {
 namespace {

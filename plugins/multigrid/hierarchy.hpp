@@ -6,8 +6,8 @@
 #include "coarsening.hpp"
 #include "deflation.hpp"
 #include "relaxation.hpp"
-#include "trefoil/adaptive.hpp"
-#include "trefoil/config.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/linear/adaptive.hpp"
 
 namespace trefoil::multigrid {
 

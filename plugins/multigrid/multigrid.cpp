@@ -2,10 +2,10 @@
 #include "builder.hpp"
 #include "cycle.hpp"
 #include "plan.hpp"
-#include "trefoil/archive.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/file/archive.hpp"
 
 namespace trefoil::multigrid {
 namespace {
@@ -116,7 +116,9 @@ class Multigrid final : public Solver, public Adaptive {
                        [&](OperatorPtr inner) { return preconditioner(std::move(inner)); });
   }
 
-  bool states_criterion() const override { return config_.node<Solver>("outer")->states_criterion(); }
+  std::optional<std::string> stated_criterion() const override {
+    return config_.node<Solver>("outer")->stated_criterion();
+  }
 
   void refresh() override { hierarchy_->request(Hierarchy::Due::refresh); }
   void reset() override { hierarchy_->request(Hierarchy::Due::setup); }

@@ -3,9 +3,9 @@
 
 #include <vector>
 
-#include "trefoil/coarse.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/operator.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/linear/operator.hpp"
+#include "trefoil/service/coarse.hpp"
 
 namespace trefoil::multigrid {
 

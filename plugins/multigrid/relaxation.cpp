@@ -5,7 +5,7 @@
 
 #include "coarsening.hpp"
 #include "even_odd.hpp"
-#include "trefoil/field_access.hpp"
+#include "trefoil/field/field_access.hpp"
 
 namespace trefoil::multigrid {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "trefoil/solver.hpp"
+#include "trefoil/linear/solver.hpp"
 
 namespace trefoil::multigrid {
 

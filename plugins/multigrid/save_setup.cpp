@@ -2,13 +2,13 @@
 #include <cmath>
 
 #include "hierarchy.hpp"
-#include "trefoil/archive.hpp"
-#include "trefoil/atomic_file.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/plugin.hpp"
-#include "trefoil/task.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/core/task.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/field/field_access.hpp"
+#include "trefoil/file/archive.hpp"
+#include "trefoil/file/atomic_file.hpp"
 
 namespace trefoil::multigrid {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "trefoil/blas.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/field/field_access.hpp"
 
 namespace trefoil::multigrid {
 namespace {

@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
-#include "trefoil/coarse.hpp"
-#include "trefoil/operator.hpp"
+#include "trefoil/linear/operator.hpp"
+#include "trefoil/service/coarse.hpp"
 
 namespace trefoil::multigrid {
 

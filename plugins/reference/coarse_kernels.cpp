@@ -2,9 +2,9 @@
 #include <Eigen/LU>
 
 #include "host_field.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/coarse.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/service/coarse.hpp"
 
 namespace trefoil::reference {
 namespace {

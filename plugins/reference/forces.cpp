@@ -4,9 +4,9 @@
 #include <numbers>
 #include <utility>
 
-#include "trefoil/blas.hpp"
-#include "trefoil/dynamics.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/service/dynamics.hpp"
 
 namespace trefoil::reference {
 

@@ -2,8 +2,8 @@
 
 #include "host_field.hpp"
 #include "link_update.hpp"
-#include "trefoil/gauge_field.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
 
 namespace trefoil::reference {
 namespace {

@@ -1,11 +1,11 @@
 // A host's arrays, walked in their own order.
-#include "trefoil/host_arrays.hpp"
+#include "trefoil/service/host_arrays.hpp"
 
 #include <algorithm>
 #include <numbers>
 
 #include "forces.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/plugin.hpp"
 
 namespace trefoil::reference {
 namespace {

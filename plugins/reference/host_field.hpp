@@ -4,8 +4,8 @@
 #include <Eigen/Core>
 #include <vector>
 
-#include "trefoil/field_access.hpp"
-#include "trefoil/halo.hpp"
+#include "trefoil/field/field_access.hpp"
+#include "trefoil/field/halo.hpp"
 
 namespace trefoil::reference {
 

@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "host_field.hpp"
-#include "trefoil/philox.hpp"
+#include "trefoil/field/philox.hpp"
 
 namespace trefoil::reference {
 namespace {

@@ -1,7 +1,7 @@
 // GaugeKernels::update, with dense matrices.
 #pragma once
 
-#include "trefoil/gauge_field.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
 
 namespace trefoil::reference {
 

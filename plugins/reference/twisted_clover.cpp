@@ -12,12 +12,12 @@
 #include <numbers>
 
 #include "forces.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/gauge_field.hpp"
-#include "trefoil/link_derivative.hpp"
-#include "trefoil/plugin.hpp"
-#include "trefoil/stencil_operator.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
+#include "trefoil/gauge/link_derivative.hpp"
+#include "trefoil/linear/stencil_operator.hpp"
 
 namespace trefoil::reference {
 namespace {

@@ -1,7 +1,7 @@
 // The functions of trefoil_slater.h. Arrays pass through the backend's memory, since they may lie on either side.
-#include "trefoil/c_api.hpp"
+#include "trefoil/host/c_api.hpp"
 
-#include "trefoil/context.hpp"
+#include "trefoil/core/context.hpp"
 #include "trefoil/slater/array.hpp"
 #include "trefoil/slater/engine.hpp"
 #include "trefoil_slater.h"

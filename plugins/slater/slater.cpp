@@ -1,7 +1,7 @@
 // The node "slater": a determinant of orbitals, and the options of its engines.
 #include <nlohmann/json.hpp>
 
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/plugin.hpp"
 #include "trefoil/slater/job_keys.hpp"
 #include "trefoil/slater/orbitals.hpp"
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "kernels.hpp"
-#include "trefoil/halo.hpp"
-#include "trefoil/link_derivative.hpp"
-#include "trefoil/stencil_plan.hpp"
+#include "trefoil/field/halo.hpp"
+#include "trefoil/field/stencil_plan.hpp"
+#include "trefoil/gauge/link_derivative.hpp"
 
 namespace trefoil::twisted_clover {
 

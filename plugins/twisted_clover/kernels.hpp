@@ -10,8 +10,8 @@
 #include <memory>
 #include <optional>
 
-#include "trefoil/field.hpp"
-#include "trefoil/scalars.hpp"
+#include "trefoil/field/field.hpp"
+#include "trefoil/field/scalars.hpp"
 
 namespace trefoil::twisted_clover {
 

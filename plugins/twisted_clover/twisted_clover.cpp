@@ -1,12 +1,12 @@
 // The twisted-clover operator, its doublet, and their even-odd forms, each spelled as passes of one kernel.
 #include "derivative.hpp"
-#include "trefoil/boundary.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/gauge_field.hpp"
-#include "trefoil/operator.hpp"
-#include "trefoil/plugin.hpp"
-#include "trefoil/stencil_operator.hpp"
-#include "trefoil/stencil_plan.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/field/boundary.hpp"
+#include "trefoil/field/stencil_plan.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
+#include "trefoil/linear/operator.hpp"
+#include "trefoil/linear/stencil_operator.hpp"
 
 namespace trefoil::twisted_clover {
 namespace {

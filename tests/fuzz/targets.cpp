@@ -17,9 +17,9 @@
 #include "io/link_survey.hpp"
 #include "io/plaquette_sample.hpp"
 #include "io/read_links.hpp"
-#include "trefoil/chain_files.hpp"
-#include "trefoil/graph.hpp"
-#include "trefoil/validation.hpp"
+#include "trefoil/core/graph.hpp"
+#include "trefoil/core/validation.hpp"
+#include "trefoil/file/chain_files.hpp"
 
 namespace trefoil::fuzz {
 namespace {

@@ -3,9 +3,9 @@
 #include <doctest/doctest.h>
 #include <mpi.h>
 
-#include "trefoil/gauge_field.hpp"
-#include "trefoil/launcher.hpp"
-#include "trefoil/run.hpp"
+#include "trefoil/core/launcher.hpp"
+#include "trefoil/core/run.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
 
 namespace {
 

@@ -69,7 +69,7 @@ class Package(unittest.TestCase):
 
     def test_a_program_builds_with_pkg_config(self):
         (self.folder / "main.cpp").write_text(
-            '#include "trefoil/context.hpp"\n'
+            '#include "trefoil/core/context.hpp"\n'
             'int main() { return trefoil::Context({"cpu"}).backend()->name() != "cpu"; }'
         )
         self.shell(

@@ -1,7 +1,7 @@
 // A task that throws on one rank while the others wait for it in a sum.
-#include "trefoil/config.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/task.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/task.hpp"
 
 namespace trefoil::test {
 namespace {

@@ -3,12 +3,12 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "trefoil/blas.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/gauge_field.hpp"
-#include "trefoil/task.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/task.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/field/field_access.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
 
 namespace trefoil::test {
 namespace {

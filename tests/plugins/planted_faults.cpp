@@ -1,11 +1,11 @@
 // An operator and a force term that wrap sound ones, and break them in one stated way.
-#include "trefoil/blas.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/force_term.hpp"
-#include "trefoil/operator.hpp"
-#include "trefoil/stencil_operator.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/field/field_access.hpp"
+#include "trefoil/gauge/force_term.hpp"
+#include "trefoil/linear/operator.hpp"
+#include "trefoil/linear/stencil_operator.hpp"
 
 namespace trefoil::test {
 namespace {

@@ -1,13 +1,13 @@
 // Operators of another kind than Wilson's, as a third party might write them: in double only, without even-odd blocks,
 // and on three components. `staggered` has gamma_5 = the parity of a site, and `laplace` has gamma_5 = 1.
-#include "trefoil/blas.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/gauge_field.hpp"
-#include "trefoil/halo.hpp"
-#include "trefoil/operator.hpp"
-#include "trefoil/plugin.hpp"
-#include "trefoil/stencil_operator.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/field/field_access.hpp"
+#include "trefoil/field/halo.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
+#include "trefoil/linear/operator.hpp"
+#include "trefoil/linear/stencil_operator.hpp"
 
 namespace trefoil::test {
 namespace {

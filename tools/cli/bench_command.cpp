@@ -3,8 +3,8 @@
 
 #include "bench_jobs.hpp"
 #include "job_runner.hpp"
-#include "trefoil/atomic_file.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/file/atomic_file.hpp"
 
 namespace trefoil::cli {
 namespace {

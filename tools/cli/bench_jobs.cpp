@@ -1,7 +1,7 @@
 #include "bench_jobs.hpp"
 
 #include "job_runner.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/format.hpp"
 
 namespace trefoil::cli {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands.hpp"
-#include "trefoil/job.hpp"
+#include "trefoil/core/job.hpp"
 
 namespace trefoil::cli {
 

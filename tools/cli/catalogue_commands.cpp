@@ -4,10 +4,10 @@
 #include <sstream>
 
 #include "commands.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/job.hpp"
-#include "trefoil/schema.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/job.hpp"
+#include "trefoil/core/schema.hpp"
 
 namespace trefoil::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "escape.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/format.hpp"
 
 namespace trefoil::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <chrono>
 
-#include "trefoil/log.hpp"
+#include "trefoil/core/log.hpp"
 
 namespace trefoil::cli {
 

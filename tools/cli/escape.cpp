@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <string_view>
 
-#include "trefoil/json.hpp"
+#include "trefoil/core/json.hpp"
 
 namespace trefoil::cli {
 namespace {

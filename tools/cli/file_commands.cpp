@@ -2,7 +2,7 @@
 #include <iostream>
 
 #include "job_runner.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/format.hpp"
 
 namespace trefoil::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include "escape.hpp"
 #include "job_runner.hpp"
 #include "stack.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/format.hpp"
 
 namespace trefoil::cli {
 namespace {

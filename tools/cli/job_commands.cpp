@@ -3,7 +3,7 @@
 
 #include "job_runner.hpp"
 #include "rehearsal.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/format.hpp"
 
 namespace trefoil::cli {
 

@@ -5,8 +5,8 @@
 
 #include "console_log.hpp"
 #include "report_file.hpp"
-#include "trefoil/file_lock.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/file/file_lock.hpp"
 
 namespace trefoil::cli {
 namespace {

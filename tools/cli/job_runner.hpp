@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "commands.hpp"
-#include "trefoil/run.hpp"
+#include "trefoil/core/run.hpp"
 
 namespace trefoil::cli {
 

@@ -10,9 +10,9 @@
 
 #include "commands.hpp"
 #include "escape.hpp"
-#include "trefoil/error.hpp"
-#include "trefoil/launcher.hpp"
-#include "trefoil/run.hpp"
+#include "trefoil/core/error.hpp"
+#include "trefoil/core/launcher.hpp"
+#include "trefoil/core/run.hpp"
 
 namespace trefoil::cli {
 namespace {

@@ -5,10 +5,10 @@
 
 #include "commands.hpp"
 #include "plugin_template.hpp"
-#include "trefoil/atomic_file.hpp"
-#include "trefoil/error.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/registry.hpp"
+#include "trefoil/core/error.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/registry.hpp"
+#include "trefoil/file/atomic_file.hpp"
 
 namespace trefoil::cli {
 namespace {

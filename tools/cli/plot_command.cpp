@@ -5,9 +5,9 @@
 #include "commands.hpp"
 #include "escape.hpp"
 #include "report_panels.hpp"
-#include "trefoil/atomic_file.hpp"
-#include "trefoil/error.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/error.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/file/atomic_file.hpp"
 
 namespace trefoil::cli {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <stdexcept>
 
-#include "trefoil/communicator.hpp"
+#include "trefoil/field/communicator.hpp"
 
 namespace trefoil::cli {
 

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "trefoil/atomic_file.hpp"
-#include "trefoil/chain_files.hpp"
+#include "trefoil/file/atomic_file.hpp"
+#include "trefoil/file/chain_files.hpp"
 
 namespace trefoil::cli {
 namespace {

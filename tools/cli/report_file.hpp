@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "trefoil/file_lock.hpp"
-#include "trefoil/graph.hpp"
-#include "trefoil/timing.hpp"
+#include "trefoil/core/graph.hpp"
+#include "trefoil/core/timing.hpp"
+#include "trefoil/file/file_lock.hpp"
 
 namespace trefoil::cli {
 

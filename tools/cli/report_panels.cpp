@@ -4,8 +4,8 @@
 #include <cmath>
 #include <span>
 
-#include "trefoil/error.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/error.hpp"
+#include "trefoil/core/format.hpp"
 
 namespace trefoil::cli {
 namespace {

@@ -5,9 +5,9 @@
 #include <cstring>
 #include <fstream>
 
-#include "trefoil/error.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/json_text.hpp"
+#include "trefoil/core/error.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/json_text.hpp"
 
 namespace trefoil::cli {
 namespace {

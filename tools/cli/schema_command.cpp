@@ -5,10 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/registry.hpp"
-#include "trefoil/schema.hpp"
-#include "trefoil/validation.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/registry.hpp"
+#include "trefoil/core/schema.hpp"
+#include "trefoil/core/validation.hpp"
 
 namespace trefoil::cli {
 namespace {

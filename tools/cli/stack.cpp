@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "trefoil/format.hpp"
-#include "trefoil/validation.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/validation.hpp"
 
 namespace trefoil::cli {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "trefoil/job.hpp"
-#include "trefoil/registry.hpp"
+#include "trefoil/core/job.hpp"
+#include "trefoil/core/registry.hpp"
 
 namespace trefoil::cli {
 

@@ -2,14 +2,14 @@
 #include <filesystem>
 
 #include "job_runner.hpp"
-#include "trefoil/adaptive.hpp"
-#include "trefoil/atomic_file.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/solver.hpp"
-#include "trefoil/timing.hpp"
-#include "trefoil/validation.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/timing.hpp"
+#include "trefoil/core/validation.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/field/field_access.hpp"
+#include "trefoil/file/atomic_file.hpp"
+#include "trefoil/linear/adaptive.hpp"
+#include "trefoil/linear/solver.hpp"
 #include "tuning_moves.hpp"
 
 namespace trefoil::cli {

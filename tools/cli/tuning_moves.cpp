@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "trefoil/format.hpp"
+#include "trefoil/core/format.hpp"
 
 namespace trefoil::cli {
 namespace {

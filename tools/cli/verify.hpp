@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "trefoil/force_term.hpp"
-#include "trefoil/graph.hpp"
-#include "trefoil/operator.hpp"
+#include "trefoil/core/graph.hpp"
+#include "trefoil/gauge/force_term.hpp"
+#include "trefoil/linear/operator.hpp"
 
 namespace trefoil::cli {
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "job_runner.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/format.hpp"
 #include "verify.hpp"
 
 namespace trefoil::cli {

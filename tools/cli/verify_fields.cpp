@@ -1,9 +1,9 @@
 // What `trefoil verify` does to fields. It works on the host, so as to share no kernel with what it checks.
 #include <cmath>
 
-#include "trefoil/blas.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/philox.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/field/field_access.hpp"
+#include "trefoil/field/philox.hpp"
 #include "verify.hpp"
 
 namespace trefoil::cli {

@@ -1,5 +1,5 @@
-#include "trefoil/blas.hpp"
-#include "trefoil/force_check.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/gauge/force_check.hpp"
 #include "verify.hpp"
 
 namespace trefoil::cli {

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <list>
 
-#include "trefoil/blas.hpp"
-#include "trefoil/field_access.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/stencil_operator.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/field/field_access.hpp"
+#include "trefoil/linear/stencil_operator.hpp"
 #include "verify.hpp"
 
 namespace trefoil::cli {

@@ -1,9 +1,9 @@
 // A term that holds the mean plaquette p near a target: S = stiffness / 2 * W^2, with W = 6 V (target - p).
-#include "trefoil/config.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/dynamics.hpp"
-#include "trefoil/force_term.hpp"
-#include "trefoil/halo.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/field/halo.hpp"
+#include "trefoil/gauge/force_term.hpp"
+#include "trefoil/service/dynamics.hpp"
 
 namespace {
 

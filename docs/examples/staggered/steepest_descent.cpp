@@ -1,10 +1,10 @@
 // Steepest descent for a positive operator: x += alpha r, with alpha = (r, r) / (r, A r).
 #include <cmath>
 
-#include "trefoil/blas.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/plugin.hpp"
-#include "trefoil/solver.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/linear/solver.hpp"
 
 namespace {
 

@@ -2,10 +2,10 @@
 #include <algorithm>
 
 #include "session.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/dynamics.hpp"
-#include "trefoil/force_term.hpp"
-#include "trefoil/run.hpp"
+#include "trefoil/core/run.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/gauge/force_term.hpp"
+#include "trefoil/service/dynamics.hpp"
 
 using namespace trefoil;
 using namespace trefoil::host;

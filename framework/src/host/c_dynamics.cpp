@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "session.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/force_term.hpp"
-#include "trefoil/link_derivative.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/gauge/force_term.hpp"
+#include "trefoil/gauge/link_derivative.hpp"
 
 using namespace trefoil;
 using namespace trefoil::host;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "session.hpp"
-#include "trefoil/adaptive.hpp"
-#include "trefoil/eigensolver.hpp"
+#include "trefoil/linear/adaptive.hpp"
+#include "trefoil/linear/eigensolver.hpp"
 
 using namespace trefoil;
 using namespace trefoil::host;

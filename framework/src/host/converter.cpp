@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "trefoil/format.hpp"
+#include "trefoil/core/format.hpp"
 
 namespace trefoil::host {
 namespace {

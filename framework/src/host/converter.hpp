@@ -2,8 +2,8 @@
 #pragma once
 
 #include "settings.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/operator.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/linear/operator.hpp"
 
 namespace trefoil::host {
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "trefoil.h"
-#include "trefoil/communicator.hpp"
-#include "trefoil/log.hpp"
+#include "trefoil/core/log.hpp"
+#include "trefoil/field/communicator.hpp"
 
 namespace trefoil::host {
 

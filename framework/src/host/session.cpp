@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "trefoil/adaptive.hpp"
-#include "trefoil/blas.hpp"
-#include "trefoil/force_term.hpp"
-#include "trefoil/run.hpp"
-#include "trefoil/stencil_operator.hpp"
+#include "trefoil/core/run.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/gauge/force_term.hpp"
+#include "trefoil/linear/adaptive.hpp"
+#include "trefoil/linear/stencil_operator.hpp"
 
 namespace trefoil::host {
 namespace {

@@ -7,10 +7,10 @@
 
 #include "converter.hpp"
 #include "monitor.hpp"
-#include "trefoil/c_api.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/graph.hpp"
-#include "trefoil/validation.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/graph.hpp"
+#include "trefoil/core/validation.hpp"
+#include "trefoil/host/c_api.hpp"
 
 namespace trefoil::host {
 

@@ -4,9 +4,9 @@
 #include <numbers>
 
 #include "host_schema.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/launcher.hpp"
-#include "trefoil/validation.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/launcher.hpp"
+#include "trefoil/core/validation.hpp"
 
 namespace trefoil::host {
 namespace {

@@ -1,9 +1,9 @@
 // What a job's key `host` states.
 #pragma once
 
-#include "trefoil/context.hpp"
-#include "trefoil/host_arrays.hpp"
-#include "trefoil/job.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/job.hpp"
+#include "trefoil/service/host_arrays.hpp"
 
 namespace trefoil::host {
 

@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "monte_carlo.hpp"
-#include "trefoil/philox.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/field/philox.hpp"
 
 namespace trefoil::slater {
 namespace {

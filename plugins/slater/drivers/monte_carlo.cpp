@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "statistics.hpp"
-#include "trefoil/format.hpp"
+#include "trefoil/core/format.hpp"
 #include "trefoil/slater/job_keys.hpp"
 
 namespace trefoil::slater {

@@ -4,8 +4,8 @@
 #include <functional>
 
 #include "population.hpp"
-#include "trefoil/config.hpp"
-#include "trefoil/task.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/task.hpp"
 
 namespace trefoil::slater {
 

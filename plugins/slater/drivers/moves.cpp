@@ -1,8 +1,8 @@
 #include "moves.hpp"
 
-#include "trefoil/context.hpp"
-#include "trefoil/philox.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/field/philox.hpp"
 #include "trefoil/slater/for_each.hpp"
 
 namespace trefoil::slater {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "trefoil/random.hpp"
+#include "trefoil/field/random.hpp"
 #include "trefoil/slater/orbitals.hpp"
 
 namespace trefoil::slater {

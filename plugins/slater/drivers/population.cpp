@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "trefoil/philox.hpp"
+#include "trefoil/field/philox.hpp"
 
 namespace trefoil::slater {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "moves.hpp"
-#include "trefoil/context.hpp"
+#include "trefoil/core/context.hpp"
 #include "trefoil/slater/array.hpp"
 
 namespace trefoil::slater {

@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "monte_carlo.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/plugin.hpp"
 
 namespace trefoil::slater {
 namespace {

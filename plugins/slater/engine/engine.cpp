@@ -4,9 +4,9 @@
 #include <numeric>
 
 #include "inverses.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/plugin.hpp"
 
 namespace trefoil::slater {
 namespace {

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <tuple>
 
-#include "trefoil/error.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/types.hpp"
+#include "trefoil/core/error.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/types.hpp"
 
 // LAPACK has no header in OpenBLAS's package.
 extern "C" {

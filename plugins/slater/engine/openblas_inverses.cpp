@@ -4,9 +4,9 @@
 
 #include "inverses.hpp"
 #include "openblas.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/plugin.hpp"
 
 namespace trefoil::slater {
 namespace {

@@ -2,7 +2,7 @@
 #include <Eigen/LU>
 
 #include "inverses.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/plugin.hpp"
 
 namespace trefoil::slater {
 namespace {

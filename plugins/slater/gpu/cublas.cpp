@@ -2,9 +2,9 @@
 #include <cublas_v2.h>
 
 #include "products.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/format.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/plugin.hpp"
 
 namespace trefoil::slater {
 namespace {

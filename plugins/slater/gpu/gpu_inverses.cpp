@@ -1,8 +1,8 @@
 // The inverses of the cuda and hip backends: their memory, and the order of their kernels.
 #include "inversion_kernels.hpp"
 #include "product_kernel.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/plugin.hpp"
 #include "update_kernels.hpp"
 
 namespace trefoil::slater::gpu {

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <string>
 
-#include "trefoil/component.hpp"
-#include "trefoil/types.hpp"
+#include "trefoil/core/component.hpp"
+#include "trefoil/core/types.hpp"
 
 namespace trefoil::slater {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "shells.hpp"
-#include "trefoil/context.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/plugin.hpp"
 #include "trefoil/slater/array.hpp"
 #include "trefoil/slater/for_each.hpp"
 #include "trefoil/slater/orbitals.hpp"

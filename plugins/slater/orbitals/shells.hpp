@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "trefoil/config.hpp"
+#include "trefoil/core/config.hpp"
 
 namespace trefoil::slater {
 

@@ -1,7 +1,7 @@
 // A kernel's side of a Coefficient.
 #pragma once
 
-#include "trefoil/scalars.hpp"
+#include "trefoil/field/scalars.hpp"
 #include "trefoil/sdk/view.hpp"
 
 namespace trefoil::sdk {

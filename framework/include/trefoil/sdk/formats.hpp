@@ -1,8 +1,8 @@
 // How N complex numbers of one site become words in memory.
 #pragma once
 
+#include "trefoil/core/types.hpp"
 #include "trefoil/sdk/algebra.hpp"
-#include "trefoil/types.hpp"
 
 namespace trefoil::sdk {
 

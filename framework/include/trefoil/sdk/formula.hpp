@@ -21,8 +21,8 @@
 // R is a float or a double, or on a CPU a vector of them, with a lane for each of several sites.
 #pragma once
 
-#include "trefoil/formula_operator.hpp"
-#include "trefoil/plugin.hpp"
+#include "trefoil/core/plugin.hpp"
+#include "trefoil/linear/formula_operator.hpp"
 #include "trefoil/sdk/stencil.hpp"
 #include "trefoil/sdk/su3.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "trefoil/lattice.hpp"
+#include "trefoil/field/lattice.hpp"
 #include "trefoil/sdk/site.hpp"
 
 namespace trefoil::sdk {

@@ -13,7 +13,7 @@
 //   gpu_registers     the most registers that a thread should take
 #pragma once
 
-#include "trefoil/backend.hpp"
+#include "trefoil/field/backend.hpp"
 #include "trefoil/sdk/algebra.hpp"
 #include "trefoil/sdk/site.hpp"
 

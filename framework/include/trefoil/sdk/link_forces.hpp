@@ -1,7 +1,7 @@
 // What force kernels share: each item is one link, which gathers from the planes that it lies in.
 #pragma once
 
-#include "trefoil/halo.hpp"
+#include "trefoil/field/halo.hpp"
 #include "trefoil/sdk/geometry.hpp"
 #include "trefoil/sdk/su3.hpp"
 #include "trefoil/sdk/view.hpp"

@@ -1,7 +1,7 @@
 // Products of links along paths, such as plaquettes and staples, on one rank or many.
 #pragma once
 
-#include "trefoil/halo.hpp"
+#include "trefoil/field/halo.hpp"
 #include "trefoil/sdk/geometry.hpp"
 #include "trefoil/sdk/su3.hpp"
 #include "trefoil/sdk/view.hpp"

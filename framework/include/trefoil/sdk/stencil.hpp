@@ -8,11 +8,11 @@
 // sends projected half spinors and needs no links of another rank.
 #pragma once
 
-#include "trefoil/halo.hpp"
+#include "trefoil/field/halo.hpp"
+#include "trefoil/field/stencil_plan.hpp"
 #include "trefoil/sdk/geometry.hpp"
 #include "trefoil/sdk/launch.hpp"
 #include "trefoil/sdk/view.hpp"
-#include "trefoil/stencil_plan.hpp"
 
 namespace trefoil::sdk {
 

@@ -1,8 +1,8 @@
 // Colour matrices: row i and column j are at 3 i + j.
 #pragma once
 
+#include "trefoil/core/types.hpp"
 #include "trefoil/sdk/algebra.hpp"
-#include "trefoil/types.hpp"
 
 namespace trefoil::sdk {
 

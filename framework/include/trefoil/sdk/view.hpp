@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "trefoil/field.hpp"
+#include "trefoil/field/field.hpp"
 #include "trefoil/sdk/formats.hpp"
 #include "trefoil/sdk/tile.hpp"
 

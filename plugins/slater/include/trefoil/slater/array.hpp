@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "trefoil/backend.hpp"
-#include "trefoil/buffer.hpp"
+#include "trefoil/field/backend.hpp"
+#include "trefoil/field/buffer.hpp"
 
 namespace trefoil::slater {
 

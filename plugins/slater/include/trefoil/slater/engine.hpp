@@ -12,9 +12,9 @@
 #include <string>
 #include <vector>
 
-#include "trefoil/component.hpp"
-#include "trefoil/error.hpp"
-#include "trefoil/types.hpp"
+#include "trefoil/core/component.hpp"
+#include "trefoil/core/error.hpp"
+#include "trefoil/core/types.hpp"
 
 namespace trefoil::slater {
 

@@ -9,7 +9,7 @@
 
 #include <cstddef>
 
-#include "trefoil/backend.hpp"
+#include "trefoil/field/backend.hpp"
 
 #if defined(__CUDACC__) || defined(__HIPCC__)
 #include "trefoil/sdk/vendor.hpp"

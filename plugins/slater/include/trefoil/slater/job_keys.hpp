@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "trefoil/config.hpp"
-#include "trefoil/context.hpp"
+#include "trefoil/core/config.hpp"
+#include "trefoil/core/context.hpp"
 #include "trefoil/slater/engine.hpp"
 
 namespace trefoil::slater {

@@ -1,0 +1,64 @@
+// Rational functions for the inverse square root, and the nodes that hold one for an operator.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <vector>
+
+#include "trefoil/core/config.hpp"
+#include "trefoil/gauge/link_derivative.hpp"
+#include "trefoil/linear/eigensolver.hpp"
+
+namespace trefoil {
+
+/// factor prod_k (x + zeros[k]) / (x + shifts[k]), with positive zeros and shifts. The shifts descend.
+struct RationalFunction {
+  double factor = 1;
+  std::vector<double> zeros;
+  std::vector<double> shifts;
+
+  double operator()(double x) const;
+};
+
+/// The r_k for which prod_k (x + a_k) / (x + b_k) = 1 + sum_k r_k / (x + b_k).
+std::vector<double> residues(const std::vector<double>& a, const std::vector<double>& b);
+
+/// A node of kind "approximation": an R(x) close to 1 / sqrt(x) on the spectrum of Q^2, where Q = Gamma S is the
+/// Hermitian form of an operator's Schur complement. The terms `rational` and `rational_correction` take any such node.
+///
+/// It reads the node's keys `operator` and `interval`, and the eigensolvers `lowest` and `highest`, which are optional.
+class RationalApproximation : public Node {
+ public:
+  const std::string& path() const { return config_.path(); }
+  const OperatorPtr& op() const { return op_; }
+  /// Q^2
+  OperatorPtr squared() const;
+  const SpinMatrix& gamma() const { return gamma_; }
+  const RationalFunction& function() const { return function_; }
+  const std::array<double, 2>& interval() const { return interval_; }
+  int degree() const { return static_cast<int>(function_.shifts.size()); }
+  /// The largest |1 - sqrt(x) R(x)| on the interval.
+  double error() const;
+
+  /// Finds the ends of the spectrum, writes them to `report`, and warns if they lie outside the interval.
+  void check_spectrum(Json& report) const;
+  std::size_t search_workspace() const;
+
+  void describe(Json& report) const override;
+
+ protected:
+  /// `make` returns R for the interval from its first argument to its second.
+  RationalApproximation(const Config& config, const std::function<RationalFunction(double, double)>& make);
+
+ private:
+  std::vector<Eigenpair> find(int end) const;
+
+  Config config_;
+  OperatorPtr op_;
+  std::array<double, 2> interval_;
+  SpinMatrix gamma_;
+  RationalFunction function_;
+  std::vector<std::unique_ptr<BoundEigensolver>> searches_;
+};
+
+}  // namespace trefoil

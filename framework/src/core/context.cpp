@@ -1,0 +1,79 @@
+#include "trefoil/core/context.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <nlohmann/json.hpp>
+
+#include "trefoil/core/error.hpp"
+#include "trefoil/core/format.hpp"
+
+namespace trefoil {
+
+Context::Context(ContextOptions options) : options_(std::move(options)), registry_(options_.plugin_folders) {
+  for (const std::string& problem : registry_.problems()) log().warn(problem);
+  const Partition& split = partition();
+  require_agreement(communicator(),
+                    {{"backend", options_.backend},
+                     {"grid", split.grid ? to_string(*split.grid, ",") : "chosen"},
+                     {"rank_order", split.rank_order},
+                     {"forced_halos", split.forced_halos}},
+                    "the settings");
+  choose_backend();
+}
+
+void Context::choose_backend() {
+  const std::string& wanted = options_.backend;
+  std::vector<std::string> installed{"auto"};
+  std::string reason;
+  for (const Manifest* manifest : registry_.backends()) {
+    if (std::count(installed.begin(), installed.end(), manifest->backend) == 0) installed.push_back(manifest->backend);
+    if (wanted != "auto" && wanted != manifest->backend && wanted != manifest->name) continue;
+    std::shared_ptr<Backend> candidate;
+    std::string refusal;
+    try {
+      candidate = std::static_pointer_cast<Backend>(load_offer(*manifest, "backend").make_service(this));
+    } catch (const std::exception& error) {
+      refusal = error.what();
+    }
+    // Halos are sent as they lie in memory, so all ranks must use the same build of the same backend.
+    const std::vector<std::string> refusals = communicator().gather(refusal);
+    const auto refused = std::find_if(refusals.begin(), refusals.end(), [](const auto& why) { return !why.empty(); });
+    if (refused == refusals.end()) {
+      backend_manifest_ = manifest;
+      backend_ = candidate;
+      return;
+    }
+    reason = *refused;
+    passed_over_.push_back(text("{}: {}", manifest->name, reason));
+  }
+  if (!passed_over_.empty())
+    throw BackendUnusable(wanted, passed_over_.size() == 1 ? reason : join(passed_over_, ", "));
+  throw InputError(text("the backend {} is not installed; use {}", wanted, join(installed)));
+}
+
+std::size_t Context::spare_memory() const {
+  backend_->pool().trim();
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), HOST_NAME_MAX);
+  const std::string memory = text("{} {}", host.data(), backend_->memory_name());
+  const std::vector<std::string> memories = communicator().gather(memory);
+  std::size_t least = backend_->free_memory() / std::count(memories.begin(), memories.end(), memory);
+  for (const std::string& bytes : communicator().gather(std::to_string(least))) {
+    least = std::min<std::size_t>(least, std::stoull(bytes));
+  }
+  return least;
+}
+
+const Offer& Context::offer(const std::string& name) const {
+  return load_offer(registry_.provider(name, backend_manifest_), name);
+}
+
+std::shared_ptr<Component> Context::any_service(const std::string& name) {
+  std::shared_ptr<Component>& service = services_[name];
+  if (!service) service = offer(name).make_service(this);
+  return service;
+}
+
+}  // namespace trefoil
