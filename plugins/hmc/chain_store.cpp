@@ -44,6 +44,12 @@ std::string checkpoints_beside(const std::string& file) {
   return paths;
 }
 
+/// The checkpoint itself, the one before it, or one that was kept in its place.
+bool is_version_of(const std::string& path, const std::string& checkpoint) {
+  const std::string own = std::filesystem::weakly_canonical(std::filesystem::absolute(checkpoint));
+  return path == own || path.starts_with(own + ".previous") || path.starts_with(own + ".old");
+}
+
 }  // namespace
 
 ChainStore::ChainStore(const Config& config, std::shared_ptr<GaugeField> gauge, ChainKeys keys,
@@ -162,7 +168,7 @@ bool ChainStore::previous_is_of(const std::string& chain) const {
 /// A chain has a checkpoint before its history has a line, so a history without one is that of some other run.
 void ChainStore::require_own_history(const Start& start) const {
   const std::string& path = *history_path_;
-  const bool has_lines = on_first_rank(communicator(), [&] {
+  const bool drops_lines = on_first_rank(communicator(), [&] {
     if (history_is_empty(path)) return false;
     const FileIdentity identity = identify_file(path);
     const bool is_history = identity.kind == FileIdentity::Kind::history;
@@ -178,22 +184,24 @@ void ChainStore::require_own_history(const Start& start) const {
       config_.fail("history", text("writing {} would destroy {}; choose another name, or move that file away", path,
                                    identity.description()));
     }
-    return true;
+    return !checkpoint_ || history_cut_at(path, start.last).dropped_lines > 0;
   });
-  if (has_lines && !checkpoint_) require_no_checkpoint_needs_history();
+  if (drops_lines) require_no_checkpoint_needs_history(start);
 }
 
 /// A history does not say whether its chain has a checkpoint, so those of its folder are asked.
-void ChainStore::require_no_checkpoint_needs_history() const {
+void ChainStore::require_no_checkpoint_needs_history(const Start& start) const {
   std::istringstream paths(on_first_rank(communicator(), [&] { return checkpoints_beside(*history_path_); }));
   for (std::string path; std::getline(paths, path, '\0');) {
+    if (checkpoint_ && is_version_of(path, checkpoint_->path())) continue;
     Json last;
     try {
       last = archives_->read_state(path, checkpoint_kind).value("last", Json());
     } catch (const InputError&) {
       continue;
     }
-    if (!last.is_null() && on_first_rank(communicator(), [&] { return history_leads_to(*history_path_, last); })) {
+    if (!last.is_object() || last.value("trajectory", Json()) < start.next) continue;
+    if (on_first_rank(communicator(), [&] { return history_leads_to(*history_path_, last); })) {
       config_.fail("history", text("writing {} would destroy the history of the checkpoint {}; choose another name, or "
                                    "name that `checkpoint` to go on",
                                    *history_path_, path));

@@ -63,7 +63,7 @@ class ChainStore {
   Start find_start() const;
   void require_room_for_previous() const;
   void require_own_history(const Start& start) const;
-  void require_no_checkpoint_needs_history() const;
+  void require_no_checkpoint_needs_history(const Start& start) const;
   bool previous_is_of(const std::string& chain) const;
   Communicator& communicator() const;
 

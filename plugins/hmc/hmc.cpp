@@ -84,6 +84,7 @@ class Hmc final : public Task, public Exclusive {
     report["chain"] = chain_ = start.chain;
     ChainStore::Recording recording(store_, start, report);
     if (start.last.contains("integrator") && start.last["integrator"] != settings_ && start.next <= last_) {
+      retuned_at_ = start.next;
       context_.log().note(text("the integrator changes with trajectory {}", start.next));
     }
 
@@ -104,7 +105,7 @@ class Hmc final : public Task, public Exclusive {
       report["stopped_by"] = stop;
     }
     for (const auto& [path, output] : config_.nodes_with<LabelledOutput>()) {
-      output->set_label(*gauge_, {number - 1, "", action_description_});
+      output->set_label(*gauge_, {number - 1, "", text("{}; the end of the chain {}", action_description_, chain_)});
     }
   }
 
@@ -203,7 +204,7 @@ class Hmc final : public Task, public Exclusive {
   }
 
   bool checks_spectrum(int number) const {
-    return due("spectrum_every", number) || (number == first_ && config_.get<int>("spectrum_every") > 0);
+    return due("spectrum_every", number) || ((number == first_ || number == retuned_at_) && config_.get<int>("spectrum_every") > 0);
   }
 
   /// Returns H at the end, less H at the start of the trajectory.
@@ -276,6 +277,7 @@ class Hmc final : public Task, public Exclusive {
   double length_;
   int first_;
   int last_;
+  int retuned_at_ = 0;  ///< The first trajectory with other settings than its checkpoint's.
   std::string action_description_;
   Json settings_;
   std::vector<Measurement> measurements_;

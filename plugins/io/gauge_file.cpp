@@ -5,14 +5,17 @@
 namespace trefoil::io {
 namespace {
 
-class GaugeFile final : public GaugeField {
+class GaugeFile final : public GaugeField, public ReadFromFile {
  public:
   explicit GaugeFile(const Config& config) : GaugeFile(config.context(), GaugeReader(config)) {}
 
   void load() override {
     reader_.load(modify());
+    loaded_version_ = version();
     log_.note("read " + reader_.summary());
   }
+
+  Provenance provenance() const override { return version() == loaded_version_ ? reader_.provenance() : Provenance{}; }
 
   void check_inputs() override { reader_.check(); }
   void describe(Json& report) const override {
@@ -26,6 +29,7 @@ class GaugeFile final : public GaugeField {
 
   GaugeReader reader_;
   Log& log_;
+  std::uint64_t loaded_version_ = 0;
 };
 
 TREFOIL_NODE("gauge_file", GaugeFile);

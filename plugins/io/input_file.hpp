@@ -50,6 +50,7 @@ std::string upper_case(std::string_view words);
 /// Empty unless all of `word` is one number.
 template <class T, class... Base>
 std::optional<T> parse_number(std::string_view word, Base... base) {
+  if (word.starts_with('+')) word.remove_prefix(1);
   T value{};
   const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value, base...);
   return error == std::errc() && end == word.data() + word.size() ? std::optional(value) : std::nullopt;

@@ -15,6 +15,16 @@ struct Provenance {
   bool operator==(const Provenance&) const = default;
 };
 
+/// An ability of a gauge node that has read its links from a file.
+class ReadFromFile {
+ public:
+  /// What the file states; nothing once the links have changed.
+  virtual Provenance provenance() const = 0;
+
+ protected:
+  ~ReadFromFile() = default;
+};
+
 /// Empty for a file that is no gauge file or states none. It reads only headers, never throws, and is not collective.
 std::optional<Provenance> read_provenance(const std::string& path);
 

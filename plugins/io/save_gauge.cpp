@@ -35,12 +35,12 @@ class SaveGauge final : public WritingTask, public LabelledOutput {
     if (!std::isfinite(plaquette))
       throw std::runtime_error("the links are not finite, so " + path_ + " is not written");
 
+    if (labelled_version_ != gauge_->version()) provenance_ = inherited_provenance();
     Communicator& communicator = context_.communicator();
     std::optional<KeptFile> kept;
     fail_together(communicator, [&] {
-      if (communicator.rank() == 0 && !in_chain() && may_be_configuration(path_)) kept.emplace(path_, context_.log());
+      if (communicator.rank() == 0 && !in_chain() && holds_other_work()) kept.emplace(path_, context_.log());
     });
-    if (gauge_->version() != labelled_version_) provenance_ = {};
     OutputFile file(path_, communicator);
     const Checksum checksum =
         (format_ == "ildg" ? write_ildg : write_nersc)(file, links, encoding_, plaquette, provenance_);
@@ -53,6 +53,19 @@ class SaveGauge final : public WritingTask, public LabelledOutput {
   }
 
  private:
+  /// A copy of a chain's configuration does not belong to that chain.
+  Provenance inherited_provenance() const {
+    const auto* file = dynamic_cast<const ReadFromFile*>(gauge_.get());
+    Provenance stated = file != nullptr ? file->provenance() : Provenance{};
+    stated.chain.clear();
+    return stated;
+  }
+
+  bool holds_other_work() const {
+    const std::string action = read_provenance(path_).value_or(Provenance{}).action;
+    return may_be_configuration(path_) || (!action.empty() && action != provenance_.action);
+  }
+
   /// A field that states no origin may be this task's own earlier output, so `run` keeps it.
   void require_replaceable(const std::string& path) const override { require_no_chain_file(path); }
 
@@ -62,7 +75,7 @@ class SaveGauge final : public WritingTask, public LabelledOutput {
   std::shared_ptr<const GaugeField> gauge_;
   std::shared_ptr<const GaugeKernels> kernels_;
   Provenance provenance_;
-  std::uint64_t labelled_version_ = 0;
+  std::optional<std::uint64_t> labelled_version_;
 };
 
 TREFOIL_NODE("save_gauge", SaveGauge);

@@ -12,7 +12,8 @@ namespace {
 // A chunk is one collective call. One that is read should stay in the last-level cache; one that is written is flushed
 // to the disk, so it is larger. A piece is converted and handed on while it is in a core's own cache.
 constexpr std::size_t read_chunk_bytes = std::size_t{4} << 20U;
-constexpr std::size_t write_chunk_bytes = std::size_t{64} << 20U;
+constexpr std::size_t least_write_chunk_bytes = std::size_t{1} << 20U;
+constexpr std::size_t most_write_chunk_bytes = std::size_t{64} << 20U;
 constexpr std::size_t piece_bytes = std::size_t{256} << 10U;
 
 /// Consecutive local sites that form a box: whole time slices, or xy planes of one slice.
@@ -94,7 +95,9 @@ Checksum read_sites(const SiteArray& array, const Lattice& lattice, Checksum::Ki
 }
 
 Checksum write_sites(const SiteArray& array, const Lattice& lattice, Checksum::Kind kind, const VisitSites& fill) {
-  const std::vector<Chunk> chunks = chunks_of(array, lattice, write_chunk_bytes);
+  const std::size_t small_share = volume(lattice.local()) * array.site_bytes() / 16;  // of the job's memory
+  const std::vector<Chunk> chunks =
+      chunks_of(array, lattice, std::clamp(small_share, least_write_chunk_bytes, most_write_chunk_bytes));
   std::vector<std::byte> buffer(chunks.front().bytes());
   RunningChecksum sum(kind, array.site_bytes(), array.encoding.order);
   for (const Chunk& chunk : chunks) {

@@ -5,7 +5,7 @@ import shutil
 import unittest
 
 from chain_support import ChainFolderTest, glue_chain, saving
-from support import BACKEND, SAMPLES, needs_mpi
+from support import BACKEND, DATA, SAMPLES, needs_mpi
 
 SAMPLE_JOB = json.loads((SAMPLES / "job.json").read_text())
 CHAIN_FILES = ("conf.0002", "nersc.0003", "chain.ildg", "chain.ildg.previous", "chain.ildg.jsonl")
@@ -52,6 +52,35 @@ class OtherChains(ChainFolderTest):
             job["nodes"]["U"]["start"] = start
             self.assert_kept_out(job, "/tasks/1/history", "would destroy the history")
         self.assertEqual(self.chain(glue_chain(trajectories=7))["resumed_after"], 6)
+
+    def test_a_branch_from_a_copied_checkpoint_leaves_the_history(self):
+        self.succeed(glue_chain(trajectories=4, checkpoint_every=4))
+        shutil.copy(self.folder / "chain.ildg", self.folder / "branch")
+        self.succeed(glue_chain(trajectories=8, checkpoint_every=4))
+        branch = glue_chain(checkpoint="branch", checkpoint_every=4, history="chain.ildg.jsonl", length=0.5)
+        self.assert_kept_out(branch, "would destroy the history")
+
+    def test_the_field_that_a_later_task_saves_is_kept_from_another_chain_alone(self):
+        for seed, trajectories, kept in (1, 2, []), (1, 3, []), (2, 4, ["last.old"]):
+            job = glue_chain(seed=seed, trajectories=trajectories, checkpoint=None, measurements=[])
+            job["tasks"].append(saving("last")["task"])
+            self.succeed(job)
+            self.assertEqual(self.names("last.*"), kept)
+
+    def test_another_codes_field_is_kept_under_any_name(self):
+        foreign = (DATA / "hmc_4x4x4x4_f64.ildg").read_bytes()
+        (self.folder / "conf.save").write_bytes(foreign)
+        job = self.write_job(glue_chain() | {"tasks": [saving("conf.save")["task"]]})
+        self.assert_refused(self.trefoil("run", job, "--report", "conf.save"), "conf.save")
+        self.assertEqual(self.trefoil("run", job, "--backend", BACKEND).status, 0)
+        self.assertEqual((self.folder / "conf.save.old").read_bytes(), foreign)
+
+    def test_a_converted_configuration_states_its_trajectory(self):
+        self.succeed(glue_chain())
+        for _ in range(2):
+            self.assertEqual(self.trefoil("convert", "conf.0004", "copy.nersc", "--backend", BACKEND).status, 0)
+        self.assertIn(b"\nSEQUENCE_NUMBER = 4\n", (self.folder / "copy.nersc").read_bytes())
+        self.assertEqual(self.names("copy*"), ["copy.nersc"])
 
     def test_no_writer_replaces_a_file_of_a_chain(self):
         self.succeed(first_chain())
@@ -185,6 +214,8 @@ class TheSameJob(ChainFolderTest):
         self.succeed(glue_chain(trajectories=2))
         shutil.copy(self.folder / "chain.ildg", self.folder / "fork")
         self.succeed(glue_chain())
+        for name in "chain.ildg", "chain.ildg.previous":
+            (self.folder / name).unlink()
         whole = self.files()["chain.ildg.jsonl"]
         self.assertEqual(
             len(self.chain(glue_chain(checkpoint="fork", history="chain.ildg.jsonl", steps=11))["history"]), 6

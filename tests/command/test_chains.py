@@ -67,7 +67,8 @@ class Numbers(ChainFolderTest):
             self.assertEqual(
                 re.findall(rb"(?:trajectory nr|SEQUENCE_NUMBER) = (\d+)", files[file]), [b"%d" % trajectory]
             )
-            self.assertEqual(name in files[file], file != "final")
+            self.assertEqual(b"the end of the chain " + name in files[file], file == "final")
+            self.assertIn(name, files[file])
         self.assertNotIn(b"gauge_action", files["changed"])
 
     def test_the_history_records_a_change_of_integrator(self):

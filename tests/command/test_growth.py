@@ -37,6 +37,10 @@ class Memory(CommandTest):
         outer = {"type": "gcr", "precision": "single", "restart": 8, "preconditioner": multigrid}
         self.assert_as_predicted(measuring([8, 8, 8, 16], {"type": "even_odd", "tolerance": 1e-4, "solver": outer}))
 
+    def test_a_field_is_written_in_small_pieces(self):
+        task = {"type": "save_gauge", "gauge": {"type": "gauge_start", "lattice": [16, 16, 16, 24]}, "path": "out"}
+        self.assert_as_predicted({"version": 1, "tasks": [task]})
+
     def test_inline_fields_are_resident_one_at_a_time(self):
         def plaquettes(count):
             task = {"type": "plaquette", "gauge": {"type": "gauge_start", "lattice": [12, 12, 12, 12]}}

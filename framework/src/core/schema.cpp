@@ -47,7 +47,10 @@ bool conforms(const Json& value, const Json& schema) {
 }
 
 std::string expectation(const Json& schema) {
-  if (schema.contains("node")) return text("a name or an object of kind {}", schema["node"].get<std::string>());
+  if (schema.contains("node")) {
+    const bool inline_only = schema.value("type", Json()) == "object";
+    return text("{}an object of kind {}", inline_only ? "" : "a name or ", schema["node"].get<std::string>());
+  }
   if (schema.contains("const")) return schema["const"].dump();
   std::vector<std::string> choices;
   for (const Json& value : schema.value("enum", Json::array())) choices.push_back(value.dump());

@@ -88,13 +88,7 @@ FileIdentity identify_file(const std::string& path) {
                         has_mark(start, "\nCREATOR = Trefoil\n") && has_mark(start, "\nSEQUENCE_NUMBER"));
 }
 
-bool may_be_configuration(const std::string& path) {
-  std::error_code absent;
-  const std::string suffix = std::filesystem::canonical(path, absent).extension();
-  return suffix.size() >= numbered_name("", 0).size() &&
-         suffix.find_first_not_of("0123456789", 1) == std::string::npos &&
-         identify_file(path).kind == FileKind::unknown_field;
-}
+bool may_be_configuration(const std::string& path) { return identify_file(path).kind == FileKind::unknown_field; }
 
 void require_no_chain_file(const std::string& path) {
   const FileIdentity identity = identify_file(path);

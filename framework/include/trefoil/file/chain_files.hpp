@@ -31,7 +31,7 @@ struct FileIdentity {
 /// Reads only headers, and accepts any bytes. Not collective.
 FileIdentity identify_file(const std::string& path);
 
-/// Whether the file holds links under a name such as conf.0004, and does not say where they come from.
+/// Whether the file holds links, and does not say where they come from, as with another code's.
 bool may_be_configuration(const std::string& path);
 
 /// Throws an InputError if the file is the configuration, the history or the checkpoint of a chain.
