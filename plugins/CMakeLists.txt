@@ -28,7 +28,8 @@ trefoil_add_plugin(krylov
   SOURCES krylov/bicgstab.cpp krylov/ca_gcr.cpp krylov/cg.cpp krylov/chebyshev.cpp krylov/chronological.cpp
           krylov/even_odd.cpp krylov/fgmres.cpp krylov/gcr.cpp krylov/gmres_polynomial.cpp krylov/mr.cpp
           krylov/multi_shift.cpp krylov/normal.cpp krylov/polynomial.cpp krylov/projection.cpp krylov/richardson.cpp
-          krylov/sap.cpp krylov/schur.cpp krylov/shifted_recurrence.cpp krylov/subspace.cpp
+          krylov/sap.cpp krylov/schur.cpp krylov/shifted_recurrence.cpp krylov/shifted_solution.cpp
+          krylov/subspace.cpp
   SERVICES fallback_method
   SCHEMAS ${nodes}/bicgstab.json ${nodes}/ca_gcr.json ${nodes}/cg.json ${nodes}/chebyshev.json
           ${nodes}/chronological.json

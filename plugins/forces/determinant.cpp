@@ -49,22 +49,26 @@ class TwoFlavours : public FermionTerm {
     if (!solver_->prefers_positive()) second_ = solver_->bind(adjoint);
   }
 
-  Field solve(BoundSolver& solver, const Field& b, Purpose purpose) {
+  Field solve(BoundSolver& solver, const Field& b, Purpose purpose, const std::optional<Field>& guess = std::nullopt) {
     Field x = new_field();
-    accept(solver.solve(x, b, {.tolerances = {tolerance(purpose)}}), purpose);
+    if (guess) copy(x, *guess);
+    accept(solver.solve(x, b, {.tolerances = {tolerance(purpose)}, .guess = guess.has_value()}), purpose);
     return x;
   }
 
+  /// A guess of S^-1 b that depends on no earlier solve, and so keeps a trajectory reversible.
+  virtual std::optional<Field> guess() const { return std::nullopt; }
+
   /// The form for the normal equations is stationary in y, and so its error is of second order.
   double inverse_norm2(const Field& b) {
-    const Field solution = solve(*first_, b, Purpose::action);
+    const Field solution = solve(*first_, b, Purpose::action, second_ ? guess() : std::nullopt);
     if (second_) return real_dot(solution, solution);
     const Field x = applied(*schur_, solution, Adjoint::yes);
     return 2 * real_dot(b, solution) - real_dot(x, x);
   }
 
   Solutions solve_for_force(const Field& b) {
-    const Field solution = solve(*first_, b, Purpose::force);
+    const Field solution = solve(*first_, b, Purpose::force, second_ ? guess() : std::nullopt);
     if (second_) return {solution, solve(*second_, solution, Purpose::force)};
     return {applied(*schur_, solution, Adjoint::yes), solution};
   }
@@ -137,7 +141,7 @@ class DeterminantRatio final : public TwoFlavours {
     forget();
     heatbath_->forget();
     const Field eta = gaussian(stream);
-    copy(phi_, solve(*heatbath_, applied(*schur_, eta), Purpose::action));
+    copy(phi_, solve(*heatbath_, applied(*schur_, eta), Purpose::action, eta));
     return real_dot(eta, eta);
   }
 
@@ -150,6 +154,9 @@ class DeterminantRatio final : public TwoFlavours {
   }
 
  private:
+  /// Its residual is only the difference of the two shifts.
+  std::optional<Field> guess() const override { return phi_; }
+
   OperatorPtr denominator_;
   std::unique_ptr<BoundSolver> heatbath_;
 };

@@ -173,7 +173,7 @@ class RationalCorrection final : public RationalTerm {
     const double size = norm(power);
     copy(phi_, power);
     double coefficient = 1;
-    for (int n = 1; norm(power) > tolerance(Purpose::action) * size; ++n) {
+    for (int n = 1; next_matters(norm(power) / size, n); ++n) {
       power = next_power(power, n, size);
       coefficient *= binomial_step(0.25, n);
       axpby(coefficient, power, 1.0, phi_);
@@ -183,8 +183,9 @@ class RationalCorrection final : public RationalTerm {
 
   /// Each power of Z gives two terms, since Z is Hermitian.
   double action(const GaugeField& /*gauge*/) override {
-    Field power = phi_;
     const double size = norm(phi_);
+    if (const std::optional<double> terms = two_terms(size)) return size * size + *terms;
+    Field power = phi_;
     double sum = 0;
     double coefficient = 1;
     for (int n = 1; norm(power) > std::sqrt(tolerance(Purpose::action)) * size; ++n) {
@@ -198,6 +199,30 @@ class RationalCorrection final : public RationalTerm {
   }
 
  private:
+  /// The largest |Z| on the interval.
+  double bound() const { return approximation().error() * (2 + approximation().error()); }
+
+  /// Whether Z^n eta can reach the tolerance, given the relative size of the power before it. If that is as small as
+  /// the interval promises, so is the next.
+  bool next_matters(double last, int n) const {
+    const bool as_promised = n > 1 && last <= std::pow(bound(), n - 1);
+    return last * (as_promised ? bound() : 1) > tolerance(Purpose::action);
+  }
+
+  /// -phi^dagger Z phi / 2 + 3 |Z phi|^2 / 8, if the series ends there. The first term is known after one solve, as
+  /// phi^dagger Z phi = |S R phi|^2 - |phi|^2. The second is so small that half the digits do for its solve.
+  std::optional<double> two_terms(double size) {
+    const double small = std::sqrt(tolerance(Purpose::action));
+    if (bound() > small) return std::nullopt;
+    const RationalFunction& r = approximation().function();
+    const Field once = evaluate(r, phi_);
+    const double first = std::pow(norm(applied(*schur_, once)), 2) - size * size;
+    const Field power = applied(*approximation().squared(), evaluate(r, once, 0.1 / small));
+    const double second = axpby_norm2(-1.0, phi_, 1.0, power).read_real().front();
+    if (!(std::sqrt(second) <= small * size)) return std::nullopt;
+    return -first / 2 + 3 * second / 8;
+  }
+
   /// binomial(exponent, n) / binomial(exponent, n - 1)
   static double binomial_step(double exponent, int n) { return (exponent - n + 1) / n; }
 

@@ -25,7 +25,7 @@ class GaugeReader {
   /// What is known so far.
   void describe(Json& report) const;
   std::string summary() const;
-  const Provenance& provenance() const { return found_.header.provenance; }
+  const Provenance& provenance() const { return found_.header().provenance; }
 
  private:
   bool repeats() const { return copies_ != Coordinate{1, 1, 1, 1}; }

@@ -70,11 +70,13 @@ class MultiShiftCg final : public BoundMultiShift {
     const int limit = binding_.max_iterations.value();
     for (const ShiftedSystem& system : open) {
       Convergence& convergence = *system.convergence;
-      if (convergence.finished()) continue;
-      const Field residual = Convergence::check({&convergence}).front();
-      if (convergence.result().iterations >= limit)
-        convergence.give_up(text("`max_iterations` is {}; raise it", limit));
-      if (!convergence.finished()) binding_.statistics->iterations += solve_shifted(binding_, {system}, residual);
+      while (!convergence.finished()) {
+        const Field residual = Convergence::check({&convergence}).front();
+        if (convergence.result().iterations >= limit) {
+          convergence.give_up(text("`max_iterations` is {}; raise it", limit));
+        }
+        if (!convergence.finished()) binding_.statistics->iterations += solve_shifted(binding_, {system}, residual);
+      }
     }
   }
 

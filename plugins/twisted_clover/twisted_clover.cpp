@@ -129,7 +129,7 @@ class Schur final : public Operator,
   Scalars fused_shifted_update(const ShiftedUpdate& update) const override {
     return *run({.out = update.z,
                  .x = update.x,
-                 .source = update.v,
+                 .source = update.shift != 0 ? std::optional(update.v) : std::nullopt,
                  .source_weight = update.shift,
                  .adjoint = update.adjoint,
                  .a = update.a,

@@ -46,12 +46,10 @@ std::vector<SolveResult> Fallback::solve(Fields x, Fields b, const std::vector<d
 std::size_t Fallback::workspace(std::size_t sources) const { return cg(1)->workspace(sources); }
 
 std::unique_ptr<Iterative> Fallback::cg(int budget) const {
-  constexpr double usual_reliable_delta = 0.1;
   Binding plain = binding_;
   plain.type = "cg";
   plain.nested = nullptr;
   plain.max_iterations = budget;
-  plain.reliable_delta = usual_reliable_delta;
   return binding_.config.context().service<FallbackMethod>()->bind(plain);
 }
 

@@ -24,11 +24,16 @@ Outcome outcome_of(const std::vector<SolveResult>& results, Precision precision)
 
 }  // namespace
 
+double reliable_fall(const Binding& binding, int steps) {
+  constexpr double usual = 0.1;
+  constexpr int few_steps = 60;
+  return binding.reliable_delta.value_or(steps < few_steps ? std::sqrt(epsilon(binding.inner->space().precision)) : usual);
+}
+
 Iterative::Iterative(Binding binding, Traits traits)
     : binding_(std::move(binding)),
       traits_(traits),
-      limit_(binding_.max_iterations.value_or(binding_.bounded ? traits.bounded_limit : default_limit)),
-      fall_(binding_.reliable_delta.value_or(trusted_fall(space().precision))) {}
+      limit_(binding_.max_iterations.value_or(binding_.bounded ? traits.bounded_limit : default_limit)) {}
 
 std::size_t Iterative::workspace(std::size_t sources) const {
   std::size_t nested = 0;
@@ -204,8 +209,10 @@ void Iterative::record(Source& source, double rr, double estimate, int iteration
   convergence.count(iterations, residual);
   const int done = convergence.result().iterations;
   if (fallback_) fallback_->judge(source.pace, done, residual, convergence.target());
+  const double fall = traits_.keeps_direction ? reliable_fall(binding_, done - source.last_update)
+                                              : trusted_fall(space().precision);
   source.due = source.due || source.pace.budget > 0 || !(residual > convergence.target()) ||
-               !(rr > fall_ * fall_ * source.largest_rr) ||
+               !(rr > fall * fall * source.largest_rr) ||
                done >= std::min(limit_, source.last_update + longest_unchecked);
 
   Log& log = binding_.config.context().log();

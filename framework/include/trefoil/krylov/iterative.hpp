@@ -41,6 +41,10 @@ inline Space correction_space(const Space& space) { return space.with(std::max(s
 /// The factor by which a recurrence in this precision can fall before it loses track of the true residual.
 constexpr double trusted_fall(Precision precision) { return 100 * epsilon(precision); }
 
+/// The factor by which the residual of CG falls between reliable updates, `steps` after the last one. An update costs
+/// several steps, so unless the job states the factor, it waits while the steps are few and rounding allows it.
+double reliable_fall(const Binding& binding, int steps);
+
 class Iterative : public BoundSolver {
  public:
   std::vector<SolveResult> solve(Fields x, Fields b, const SolveRequest& request) final;
@@ -60,6 +64,7 @@ class Iterative : public BoundSolver {
     int kept = 0;                       ///< Fields per source, in Source::kept
     int temporary = 0;                  ///< and within `iterate`.
     int bounded_limit = default_limit;  ///< For a bounded solver without `max_iterations`.
+    bool keeps_direction = false;       ///< Whether an update loses nothing, so that it follows `reliable_fall`.
   };
 
   /// The steps between restarts, of a node with that key.
@@ -118,7 +123,6 @@ class Iterative : public BoundSolver {
   Binding binding_;
   Traits traits_;
   int limit_;
-  double fall_;  ///< Of |r|, between updates.
   std::vector<std::unique_ptr<BoundSolver>> preconditioners_;
   std::optional<Fallback> fallback_;
   std::vector<Pace> paces_;             ///< Of the sources of the last `resume`.
