@@ -83,7 +83,7 @@ TEST_SUITE("multigrid") {
   }
 
   TEST_CASE("the lighter the quark, the larger the mu factor of the coarsest of three lattices") {
-    for (const auto& [mu, factor] : {std::pair{0.01, 2}, {0.0005, 8}, {-0.0005, 8}, {1e-9, 32}, {0.0, 2}}) {
+    for (const auto& [mu, factor] : {std::pair{0.01, 2}, {0.0005, 24}, {-0.0005, 24}, {1e-9, 32}, {0.0, 2}}) {
       Json job = light_quark(three_levels());
       job["M"]["mu"] = mu;
       Nodes nodes(tested_context(), job);
@@ -271,6 +271,17 @@ TEST_SUITE("multigrid") {
     move_links(nodes, 10, 10);
     solver->prepare();
     CHECK(report_of(nodes)["setups"] == 2);
+  }
+
+  TEST_CASE("the vectors are refreshed once the links have drifted, and keep their quality") {
+    Nodes nodes(tested_context(), light_quark(three_levels()));
+    const auto solver = nodes.solver(nodes.op());
+    const int first = iterations_for(*solver, *nodes.op());
+    for (const auto& [distance, refreshes] : {std::pair{0.003, 0}, {0.1, 1}}) {
+      move_links(nodes, refreshes, distance);
+      CHECK(iterations_for(*solver, *nodes.op()) <= first + 2);
+      CHECK(report_of(nodes)["refreshes"] == refreshes);
+    }
   }
 
   TEST_CASE("growth in iterations asks for a refresh at the next change of the links") {

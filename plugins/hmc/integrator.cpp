@@ -19,6 +19,13 @@ std::vector<Integrator::Stage> Integrator::stages_of(const Config& config, const
   if (stated) config.fail(level + "/lambda", "only omelyan2 has this parameter; remove the key");
   if (name == "leapfrog") return {{0.5, 1}, {0.5, 0}};
   if (name == "force_gradient") return {{1.0 / 6, 0.5}, {2.0 / 3, 0.5, 1.0 / 24}, {1.0 / 6, 0}};
+  if (name == "abadaba") {
+    // ABADABA of Schaefers, Finkenrath, Guenther and Knechtli, arXiv:2403.10370. It starts with the links.
+    constexpr double a = 0.089775972994422;
+    constexpr double b = 0.247597680043986;
+    constexpr double c = 0.006911440413815;
+    return {{0, a}, {b, 0.5 - a}, {1 - 2 * b, 0.5 - a, 2 * c / (1 - 2 * b)}, {b, a}};
+  }
 
   // Omelyan, Mryglod and Folk's scheme of fourth order with five forces.
   constexpr double a1 = 0.08398315262876693;
@@ -38,7 +45,9 @@ Integrator::Integrator(const Config& config, std::shared_ptr<GaugeField> gauge, 
 }
 
 std::size_t Integrator::workspace() const {
-  const auto displaces = [](const Level& level) { return level.stages[1].gradient != 0; };
+  const auto displaces = [](const Level& level) {
+    return std::ranges::any_of(level.stages, [](const Stage& stage) { return stage.gradient != 0; });
+  };
   return std::ranges::any_of(levels_, displaces) ? gauge_->links().space().bytes() : 0;
 }
 

@@ -5,7 +5,7 @@
 namespace trefoil::io {
 namespace {
 
-class GaugeFile final : public GaugeField, public ReadFromFile {
+class GaugeFile final : public GaugeField, public StatesProvenance {
  public:
   explicit GaugeFile(const Config& config) : GaugeFile(config.context(), GaugeReader(config)) {}
 

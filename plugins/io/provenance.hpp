@@ -16,13 +16,13 @@ struct Provenance {
 };
 
 /// An ability of a gauge node that has read its links from a file.
-class ReadFromFile {
+class StatesProvenance {
  public:
   /// What the file states; nothing once the links have changed.
   virtual Provenance provenance() const = 0;
 
  protected:
-  ~ReadFromFile() = default;
+  ~StatesProvenance() = default;
 };
 
 /// Empty for a file that is no gauge file or states none. It reads only headers, never throws, and is not collective.

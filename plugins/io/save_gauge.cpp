@@ -55,7 +55,7 @@ class SaveGauge final : public WritingTask, public LabelledOutput {
  private:
   /// A copy of a chain's configuration does not belong to that chain.
   Provenance inherited_provenance() const {
-    const auto* file = dynamic_cast<const ReadFromFile*>(gauge_.get());
+    const auto* file = dynamic_cast<const StatesProvenance*>(gauge_.get());
     Provenance stated = file != nullptr ? file->provenance() : Provenance{};
     stated.chain.clear();
     return stated;

@@ -72,9 +72,24 @@ double Hierarchy::roughness() const {
 }
 
 Hierarchy::Due Hierarchy::judge_new_links() const {
-  if (!(2 * roughness() <= state_.fitted + state_.unrelated)) return Due::setup;
+  const double now = roughness();
+  if (!(2 * now <= state_.fitted + state_.unrelated)) return Due::setup;
   const std::optional<int> oldest = config_.find<int>("refresh_age");
-  return state_.slowed || (oldest && state_.age >= *oldest) ? Due::refresh : Due::nothing;
+  const bool stale = oldest ? state_.age >= *oldest : drift_at(now) > config_.get<double>("refresh_drift");
+  return state_.slowed || stale ? Due::refresh : Due::nothing;
+}
+
+/// New links add noise to M v. This is its size, over that for unrelated links.
+double Hierarchy::drift_at(double roughness) const {
+  return std::sqrt(std::max(0.0, roughness * roughness - state_.fitted * state_.fitted)) / state_.unrelated;
+}
+
+/// The further the links have moved, the more often each refresh solver is applied.
+void Hierarchy::refresh() {
+  constexpr double drift_per_pass = 0.08;
+  constexpr double most_passes = 4;
+  const double passes = std::fmin(most_passes, 1 + std::floor(drift_at(roughness()) / drift_per_pass));
+  improve(relaxations_.front().refresh, &Level::refresh, static_cast<int>(passes), "refresh");
 }
 
 /// What is smooth on the finer lattice is smooth on this one.
@@ -108,12 +123,12 @@ void Hierarchy::set_up() {
   }
   const int passes = config_.get<int>("bootstraps");
   for (int pass = 1; bootstrap_ && pass <= passes; ++pass)
-    improve(*bootstrap_, text("setup, bootstrap {} of {}", pass, passes));
+    improve(*bootstrap_, &Level::setup, 1, text("setup, bootstrap {} of {}", pass, passes));
 }
 
 /// A coarse vector is a list of coefficients, which a new P gives another meaning. So it waits on the finest lattice.
-void Hierarchy::improve(const Relaxation& finest, const std::string& step) {
-  relax(finest, 0, step);
+void Hierarchy::improve(const Relaxation& finest, Relaxation Level::*coarse, int passes, const std::string& step) {
+  for (int pass = 0; pass < passes; ++pass) relax(finest, 0, step);
   std::vector<Field> waiting;
   for (std::size_t n = levels_.size() - 1; n > 0; --n) {
     const std::vector<Field> coarser = levels_[n - 1]->prolonged(waiting);
@@ -126,7 +141,7 @@ void Hierarchy::improve(const Relaxation& finest, const std::string& step) {
     waiting = levels_[n - 1]->restricted(waiting);
     copy(vectors, Fields(waiting).first(vectors.size()));
     waiting.erase(waiting.begin(), waiting.begin() + std::ssize(vectors));
-    relax(relaxations_[n].refresh, n, step);
+    for (int pass = 0; pass < passes; ++pass) relax(relaxations_[n].*coarse, n, step);
     levels_[n]->adopt_vectors();
   }
 }
@@ -136,7 +151,7 @@ void Hierarchy::adapt() {
   const bool fresh = state_.due == Due::setup;
   const ProfileRange range(backend, path() + (fresh ? ": setup" : ": refresh"));
   const double seconds = seconds_on(backend, [&] {
-    fresh ? set_up() : improve(relaxations_.front().refresh, "refresh");
+    fresh ? set_up() : refresh();
     levels_.front()->release_spare_memory();
   });
   state_ = {.due = Due::nothing,

@@ -61,11 +61,13 @@ class Hierarchy {
 
   Origin origin() const { return ability<Stencil>(*op_)->origin(); }
   double roughness() const;
+  double drift_at(double roughness) const;
   Due judge_new_links() const;
   void start_vectors(std::size_t level) const;
   void relax(const Relaxation& relaxation, std::size_t level, const std::string& step) const;
   void set_up();
-  void improve(const Relaxation& finest, const std::string& step);
+  void refresh();
+  void improve(const Relaxation& finest, Relaxation Level::*coarse, int passes, const std::string& step);
   void adapt();
 
   Config config_;

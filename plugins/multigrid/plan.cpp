@@ -104,26 +104,36 @@ Json gcr_to(double tolerance) {
 /// Near maximal twist, the coarsest solver stalls on a lighter quark. The limit spares the heavier quarks that share
 /// the setup.
 int coarsest_mu_factor(double twist) {
-  constexpr double wanted_twist = 0.0012;
+  constexpr double wanted_twist = 0.0036;
   return twist == 0 ? 2 : static_cast<int>(std::clamp(std::round(wanted_twist / std::abs(twist)), 2.0, 32.0));
 }
 
-void choose_solvers(Json& level, bool finest, bool last, bool k_cycle, double twist) {
+/// A small coarsest lattice costs only launches and sums, and a polynomial needs no sum.
+Json coarsest_solver(bool small, double mu_factor) {
+  constexpr double light_quark = 8;
+  if (small) return polynomial(mu_factor > light_quark ? 32 : 24);
+  Json solver = gcr_to(0.15);
+  solver["preconditioner"] = polynomial(16);
+  return solver;
+}
+
+void choose_solvers(Json& level, const Space& coarse, bool finest, bool last, bool k_cycle, double twist) {
+  constexpr std::int64_t most_small_sites = 1024;
   choose(level, "mu_factor", last && !finest ? coarsest_mu_factor(twist) : 1);
   choose(level, "smoother", polynomial(finest || !k_cycle ? 6 : 4));
   if (last) {
-    Json solver = gcr_to(0.15);
-    solver["preconditioner"] = polynomial(16);
-    choose(level, "coarse_solver", solver);
+    const bool small = k_cycle && !finest && volume(coarse.lattice->global()) <= most_small_sites;
+    choose(level, "coarse_solver", coarsest_solver(small && !level.contains("deflation"), level["mu_factor"]));
   } else if (k_cycle) {
     choose(level, "coarse_solver", gcr_to(0.2));
   }
 }
 
-/// Bootstraps need only rough vectors to start from.
+/// Bootstraps need only rough vectors to start from. A refresh has only to remove the roughness of one step of the
+/// links.
 void choose_setup(Json& level, bool finest, bool bootstraps, const Json& precision) {
-  Json refresh{{"type", "cg"}, {"max_iterations", 30}};
-  Json setup = refresh;
+  Json refresh = polynomial(finest ? 8 : 6);
+  Json setup{{"type", "cg"}, {"max_iterations", 30}};
   if (!bootstraps) {
     setup["max_iterations"] = 150;
   } else if (finest) {
@@ -171,7 +181,7 @@ std::vector<Aggregation> settle_levels(const Config& config, const OperatorPtr& 
     chirality = {made.vectors};
     last = automatic ? n + 1 == most_levels || !worth_coarsening(space) : n + 1 == levels.size();
     check_keys(levels[n], last, k_cycle, path);
-    choose_solvers(levels[n], n == 0, last, k_cycle, ability<Stencil>(*op)->twist());
+    choose_solvers(levels[n], space, n == 0, last, k_cycle, ability<Stencil>(*op)->twist());
     choose_setup(levels[n], n == 0, config.get<int>("bootstraps") > 0, precision);
   }
   config.settle("levels", levels);

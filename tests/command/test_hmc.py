@@ -71,6 +71,7 @@ class Integration(ChainTest):
             ("omelyan2", 2, 2),
             ("omelyan4", 4, 5),
             ("force_gradient", 4, 3),
+            ("abadaba", 4, 4),
         ):
             with self.subTest(name):
                 runs = []
@@ -78,7 +79,7 @@ class Integration(ChainTest):
                     levels = level(steps, "det", "ratio", integrator=name), level(1, "glue", integrator=name)
                     runs += self.history(chain(*levels, length=0.25, tolerance=1e-13))
                 self.assertAlmostEqual(math.log2(runs[0]["delta_h"] / runs[1]["delta_h"]), order, delta=0.15)
-                self.assertEqual(runs[0]["terms"]["det"]["forces"], 6 * forces + 1)
+                self.assertEqual(runs[0]["terms"]["det"]["forces"], 6 * forces + (name != "abadaba"))
 
     def test_an_inner_level_takes_its_steps_for_each_link_update(self):
         terms = self.history(chain())[0]["terms"]
@@ -126,7 +127,7 @@ class Integration(ChainTest):
 
     def test_multigrid_is_shared_and_refreshed_and_gives_the_trajectory_of_cg(self):
         job = with_multigrid(trajectories=2, always_accept_first=2, solver_refreshes=2)
-        job["nodes"]["mg"] = MULTIGRID | {"refresh_growth": 100}
+        job["nodes"]["mg"] = MULTIGRID | {"refresh_growth": 100, "refresh_drift": 1}
         report = self.succeed(job)
         self.assertEqual([report["nodes"]["/nodes/mg"][key] for key in ("setups", "refreshes")], [1, 4])
         plain = self.history(job, "--set", '/nodes/solver={"type": "cg"}')
@@ -134,7 +135,7 @@ class Integration(ChainTest):
 
     def test_multigrid_is_refreshed_after_a_rejection(self):
         job = with_multigrid(trajectories=3, length=1e-5, levels=[level(2, "det", "glue", integrator="leapfrog")])
-        job["nodes"]["mg"] = MULTIGRID | {"refresh_growth": 100}
+        job["nodes"]["mg"] = MULTIGRID | {"refresh_growth": 100, "refresh_drift": 1}
         job["nodes"]["glue"]["beta"] = 1e8  # A large delta H, though the links hardly move.
         report = self.succeed(job)
         self.assertEqual(column(report["tasks"][0]["history"], "accepted"), [False] * 3)

@@ -1,6 +1,7 @@
 #include "bench_jobs.hpp"
 
 #include "job_runner.hpp"
+#include "production_job.hpp"
 #include "trefoil/core/format.hpp"
 
 namespace trefoil::cli {
@@ -109,6 +110,39 @@ Job multigrid_benchmark(const Options& options, bool on_gpu) {
   return job;
 }
 
+Job on_gauge_file(const Options& options) {
+  if (options.gauge.empty()) {
+    throw InputError(
+        text("{} needs a field of the production action; name one with --gauge FILE, or make one with "
+             "the example hmc_production.json",
+             options.subject));
+  }
+  if (!options.lattice.empty() || options.sources != 1 || options.vectors) {
+    throw InputError(
+        text("{} has no --lattice, --sources or --vectors; remove them, or use --copies", options.subject));
+  }
+  Job job = Job::parse(production_job);
+  Json& field = job.document["nodes"]["U"];
+  field["path"] = options.gauge;
+  if (!options.copies.empty()) field["copies"] = parse_coordinate("--copies", options.copies);
+  if (!options.precision.empty()) job.document["nodes"]["shifted_cg"]["precision"] = options.precision;
+  return job;
+}
+
+Job trajectory_benchmark(const Options& options, bool on_gpu) {
+  Job job = on_gauge_file(options);
+  if (on_gpu) job.document["nodes"]["cg"]["precision"] = "half";
+  return job;
+}
+
+Job shifts_benchmark(const Options& options, bool /*on_gpu*/) {
+  Job job = on_gauge_file(options);
+  const Json nodes = job.document["nodes"];
+  job.document["nodes"] = {{"U", nodes["U"]}, {"D", nodes["D"]}, {"solver", nodes["shifted_cg"]}};
+  job.document["tasks"][0] = {{"type", "bench_shifts"}, {"operator", "D"}, {"solver", "solver"}};
+  return job;
+}
+
 Job slater_benchmark(const Options& options, bool /*on_gpu*/) {
   if (!options.lattice.empty() || options.sources != 1 || options.vectors) {
     throw InputError("slater has no lattice, sources or vectors; use --set /tasks/0/electrons=N or /tasks/0/walkers=N");
@@ -126,12 +160,17 @@ Coordinate benchmark_lattice(const Options& options, bool on_gpu) {
 
 Job benchmark_job(const Options& options, bool on_gpu) {
   const std::map<std::string, Job (*)(const Options&, bool)> benchmarks{
-      {"operator", operator_benchmark},   {"cg", cg_benchmark},         {"coarse", coarse_benchmark},
-      {"multigrid", multigrid_benchmark}, {"slater", slater_benchmark}, {"force", force_benchmark},
+      {"operator", operator_benchmark}, {"cg", cg_benchmark},
+      {"coarse", coarse_benchmark},     {"multigrid", multigrid_benchmark},
+      {"slater", slater_benchmark},     {"force", force_benchmark},
+      {"shifts", shifts_benchmark},     {"trajectory", trajectory_benchmark},
   };
   if (const auto found = benchmarks.find(options.subject); found != benchmarks.end()) {
     if (options.subject != "cg" && (options.symmetric || options.degree || !options.field.empty())) {
       throw InputError("--symmetric, --degree and --field are for `bench cg`; remove them");
+    }
+    if (options.subject != "shifts" && options.subject != "trajectory" && !(options.gauge + options.copies).empty()) {
+      throw InputError("--gauge and --copies are for `bench shifts` and `bench trajectory`; remove them");
     }
     return found->second(options, on_gpu);
   }
@@ -145,6 +184,7 @@ void lift_figures(Json& report) {
   for (const auto& [key, value] : figures.items()) {
     if (key != "type" && key != "seconds") report[key == "seconds_per_call" ? "seconds" : key] = value;
   }
+  if (!figures.value("history", Json()).empty()) report["seconds"] = figures["history"].back()["seconds"];
 }
 
 }  // namespace trefoil::cli

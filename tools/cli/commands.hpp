@@ -23,15 +23,19 @@ struct Options {
   std::string input_format;
   std::string output_format;
   std::string field;
+  std::string gauge;
+  std::string copies;
   bool symmetric = false;
   std::optional<int> degree;
   int sources = 1;
   std::optional<int> vectors;
   int solves = 100;
+  int cut = 0;
   double seconds = 600;
   bool quiet = false;
   bool dot = false;
   bool markdown = false;
+  std::vector<std::string> compared;  ///< Further reports.
   std::vector<std::string> assignments;
   std::vector<std::string> plugin_folders;
 };
@@ -48,6 +52,7 @@ void new_plugin_command(const Options& options, const Processes& processes);
 void info_command(const Options& options, const Processes& processes);
 void convert_command(const Options& options, const Processes& processes);
 void plot_command(const Options& options, const Processes& processes);
+void summary_command(const Options& options, const Processes& processes);
 void graph_command(const Options& options, const Processes& processes);
 void plugins_command(const Options& options, const Processes& processes);
 void describe_command(const Options& options, const Processes& processes);

@@ -46,7 +46,7 @@ class Arguments {
                         "JOB", "The job file"));
 
     CLI::App& bench = add("bench", "Time a kernel or a solver", bench_command, "NAME",
-                          "operator, cg, coarse, multigrid, force, slater or all");
+                          "operator, cg, coarse, multigrid, force, shifts, trajectory, slater or all");
     add_job_options(bench);
     add_output_options(bench);
     bench.add_option("--lattice", options_.lattice, "Default: 32,32,32,64 on a GPU and 16,16,16,32 on a CPU")
@@ -57,6 +57,9 @@ class Arguments {
         ->check(CLI::IsMember({"double", "single", "half"}));
     bench.add_option("--field", options_.field, "For cg. Default: standard on a GPU and hot on a CPU")
         ->check(CLI::IsMember({"standard", "hot"}));
+    bench.add_option("--gauge", options_.gauge, "For shifts and trajectory: a field of the production action")
+        ->type_name("FILE");
+    bench.add_option("--copies", options_.copies, "Repeat that field along each axis")->type_name("X,Y,Z,T");
     bench.add_flag("--symmetric", options_.symmetric, "For cg: the symmetric Schur complement");
     bench.add_option("--degree", options_.degree, "For cg: a Chebyshev preconditioner of this degree");
     bench.add_option("--sources", options_.sources, "The fields per call")->check(CLI::Range(1, 1024));
@@ -83,10 +86,16 @@ class Arguments {
         ->check(CLI::IsMember({"double", "single"}));
     add_file_options(convert);
 
-    add("plot", "Draw a report: convergence, spectra, correlators, chains and times", plot_command, "REPORT",
-        "A run's report, or the history file of an HMC")
-        .add_option("-o,--output", options_.output, "An .html or .svg file. Default: REPORT with the suffix .html")
+    CLI::App& plot = add("plot", "Draw a report: convergence, spectra, correlators, chains and times", plot_command,
+                         "REPORT", "A run's report, or the history file of an HMC");
+    plot.add_option("OTHERS", options_.compared, "Further reports, to compare it with");
+    plot.add_option("-o,--output", options_.output, "An .html or .svg file. Default: REPORT with the suffix .html")
         ->type_name("FILE");
+    add_cut(plot);
+    CLI::App& summary = add("summary", "Give a chain's acceptance, its means with errors, and its time per term",
+                            summary_command, "HISTORY", "The history file of an HMC, or a run's report");
+    add_cut(summary);
+    summary.add_option("--report", options_.report, "Write the figures, as JSON")->type_name("FILE");
     CLI::App& graph = add("graph", "Print a job's stack of nodes as a tree", graph_command, "JOB", "The job file");
     graph.add_flag("--dot", options_.dot, "Print it for Graphviz");
     add_assignments(graph);
@@ -158,6 +167,12 @@ class Arguments {
     command.add_option("--force-halos", options_.forced_halos, "Exchange halos in these directions even with one rank")
         ->type_name("xyzt");
     add_assignments(command);
+  }
+
+  void add_cut(CLI::App& command) {
+    command.add_option("--cut", options_.cut, "Leave out the first N trajectories, for thermalisation")
+        ->type_name("N")
+        ->check(CLI::NonNegativeNumber);
   }
 
   void add_assignments(CLI::App& command) {

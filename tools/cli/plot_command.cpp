@@ -51,12 +51,14 @@ std::string html_page(const std::string& title, const std::vector<Panel>& panels
 
 void plot_command(const Options& options, const Processes& processes) {
   if (processes->rank() != 0) return;
-  const Json report = read_report(options.subject);
+  std::vector<NamedReport> reports{{options.subject, read_report(options.subject, options.cut)}};
+  for (const std::string& path : options.compared) reports.push_back({path, read_report(path, options.cut)});
   const std::filesystem::path source = options.subject;
   std::filesystem::path output = options.output;
   if (output.empty()) output = std::filesystem::path(source).replace_extension(".html");
   std::error_code absent;
-  if (std::filesystem::equivalent(source, output, absent)) {
+  for (const NamedReport& report : reports) {
+    if (!std::filesystem::equivalent(report.name, output, absent)) continue;
     throw InputError(text("{} would overwrite the report; choose another name with -o", output.string()));
   }
   if (output.extension() != ".html" && output.extension() != ".svg") {
@@ -65,7 +67,8 @@ void plot_command(const Options& options, const Processes& processes) {
   require_writable(output);
 
   const std::string title = "Trefoil report " + source.filename().string();
-  const std::vector<Panel> panels = draw_report(title, ReportValue(report));
+  const std::vector<Panel> panels =
+      reports.size() == 1 ? draw_report(title, ReportValue(reports.front().report)) : draw_comparison(reports);
   write_file(output, output.extension() == ".svg" ? svg_image(panels) : html_page(title, panels));
   std::cout << "wrote " << output.string() << '\n';
 }

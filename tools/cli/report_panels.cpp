@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <span>
 
 #include "trefoil/core/error.hpp"
@@ -199,6 +200,54 @@ std::vector<Panel> draw_report(const std::string& title, const ReportValue& repo
     add_chain(panels, task);
   }
   add_times(panels, report);
+  return panels;
+}
+
+std::vector<Panel> draw_comparison(const std::vector<NamedReport>& reports) {
+  if (reports.size() > chart_colours.size()) {
+    throw InputError(
+        text("{} reports are too many to tell apart; compare at most {}", reports.size(), chart_colours.size()));
+  }
+  std::vector<std::string> names;
+  std::vector<Bar> bars;
+  for (const auto& [name, report] : reports) {
+    for (const ReportValue& task : ReportValue(report)["tasks"].list()) {
+      const double seconds = task["seconds"].number();
+      if (seconds >= 0 && drawable(seconds, Scale::linear)) {
+        bars.push_back({task_label(task), text("{:.4g} s", seconds), seconds, names.size()});
+      }
+    }
+    names.push_back(name);
+  }
+  std::vector<Panel> panels{draw_notes("Trefoil reports compared", names)};
+
+  // A report's series is that of its last task that has one.
+  const auto add = [&](const char* title, const char* x, const char* y,
+                       const std::function<Points(const ReportValue&)>& of) {
+    Chart chart{title, {x, Scale::integer}, {y, Scale::linear}, {}, true};
+    Points all;
+    for (const auto& [name, report] : reports) {
+      Points& last = chart.series.emplace_back(Chart::Series{name, {}}).points;
+      for (const ReportValue& task : ReportValue(report)["tasks"].list()) {
+        if (Points points = of(task); !points.empty()) last = std::move(points);
+      }
+      all.insert(all.end(), last.begin(), last.end());
+    }
+    chart.y.scale = scale_for(all, 100);
+    if (!all.empty()) panels.push_back(draw_chart(chart));
+  };
+  const auto along_chain = [](const char* key) {
+    return [key](const ReportValue& task) {
+      return by_trajectory(task, [&](const ReportValue& entry) { return entry[key]; });
+    };
+  };
+  add("Correlator", "t", "C(t)", [](const ReportValue& task) { return numbered(task["correlator"]); });
+  add("Plaquette", "trajectory", "plaquette", along_chain("plaquette"));
+  add("Energy violation", "trajectory", "ΔH", along_chain("delta_h"));
+  add("PCAC mass", "trajectory", "mass", [](const ReportValue& task) { return by_trajectory(task, pcac_mass); });
+  add("Time per trajectory", "trajectory", "seconds", along_chain("seconds"));
+  std::ranges::stable_sort(bars, {}, &Bar::label);
+  if (!bars.empty()) panels.push_back(draw_bars("Time", "seconds", bars, names));
   return panels;
 }
 

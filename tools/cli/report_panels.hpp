@@ -13,4 +13,12 @@ namespace trefoil::cli {
 /// types do not, so a third party's node or task is drawn if it reports the same keys.
 std::vector<Panel> draw_report(const std::string& title, const ReportValue& report);
 
+struct NamedReport {
+  std::string name;
+  Json report;
+};
+
+/// The correlators, chains and times of several reports, with a colour for each.
+std::vector<Panel> draw_comparison(const std::vector<NamedReport>& reports);
+
 }  // namespace trefoil::cli

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <fstream>
+#include <utility>
 
 #include "trefoil/core/error.hpp"
 #include "trefoil/core/format.hpp"
@@ -58,6 +59,21 @@ Json read_report(const std::string& path) {
     }
   }
   if (report["version"] != 1) throw InputError("/version", "expected 1; plot it with the Trefoil that wrote it");
+  return report;
+}
+
+Json read_report(const std::string& path, int cut) {
+  Json report = read_report(path);
+  const std::size_t tasks = ReportValue(report)["tasks"].list().size();
+  for (std::size_t n = 0; n < tasks; ++n) {
+    const std::size_t length = ReportValue(report["tasks"][n])["history"].list().size();
+    if (length == 0) continue;
+    if (std::cmp_greater_equal(cut, length)) {
+      throw InputError(text("--cut {} leaves none of the {} trajectories of {}; cut fewer", cut, length, path));
+    }
+    Json& history = report["tasks"][n]["history"];
+    history.erase(history.begin(), history.begin() + cut);
+  }
   return report;
 }
 

@@ -12,6 +12,9 @@ namespace trefoil::cli {
 /// Throws an InputError if the file cannot be read, or is neither a report nor the history file of an HMC.
 Json read_report(const std::string& path);
 
+/// The same without the first `cut` trajectories of each chain, of which some have to be left.
+Json read_report(const std::string& path, int cut);
+
 /// A place in a report, which must outlive it. A value of the wrong type gives an InputError with its JSON path.
 class ReportValue {
  public:
