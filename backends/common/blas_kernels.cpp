@@ -19,6 +19,7 @@ using sdk::Term;
 template <class A, class B>
 using Finer = std::common_type_t<typename A::Real, typename B::Real>;
 
+/// y = a x + b y, returning |y|^2 if asked.
 template <class X, class Y, int N>
 struct Axpby {
   static constexpr int lanes = sdk::lanes_for<X, Y>;
@@ -39,6 +40,7 @@ struct Axpby {
   }
 };
 
+/// x += a p, and then p = r + b p.
 template <class P, class X, int N>
 struct AxpyXpby {
   static constexpr int lanes = sdk::lanes_for<P, X>;
@@ -91,6 +93,7 @@ struct DeferredSteps {
   }
 };
 
+/// x^dagger y, or |x|^2.
 template <class F, int N>
 struct Dot {
   static constexpr int lanes = sdk::lanes_for<F>;
@@ -106,13 +109,13 @@ struct Dot {
   }
 };
 
-/// The fields of y repeat, so all but the first read of a site come from the cache.
+/// basis_i^dagger y. The fields of y repeat, so all but the first read of a site come from the cache.
 template <class F, int N>
 struct BasisDot : Dot<F, N> {
   static constexpr bool items_share_data = true;
 };
 
-/// Takes one y and one chunk of its basis. An item is a group.
+/// y = sum_i a_i basis_i + b y, returning |y|^2, for one y and one chunk of its basis. An item is a group.
 template <class X, class Y, int N>
 struct Combine {
   static constexpr int lanes = sdk::lanes_for<X, Y>;
@@ -136,6 +139,7 @@ struct Combine {
   }
 };
 
+/// sum over sites of |r(site)|^2 / |x(site)|^2, for the heavy-quark residual. A site where x = 0 counts as 1.
 template <class F, int N>
 struct SiteRatio {
   static constexpr int lanes = sdk::lanes_for<F>;
@@ -154,6 +158,7 @@ struct SiteRatio {
   }
 };
 
+/// x(site) = 0 unless sum_d floor(site_d / block_d) has the parity `colour`: the chessboard of Schwarz blocks.
 template <class F, int N>
 struct KeepBlocks {
   static constexpr int lanes = sdk::lanes_for<F>;
@@ -175,7 +180,7 @@ struct KeepBlocks {
   }
 };
 
-/// Its sites are the positions within a time slice, and its items the times.
+/// C(t) = sum over the slice t of x^dagger y. Its sites are the positions within a slice, and its items the times.
 template <class F, int N>
 struct DotByTime {
   static constexpr int lanes = 1;

@@ -40,6 +40,7 @@ struct WholeField {
   int components;
 };
 
+/// plain[n][c] = field_c(site first_site + n in lexicographic order), or the reverse.
 template <class F, int N>
 struct Transpose {
   static constexpr int lanes = 1;
@@ -65,6 +66,7 @@ struct Transpose {
   }
 };
 
+/// to(to_origin + x) = from(from_origin + x), for each x in the box.
 template <class F, int N>
 struct CopyBox {
   static constexpr int lanes = 1;
@@ -84,6 +86,7 @@ TREFOIL_NOINLINE Cx<double> gaussian(RandomStream stream, std::uint64_t site, in
   return {pair[0], pair[1]};
 }
 
+/// field_c(x) = gaussian(stream, global position of x, c), which does not depend on the process grid.
 template <class F, int N>
 struct FillGaussian {
   static constexpr int lanes = 1;

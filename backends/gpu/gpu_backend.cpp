@@ -36,6 +36,7 @@ void release(std::byte* block) {
 constexpr MemoryPool::Allocator device_allocator{allocate<TREFOIL_VENDOR(Malloc)>, release<TREFOIL_VENDOR(Free)>};
 constexpr MemoryPool::Allocator pinned_allocator{allocate<vendor::allocate_pinned>, release<vendor::release_pinned>};
 
+/// Does nothing. It shows whether this build has code for the device.
 __global__ void probe() {}
 
 int count_devices() {

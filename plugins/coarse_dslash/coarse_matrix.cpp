@@ -106,17 +106,17 @@ class DenseMatrix final : public CoarseMatrix {
     return out;
   }
 
-  /// All ranks decide alike, since a round trip has halos of its own.
-  bool takes_round_trips(int sources) const {
-    return round_trips_ && has_parities() && volume(hops_->lattice().local()) > 1 &&
-           round_trips_->suits(hops_->links(0), sources);
+  /// All ranks decide alike, since the fused hops exchange other halos than the plain ones.
+  bool fuses_hops(int sources) const {
+    return fused_hops_ && has_parities() && volume(hops_->lattice().local()) > 1 &&
+           fused_hops_->suits(hops_->links(0), sources);
   }
 
   ByPart rows(const Application& a, Part which, const Space& out) const {
     const int p = out.first_part();
     ByPart results;
-    if ((which == Part::whole || which == Part::schur) && takes_round_trips(a.in(p).view().sources)) {
-      return round_trip(a, which, p);
+    if ((which == Part::whole || which == Part::schur) && fuses_hops(a.in(p).view().sources)) {
+      return fused_rows(a, which, p);
     }
     for (int part = p; part < out.end_part(); ++part) results[part] = row(a, which, part);
     return results;
@@ -141,29 +141,29 @@ class DenseMatrix final : public CoarseMatrix {
     return product(p, hops_->hopping(p, there, -1).arguments, a.diagonal(p), a.step(p));
   }
 
-  /// From the part p to the other one and back, with the hops of that one alone.
-  ByPart round_trip(const Application& a, Part which, int p) const {
+  /// M x, or its Schur complement on the part p, from the links of the other part alone. See FusedHops.
+  ByPart fused_rows(const Application& a, Part which, int p) const {
     const int q = hops_->other(p);
     const bool schur = which == Part::schur;
-    const DenseBuffer carried = hops_->vectors(q, face_count);
+    const DenseBuffer hop_terms = hops_->vectors(q, face_count);
     const auto hopping = hops_->hopping(q, a.in(p), 1);
-    RoundTrips::Visit visit{hopping.arguments, schur ? Factor{a.inverse(q), {}} : a.diagonal(q), carried.view(),
-                            hops_->positive()};
+    FusedHops::FirstHop first{hopping.arguments, schur ? Factor{a.inverse(q), {}} : a.diagonal(q), hop_terms.view(),
+                              hops_->positive()};
     ByPart results;
     if (!schur) {
-      visit.out = results[q].emplace(hops_->vectors(q, 1)).view();
-      visit.step = a.step(q);
+      first.out = results[q].emplace(hops_->vectors(q, 1)).view();
+      first.step = a.step(q);
     }
-    round_trips_->arrive_and_depart(backend(), visit);
-    round_trips_->collect(backend(), results[p].emplace(hops_->vectors(p, 1)).view(), a.diagonal(p),
-                          hops_->arrivals(p, carried, schur ? -1 : 1).arguments, a.step(p));
+    fused_hops_->first_hop(backend(), first);
+    fused_hops_->second_hop(backend(), results[p].emplace(hops_->vectors(p, 1)).view(), a.diagonal(p),
+                            hops_->second_hop(p, hop_terms, schur ? -1 : 1).arguments, a.step(p));
     return results;
   }
 
   std::shared_ptr<const DenseHops> hops_;
   std::array<WithAdjoint, 2> diagonal_;  ///< By part.
   std::array<WithAdjoint, 2> inverse_;
-  std::unique_ptr<RoundTrips> round_trips_ = round_trips();
+  std::unique_ptr<FusedHops> fused_hops_ = fused_hops();
 };
 
 }  // namespace

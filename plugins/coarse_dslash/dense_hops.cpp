@@ -11,7 +11,7 @@ DenseHops::DenseHops(const Space& space, int positive, Precision storage)
   for (int part = 0; part < lattice().parts(); ++part) {
     links_[part] = matrices(part, face_count * size());
     neighbours_[part] = Buffer(space.backend, sizeof(int) * face_count * lattice().sites_in(part));
-    departures_[part] = Buffer(space.backend, sizeof(int) * plan_.first_slots().back());
+    sent_terms_[part] = Buffer(space.backend, sizeof(int) * plan_.first_slots().back());
   }
 }
 
@@ -63,10 +63,10 @@ DenseHops::WithHalos<Factor> DenseHops::hopping(int part, const DenseBuffer& in,
   return {{links(part), in.view(), size(), weight, 0, face_count, neighbours_[part].as<int>(), ghosts.view()}, ghosts};
 }
 
-DenseHops::WithHalos<RoundTrips::Arrivals> DenseHops::arrivals(int part, const DenseBuffer& carried,
-                                                               float weight) const {
-  const DenseBuffer ghosts = exchange({carried.view().data, 1, size()}, departures_[other(part)].as<int>());
-  return {{carried.view(), neighbours_[part].as<int>(), ghosts.view(), weight}, ghosts};
+DenseHops::WithHalos<FusedHops::SecondHop> DenseHops::second_hop(int part, const DenseBuffer& hop_terms,
+                                                                 float weight) const {
+  const DenseBuffer ghosts = exchange({hop_terms.view().data, 1, size()}, sent_terms_[other(part)].as<int>());
+  return {{hop_terms.view(), neighbours_[part].as<int>(), ghosts.view(), weight}, ghosts};
 }
 
 DenseBuffer DenseHops::exchange(Dense from, const int* table) const {
@@ -83,16 +83,16 @@ DenseBuffer DenseHops::exchange(Dense from, const int* table) const {
 void DenseHops::find_neighbours(int part) {
   const auto& slots = plan_.first_slots();
   std::vector<int> table;
-  std::vector<int> departures(slots.back());
+  std::vector<int> sent_terms(slots.back());
   for (int site = 0; site < lattice().sites_in(part); ++site) {
     for (int face = 0; face < face_count; ++face) {
       const int found = neighbour(lattice().coordinate_of(part, site), face / 2, face % 2 == 0 ? +1 : -1);
-      if (found < 0) departures[~found - slots[face ^ 1] + slots[face]] = static_cast<int>(table.size());
+      if (found < 0) sent_terms[~found - slots[face ^ 1] + slots[face]] = static_cast<int>(table.size());
       table.push_back(found);
     }
   }
   space_.backend->copy_bytes(neighbours_[part].data(), table.data(), neighbours_[part].size());
-  space_.backend->copy_bytes(departures_[part].data(), departures.data(), departures_[part].size());
+  space_.backend->copy_bytes(sent_terms_[part].data(), sent_terms.data(), sent_terms_[part].size());
 }
 
 int DenseHops::neighbour(Coordinate x, int direction, int step) const {

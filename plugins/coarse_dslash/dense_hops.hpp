@@ -38,8 +38,8 @@ class DenseHops final : public CoarseHops {
   /// weight H in on the sites of `part`, where `in` is on the other one. It exchanges the halos.
   WithHalos<Factor> hopping(int part, const DenseBuffer& in, float weight) const;
 
-  /// The same for vectors that have been carried across the faces already: a source for each face.
-  WithHalos<RoundTrips::Arrivals> arrivals(int part, const DenseBuffer& carried, float weight) const;
+  /// The same from the terms h_f of FusedHops, which already hold their links. It exchanges the halos.
+  WithHalos<FusedHops::SecondHop> second_hop(int part, const DenseBuffer& hop_terms, float weight) const;
 
  private:
   /// Sends from[table[slot]] for each slot of the halos, and returns what arrives.
@@ -53,7 +53,7 @@ class DenseHops final : public CoarseHops {
   mutable StencilPlan plan_;
   std::array<MatrixBuffer, 2> links_;
   std::array<Buffer, 2> neighbours_;  ///< As Factor::table.
-  std::array<Buffer, 2> departures_;  ///< For each slot: 8 times its site, plus its face.
+  std::array<Buffer, 2> sent_terms_;  ///< For each slot: 8 times its site, plus its face.
   bool has_neighbours_ = false;
 };
 

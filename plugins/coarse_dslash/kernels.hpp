@@ -124,41 +124,50 @@ struct Step {
 void multiply(const Backend& backend, Dense out, const Factor& first,
               const std::optional<Factor>& second = std::nullopt, const std::optional<Step>& step = std::nullopt);
 
-/// The hops that lead to a site are the adjoints of those that lead away, up to gamma_5. So a trip from one parity to
-/// the other and back need read them only once. That pays while they are far larger than the vectors.
-class RoundTrips {
+/// Both hops of M = D + H, or of its Schur complement, from one reading of half the links.
+///
+/// Let x be a site of parity p, and y one of the other parity. Since Y_-f(y + f) = gamma_5 Y_f(y)^dagger gamma_5, the
+/// eight links at y serve the hop to y and the hop back:
+///
+///   first hop    s(y)   = sum_f Y_f(y) psi(y + f)
+///                out(y) = D(y) psi(y) + s(y), for M only
+///                h_f(y) = gamma_5 Y_f(y)^dagger gamma_5 chi(y)
+///   second hop   out(x) = D(x) psi(x) + weight sum_f h_-f(x + f)
+///
+/// For M, chi = psi and the weight is 1. For the Schur complement, chi = D^-1 s and the weight is -1.
+/// Storing the eight h_f pays while the links are far larger than the vectors.
+class FusedHops {
  public:
-  /// Source f of `carried` gets what the hop to the neighbour at face f makes of the vector that leaves a site.
-  /// With `out`, that is the input of `local`, and out = hops + local with the step, if any. Otherwise it is the matrix
-  /// of `local` times the hops. The factors have no weights.
-  struct Visit {
+  /// `hops` is Y and psi, and source f of `hop_terms` gets h_f. With `out`, `local` is D and psi, and `step` applies to
+  /// `out`. Without it, the matrix of `local` is D^-1. The weights of the factors are ignored.
+  struct FirstHop {
     Factor hops, local;
-    Dense carried;
+    Dense hop_terms;
     int positive;  ///< As in CoarseKernels::hops.
     std::optional<Dense> out = std::nullopt;
     std::optional<Step> step = std::nullopt;
   };
 
-  /// weight times the sum of what the neighbours have carried to a site. `table` and `ghosts` are as in Factor.
-  struct Arrivals {
-    Dense carried;
+  /// weight sum_f h_-f(x + f). `table` and `ghosts` are as in Factor.
+  struct SecondHop {
+    Dense hop_terms;
     const int* table;
     Dense ghosts;
     float weight;
   };
 
-  virtual ~RoundTrips() = default;
+  virtual ~FusedHops() = default;
 
   virtual bool suits(const Matrices& hops, int sources) const = 0;
-  virtual void arrive_and_depart(const Backend& backend, const Visit& visit) const = 0;
+  virtual void first_hop(const Backend& backend, const FirstHop& hop) const = 0;
 
-  /// out = diagonal + arrivals, with the step, if any.
-  virtual void collect(const Backend& backend, Dense out, const Factor& diagonal, const Arrivals& arrivals,
-                       const std::optional<Step>& step) const = 0;
+  /// out = diagonal + hop, with the step, if any.
+  virtual void second_hop(const Backend& backend, Dense out, const Factor& diagonal, const SecondHop& hop,
+                          const std::optional<Step>& step) const = 0;
 };
 
 /// Null if the backend has none.
-std::unique_ptr<RoundTrips> round_trips();
+std::unique_ptr<FusedHops> fused_hops();
 
 /// to[n] = from[table[n]] for n below `count`.
 void gather(const Backend& backend, Dense to, Dense from, const int* table, int count);

@@ -105,6 +105,7 @@ class Places {
   bool paired_;
 };
 
+/// dense[vector(x, c)][source][slot(x, c)] = sign(c) psi_c(x), for the component c; zero off the Placement's face.
 template <class Format, int N>
 struct Pack {
   static constexpr int lanes = sdk::lanes_for<Format>;
@@ -145,6 +146,7 @@ struct Pack {
   }
 };
 
+/// psi_c(x) = sign(c) dense[vector(x, c)][source][slot(x, c)], or with `adds`, psi_c(x) += that.
 template <class Format, int N>
 struct Unpack : Pack<Format, N> {
   bool adds;
@@ -184,6 +186,7 @@ void run(Fields fields, int part, Dense dense, const Placement& placement, const
   });
 }
 
+/// to[n] = from[table[n]]
 struct Gather {
   Dense to, from;
   const int* table;

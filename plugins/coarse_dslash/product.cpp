@@ -2,9 +2,9 @@
 #include "product.hpp"
 
 #if TREFOIL_GPU
+#include "fused_hops_gpu.hpp"
 #include "product_gpu.hpp"
 #include "product_tensor.hpp"
-#include "round_trip_gpu.hpp"
 #else
 #include "product_cpu.hpp"
 #endif
@@ -23,9 +23,9 @@ void multiply(const Backend& backend, Dense out, const Factor& first, const std:
   first.a.half ? launch<true>(backend, product) : launch<false>(backend, product);
 }
 
-std::unique_ptr<RoundTrips> round_trips() {
+std::unique_ptr<FusedHops> fused_hops() {
 #if TREFOIL_GPU
-  return std::make_unique<GpuRoundTrips>();
+  return std::make_unique<GpuFusedHops>();
 #else
   return nullptr;
 #endif

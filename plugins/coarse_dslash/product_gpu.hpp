@@ -21,6 +21,7 @@ int best_panel_rows(int rows) {
   return quad * divide_up(quads, divide_up(quads, most_quads));
 }
 
+/// Four consecutive rows of one column of a matrix, before the column's scale.
 template <bool Half>
 struct Quad {
   int4 words[Half ? 1 : 2];
@@ -61,6 +62,7 @@ struct PanelProduct {
     }
   }
 
+  /// shared[k][source] = weight scale_k in_k, for `count` columns k from `first` on.
   TREFOIL_INLINE void stage(const Factor& factor, int first, int count) const {
     for (int k = thread; k < count; k += threads) {
       const int term = (first + k) / factor.length;
@@ -74,6 +76,7 @@ struct PanelProduct {
     }
   }
 
+  /// sums[source][row] += A_(row, k) shared[k][source], over the columns k of this thread's slice.
   TREFOIL_INLINE void stream(const int* words, int count) {
     const int quads = static_cast<int>(blockDim.x);
     const int slices = static_cast<int>(blockDim.z);
@@ -133,6 +136,11 @@ struct PanelProduct {
   }
 };
 
+/// For each matrix m and source, with the terms t of one or two factors as in Factor:
+///
+///   out[m] = sum_t weight A[m]_t in[vector(m, t)],   or with a Step, x + w (b - that sum)
+///
+/// This is sum_f Y_f(x) psi(x + f) + D(x) psi(x) for a coarse operator, and P psi or P^dagger psi between levels.
 template <bool Half, int Sources, sdk::Reuse Hint>
 __global__ void TREFOIL_LAUNCH_BOUNDS(most_threads, Sources == 1 ? 4 : 3)
     multiply_panels(TREFOIL_KERNEL_ARGUMENT Product product) {

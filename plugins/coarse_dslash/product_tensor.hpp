@@ -183,7 +183,11 @@ struct TileProduct {
 };
 #endif
 
-/// A task is some rows of a matrix. `slices` warps share its columns.
+/// out[m] = sum_t weight A[m]_t in[vector(m, t)], as in `multiply_panels`. With each real split into high + low,
+///
+///   a x = a_high x_high + a_high x_low + a_low x_high,   without the term a_low x_low.
+///
+/// A task is some rows of one matrix. `slices` warps share its columns.
 template <int RowTiles, int SourceTiles>
 __global__ void __launch_bounds__(warps_per_block* warp, 3)
     multiply_tiles(TREFOIL_KERNEL_ARGUMENT Product product, const int slices) {

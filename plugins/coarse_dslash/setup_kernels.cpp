@@ -6,6 +6,8 @@
 namespace trefoil::coarse_dslash {
 namespace {
 
+/// A_(i, first + j) = B_ij, or (B^dagger)_ij, where source j of `from` is column j of B. With a `split`, B stands
+/// between two gamma_5. In half, each column is scaled by its largest real or imaginary part.
 struct StoreColumns {
   Matrices a;
   int first, columns;
@@ -50,6 +52,7 @@ struct StoreColumns {
   }
 };
 
+/// to[source j] = A e_(first + j), with the columns counted through `kinds` consecutive matrices.
 struct LoadColumns {
   Dense to;
   Matrices a;
@@ -68,6 +71,7 @@ struct LoadColumns {
   }
 };
 
+/// Gram-Schmidt within one block and chirality: v_j -= sum_(k<j) v_k (v_k^dagger v_j), and then v_j /= |v_j|.
 /// A vector that has lost most of its length is mostly rounding, and so gets a further pass.
 struct Orthonormalise {
   /// Few tasks at a time find their vectors in the cache.
@@ -112,6 +116,7 @@ struct Orthonormalise {
   }
 };
 
+/// D(x) += i twist gamma_5 - sum_f Y_f(x)
 struct SubtractHops {
   Dense d;
   Matrices hops;
@@ -129,7 +134,7 @@ struct SubtractHops {
   }
 };
 
-/// Gauss-Jordan elimination by columns, with pivoting: what turns `a` into the unit matrix turns that into a^-1.
+/// D(x)^-1, by Gauss-Jordan elimination on columns, with pivoting. The steps that turn D into 1 turn 1 into D^-1.
 struct Invert {
   Dense inverses, matrices;
 

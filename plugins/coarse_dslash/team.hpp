@@ -55,6 +55,7 @@ struct TeamOf {
 using Team = TeamOf<sdk::packets_per_block>;
 using WideTeam = TeamOf<32>;
 
+/// Block n runs kernel(n).
 template <int Size, class Kernel>
 __global__ void __launch_bounds__(Size) team_loop(const Kernel kernel) {
   kernel(static_cast<int>(blockIdx.x));

@@ -13,8 +13,10 @@ using sdk::Cx;
 using sdk::LinkMatrix;
 using sdk::times;
 
-/// Returns offset + Re tr (U staples), and adds its force if it has one.
-struct Loops {
+/// For the link U = U_d(x), with V the weighted sum of its 6 plaquette staples and 18 rectangle staples:
+///
+///   returns offset + Re tr (U V),   and if it has a force, force_d(x) += the traceless part of i (U V - (U V)^dagger)
+struct GaugeLoops {
   static constexpr int lanes = sdk::link_lanes;
   static constexpr bool items_share_data = true;
 
@@ -58,6 +60,7 @@ struct Loops {
   }
 };
 
+/// Z = the traceless part of i (Z - Z^dagger), on each link.
 struct ProjectToAlgebra {
   static constexpr int lanes = sdk::link_lanes;
 
@@ -69,8 +72,8 @@ struct ProjectToAlgebra {
   }
 };
 
-/// One site at a time, since each link is scaled by its own norm.
-struct MoveLinks {
+/// U_d(x) = exp(i time P_d(x)) U_d(x). It takes one site at a time, since each exponent is scaled by its own norm.
+struct EvolveLinks {
   static constexpr int lanes = 1;
   using Matrix = sdk::ColourMatrix<double>;
 
@@ -111,7 +114,8 @@ struct MoveLinks {
   }
 };
 
-/// Each of `slots` threads per part leaves the sum and the largest of its share of the squared norms.
+/// The sum and the maximum of tr (F_d(x)^dagger F_d(x)). Each of `slots` threads per part leaves those of its share of
+/// the links, as the real and the imaginary part of its result.
 struct SquaredNorms {
   static constexpr int lanes = 1;
 
@@ -131,6 +135,7 @@ struct SquaredNorms {
   }
 };
 
+/// out_row(x) = value in_column(x), for the colour vectors of two spins: one row of a matrix such as gamma_5.
 struct MultiplySpinRow {
   static constexpr int lanes = sdk::link_lanes;
 
@@ -154,11 +159,11 @@ class SdkDynamicsKernels final : public DynamicsKernels {
   double loop_action(const Field& links, LoopWeights weights) const override {
     const BorderedField bordered = with_border(links, weights.depth());
     const LoopWeights share{weights.plaquette / 4, weights.rectangle / 6};
-    const sdk::Sum<Loops::lanes> sum(links.space().with(Sites::even), 1, sdk::link_items);
-    const Loops kernel{{links.lattice(), bordered},
-                       sdk::BothParts<9>(bordered.field),
-                       {-share.plaquette / 3, -share.rectangle / 3},
-                       6 * share.plaquette + 18 * share.rectangle};
+    const sdk::Sum<GaugeLoops::lanes> sum(links.space().with(Sites::even), 1, sdk::link_items);
+    const GaugeLoops kernel{{links.lattice(), bordered},
+                            sdk::BothParts<9>(bordered.field),
+                            {-share.plaquette / 3, -share.rectangle / 3},
+                            6 * share.plaquette + 18 * share.rectangle};
     for_each_link(links, kernel, sum.partials(0));
     const Scalars total = sum.finish();
     total.sum_over(links.lattice().communicator());
@@ -168,11 +173,11 @@ class SdkDynamicsKernels final : public DynamicsKernels {
   void add_loop_force(const Field& force, const Field& links, LoopWeights weights) const override {
     require_space(force, links.space(), 1);
     const BorderedField bordered = with_border(links, weights.depth());
-    for_each_link(links, Loops{{links.lattice(), bordered},
-                               sdk::BothParts<9>(bordered.field),
-                               {-weights.plaquette / 3, -weights.rectangle / 3},
-                               0,
-                               sdk::BothParts<9>(force)});
+    for_each_link(links, GaugeLoops{{links.lattice(), bordered},
+                                    sdk::BothParts<9>(bordered.field),
+                                    {-weights.plaquette / 3, -weights.rectangle / 3},
+                                    0,
+                                    sdk::BothParts<9>(force)});
   }
 
   void draw_momenta(const Field& momenta, const RandomStream& stream) const override {
@@ -182,7 +187,7 @@ class SdkDynamicsKernels final : public DynamicsKernels {
 
   void move_links(const Field& links, const Field& momenta, double time) const override {
     require_space(momenta, links.space(), 1);
-    for_each_link(links, MoveLinks{sdk::BothParts<9>(links), sdk::BothParts<9>(momenta), time});
+    for_each_link(links, EvolveLinks{sdk::BothParts<9>(links), sdk::BothParts<9>(momenta), time});
   }
 
   LinkNorms link_norms(const Field& field) const override {

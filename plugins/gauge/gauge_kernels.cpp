@@ -10,6 +10,8 @@ namespace {
 constexpr int lanes = sdk::LinkPaths::lanes;
 using R = sdk::Simd<double, lanes>;
 
+/// sum_(d<e) tr U_d(x) U_e(x + d) U_d(x + e)^dagger U_e(x)^dagger
+///
 /// An item is a parity, so that one pass over the memory serves both.
 struct Plaquettes {
   static constexpr int lanes = trefoil::lanes;
@@ -33,6 +35,7 @@ struct Plaquettes {
   }
 };
 
+/// For the rows a, b, c of a link: a /= |a|, then b -= a (a^dagger b) and b /= |b|, and c = (a x b)^*.
 struct ProjectToSu3 {
   static constexpr int lanes = trefoil::lanes;
   using Row = sdk::Vec<R, 3>;

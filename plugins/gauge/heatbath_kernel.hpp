@@ -38,6 +38,11 @@ TREFOIL_NOINLINE inline Su2<double> draw_su2(RandomStream stream, std::uint64_t 
   return {{x0, radius * z}, {transverse * cos(2 * M_PI * u[1]), transverse * sin(2 * M_PI * u[1])}};
 }
 
+/// U = g U for g in each of the three SU(2) subgroups in turn. The part of W = U staples in the subgroup is k V / 2,
+/// with V in SU(2), and
+///
+///   heatbath         g = X V^dagger, where X has the weight exp(beta k Re X_00 / 3)
+///   overrelaxation   g = V^dagger V^dagger
 struct UpdateLinks {
   static constexpr int lanes = sdk::LinkPaths::lanes;
   static constexpr int gpu_registers = 168;
@@ -90,9 +95,9 @@ struct UpdateLinks {
 
   TREFOIL_INLINE void operator()(sdk::Site<lanes> site, int /*item*/) const {
     const int part = static_cast<int>(update.parity);
-    const Matrix around = staples(site, part);
+    const Matrix staple_sum = staples(site, part);
     Matrix u = links.load(site, update.direction);
-    Matrix w = multiply(u, around);
+    Matrix w = multiply(u, staple_sum);
     TREFOIL_UNROLL
     for (int subgroup = 0; subgroup < 3; ++subgroup) {
       const int i = subgroup / 2;
@@ -102,10 +107,11 @@ struct UpdateLinks {
       a.re += 1e-100;
       const sdk::Cx<R> b = w[3 * i + j] - conj(w[3 * j + i]);
       const R k = sdk::square_root(norm2(sdk::Vec<R, 2>{{a, b}}).re);
-      const Su2<R> back{sdk::reciprocal(k) * conj(a), -sdk::reciprocal(k) * b};  // V^dagger
+      const Su2<R> v_dagger{sdk::reciprocal(k) * conj(a), -sdk::reciprocal(k) * b};
       const Su2<R> x =
-          update.overrelax ? back : draw(site, part, subgroup, sdk::max(update.beta / 3 * k, R{} + 1e-100));
-      const Su2<R> g{subtract_conj_product(x.a * back.a, back.b, x.b), add_conj_product(x.a * back.b, back.a, x.b)};
+          update.overrelax ? v_dagger : draw(site, part, subgroup, sdk::max(update.beta / 3 * k, R{} + 1e-100));
+      const Su2<R> g{subtract_conj_product(x.a * v_dagger.a, v_dagger.b, x.b),
+                     add_conj_product(x.a * v_dagger.b, v_dagger.a, x.b)};
       rotate_rows(u, g, i, j);
       rotate_rows(w, g, i, j);
     }

@@ -17,8 +17,8 @@ using sdk::Site;
 using Point = sdk::Point<1>;
 
 /// Where an array has the sites of one part of a field.
-struct Places {
-  Places(const Space& space, const ArrayOrder& order, int field_part)
+struct ArrayIndex {
+  ArrayIndex(const Space& space, const ArrayOrder& order, int field_part)
       : geometry(*space.lattice),
         part(field_part),
         shift(order.even_odd || space.sites != Sites::all ? 1 : 0),
@@ -57,42 +57,43 @@ struct Places {
   int slots[4] = {};
 };
 
+/// to(x) = exp(i sum_d angles_d x_d) spin_matrix from(x), with global x: the FermionMap, or into a field its inverse.
 /// An item is a group of components.
 template <int N>
-struct MoveFermion {
+struct ConvertFermion {
   static constexpr int lanes = 1;
   static constexpr bool items_share_data = true;
   using Values = sdk::Vec<double, N>;
 
-  Places places;
+  ArrayIndex index;
   sdk::View<sdk::Double, N> field;
   Cx<double>* array;
   int components;
   bool into_field;
-  double matrix[4][4];
+  double spin_matrix[4][4];
   double angles[4];  ///< Per site.
 
-  TREFOIL_INLINE Values mapped(const Values& in, const Point& at) const {
+  TREFOIL_INLINE Values transformed(const Values& in, const Point& at) const {
     double angle = 0;
     TREFOIL_UNROLL
-    for (int d = 0; d < 4; ++d) angle += angles[d] * (places.geometry.origin[d] + at.x[d]);
+    for (int d = 0; d < 4; ++d) angle += angles[d] * (index.geometry.origin[d] + at.x[d]);
     const Cx<double> phase = angle == 0 ? Cx<double>{1, 0} : Cx<double>{cos(angle), sin(angle)};
     if constexpr (N == 12) {
       Values out{};
       TREFOIL_UNROLL
       for (int i = 0; i < N; ++i) {
         TREFOIL_UNROLL
-        for (int spin = 0; spin < 4; ++spin) out[i] = out[i] + matrix[i / 3][spin] * in[3 * spin + i % 3];
+        for (int spin = 0; spin < 4; ++spin) out[i] = out[i] + spin_matrix[i / 3][spin] * in[3 * spin + i % 3];
       }
       return phase * out;
     } else {
-      return (matrix[0][0] * phase) * in;
+      return (spin_matrix[0][0] * phase) * in;
     }
   }
 
   TREFOIL_INLINE void operator()(Site<1> site, int group) const {
-    const Point at = places.point(site);
-    Cx<double>* mine = array + places.site(at) * components + group * N;
+    const Point at = index.point(site);
+    Cx<double>* mine = array + index.site(at) * components + group * N;
     const int count = components - group * N;
     Values values{};
     if (!into_field) values = field.load(site, group);
@@ -100,7 +101,7 @@ struct MoveFermion {
     for (int i = 0; i < N; ++i) {
       if (into_field && i < count) values[i] = mine[i];
     }
-    values = mapped(values, at);
+    values = transformed(values, at);
     if (into_field) return field.store(site, values, group);
     TREFOIL_UNROLL
     for (int i = 0; i < N; ++i) {
@@ -109,32 +110,33 @@ struct MoveFermion {
   }
 };
 
-/// An item is a direction.
-struct MoveLinks {
+/// to_d(x) = sign from_d(x), where the sign is -1 only for signed links U_t on the last time slice. An item is d.
+struct ConvertLinks {
   static constexpr int lanes = 1;
   static constexpr bool items_share_data = true;
 
-  Places places;
+  ArrayIndex index;
   sdk::View<sdk::Double, 9> links;
   sdk::Vec<double, 9>* array;
   bool into_field;
 
   TREFOIL_INLINE void operator()(Site<1> site, int direction) const {
-    const Point at = places.point(site);
-    sdk::Vec<double, 9>& mine = array[places.link(at, direction)];
+    const Point at = index.point(site);
+    sdk::Vec<double, 9>& mine = array[index.link(at, direction)];
     if (into_field) {
-      links.store(site, places.sign(at, direction) * mine, direction);
+      links.store(site, index.sign(at, direction) * mine, direction);
     } else {
-      mine = places.sign(at, direction) * links.load(site, direction);
+      mine = index.sign(at, direction) * links.load(site, direction);
     }
   }
 };
 
+/// array[x][d][a] += tr (lambda_a F_d(x)) / 2, with Gell-Mann's lambda_a. An item is d.
 struct AddForce {
   static constexpr int lanes = 1;
   static constexpr bool items_share_data = true;
 
-  Places places;
+  ArrayIndex index;
   sdk::View<sdk::Double, 9> force;
   double* array;
 
@@ -143,44 +145,45 @@ struct AddForce {
     const auto f = force.load(site, direction);
     const double parts[8] = {f[3].re, f[3].im, (f[0].re - f[4].re) / 2, f[6].re, f[6].im,
                              f[7].re, f[7].im, -half_root3 * f[8].re};
-    double* mine = array + 8 * places.link(places.point(site), direction);
+    double* mine = array + 8 * index.link(index.point(site), direction);
     TREFOIL_UNROLL
     for (int a = 0; a < 8; ++a) mine[a] += parts[a];
   }
 };
 
 template <int N>
-void move_groups(const Field& field, Cx<double>* array, const ArrayOrder& order, const FermionMap& map,
-                 bool into_field) {
+void convert_groups(const Field& field, Cx<double>* array, const ArrayOrder& order, const FermionMap& map,
+                    bool into_field) {
   const Space& space = field.space();
   for (int part = space.first_part(); part < space.end_part(); ++part) {
-    MoveFermion<N> kernel{Places(space, order, part),
-                          sdk::view<sdk::Double, N>(field, part),
-                          array,
-                          space.components,
-                          into_field,
-                          {},
-                          {}};
+    ConvertFermion<N> kernel{ArrayIndex(space, order, part),
+                             sdk::view<sdk::Double, N>(field, part),
+                             array,
+                             space.components,
+                             into_field,
+                             {},
+                             {}};
     for (int i = 0; i < 4; ++i) {
       kernel.angles[i] = (into_field ? 1 : -1) * std::numbers::pi * map.theta[i] / space.lattice->global()[i];
       for (int j = 0; j < 4; ++j) {
-        kernel.matrix[i][j] = into_field ? map.spin[j][i] / map.factor : map.spin[i][j] * map.factor;
+        kernel.spin_matrix[i][j] = into_field ? map.spin[j][i] / map.factor : map.spin[i][j] * map.factor;
       }
     }
     sdk::for_each(field.backend(), {space.lattice->sites_in(part)}, sdk::group_count(space.components), kernel);
   }
 }
 
-void move_fermion(const Field& field, double* array, const ArrayOrder& order, const FermionMap& map, bool into_field) {
-  const auto move = sdk::group_size(field.space().components) == 12 ? move_groups<12> : move_groups<4>;
-  move(field, reinterpret_cast<Cx<double>*>(array), order, map, into_field);
+void convert_fermion(const Field& field, double* array, const ArrayOrder& order, const FermionMap& map,
+                     bool into_field) {
+  const auto convert = sdk::group_size(field.space().components) == 12 ? convert_groups<12> : convert_groups<4>;
+  convert(field, reinterpret_cast<Cx<double>*>(array), order, map, into_field);
 }
 
 template <class Kernel, class... Members>
 void for_each_link(const Field& field, const ArrayOrder& order, Members... members) {
   for (int part = 0; part < 2; ++part) {
     sdk::for_each(field.backend(), {field.lattice().sites_in(part)}, dimensions,
-                  Kernel{Places(field.space(), order, part), sdk::view<sdk::Double, 9>(field, part), members...});
+                  Kernel{ArrayIndex(field.space(), order, part), sdk::view<sdk::Double, 9>(field, part), members...});
   }
 }
 
@@ -188,19 +191,19 @@ class SdkHostArrays final : public HostArrays {
  public:
   void read_fermion(const Field& field, const double* array, const ArrayOrder& order,
                     const FermionMap& map) const override {
-    move_fermion(field, const_cast<double*>(array), order, map, true);
+    convert_fermion(field, const_cast<double*>(array), order, map, true);
   }
 
   void write_fermion(double* array, const Field& field, const ArrayOrder& order, const FermionMap& map) const override {
-    move_fermion(field, array, order, map, false);
+    convert_fermion(field, array, order, map, false);
   }
 
   void read_links(const Field& links, const double* array, const ArrayOrder& order) const override {
-    for_each_link<MoveLinks>(links, order, reinterpret_cast<sdk::Vec<double, 9>*>(const_cast<double*>(array)), true);
+    for_each_link<ConvertLinks>(links, order, reinterpret_cast<sdk::Vec<double, 9>*>(const_cast<double*>(array)), true);
   }
 
   void write_links(double* array, const Field& links, const ArrayOrder& order) const override {
-    for_each_link<MoveLinks>(links, order, reinterpret_cast<sdk::Vec<double, 9>*>(array), false);
+    for_each_link<ConvertLinks>(links, order, reinterpret_cast<sdk::Vec<double, 9>*>(array), false);
   }
 
   void add_force(double* array, const Field& force, const ArrayOrder& order) const override {

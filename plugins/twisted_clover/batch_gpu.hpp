@@ -9,6 +9,7 @@ namespace trefoil::twisted_clover {
 
 inline constexpr int most_batch_rows = 12;
 
+/// Runs `batch` on one packet of sites for each source, and leaves the packet's |out|^2 in `partials`.
 template <class Batch>
 __global__ void TREFOIL_LAUNCH_BOUNDS(most_batch_rows* sdk::packet_sites<1>, 2)
     batch_loop(TREFOIL_KERNEL_ARGUMENT Batch batch, const int* packets, const int first, const sdk::Partials partials) {
@@ -21,18 +22,22 @@ __global__ void TREFOIL_LAUNCH_BOUNDS(most_batch_rows* sdk::packet_sites<1>, 2)
   if (threadIdx.x == 0) partials.data[source * partials.item_stride + packet] = sum;
 }
 
+/// For each source, with A = 1 + clover term + i twist gamma_5, and the terms in brackets as the Pass asks:
+///
+///   out = a (factor [A^-1] H in + [[A] x] + [source_weight source]) + b previous
+///   H psi(x) = sum_d (1 - gamma_d) U_d(x) psi(x + d) + (1 + gamma_d) U_d(x - d)^dagger psi(x - d)
 template <class Format>
 struct BatchPass {
   using Site = sdk::Site<1>;
   using Spinor = sdk::Spinor<float>;
 
   /// A link, and as a tenth number the weight of its hop and the bits of the neighbour's index.
-  using Faces = sdk::View<sdk::Single, 10>;
-  using Factors = sdk::View<sdk::Single, 36>;
+  using Links = sdk::View<sdk::Single, 10>;
+  using CloverFactors = sdk::View<sdk::Single, 36>;
 
   struct alignas(sizeof(int4)) Shared {
-    float faces[face_count * Faces::tile_words];
-    float factors[2 * Factors::tile_words];
+    float links[face_count * Links::tile_words];
+    float factors[2 * CloverFactors::tile_words];
   };
 
   PassKernel<Format, 6, 1> pass;
@@ -54,21 +59,21 @@ struct BatchPass {
   }
 
   TREFOIL_INLINE Cx<double> operator()(Site site, int source, Shared& shared) const {
-    const Faces faces{shared.faces, face_count};
-    const Factors factors{shared.factors, 2};
+    const Links links{shared.links, face_count};
+    const CloverFactors factors{shared.factors, 2};
     const int row = static_cast<int>(threadIdx.y);
     const int rows = static_cast<int>(blockDim.y);
-    const bool divides = pass.local == Pass::Local::inverse_on_in;
-    for (int face = row; face < face_count; face += rows) faces.store(lane(), face_at(site, face), face);
+    const bool inverts_clover = pass.local == Pass::Local::inverse_on_in;
+    for (int face = row; face < face_count; face += rows) links.store(lane(), link_at(site, face), face);
     const int chirality = rows - 1 - row;
-    if (divides && chirality < 2) factors.store(lane(), factors_at(site, chirality), chirality);
+    if (inverts_clover && chirality < 2) factors.store(lane(), clover_factors_at(site, chirality), chirality);
     __syncthreads();
 
     Spinor r = sdk::zero<float, 12>();
-    add_hops(r, faces, source, std::make_integer_sequence<int, face_count>{});
-    if (divides) {
-      divide(&r[0], factors.load(lane(), 0));
-      divide(&r[6], factors.load(lane(), 1));
+    add_hops(r, links, source, std::make_integer_sequence<int, face_count>{});
+    if (inverts_clover) {
+      apply_clover_inverse(&r[0], factors.load(lane(), 0));
+      apply_clover_inverse(&r[6], factors.load(lane(), 1));
     }
     pass.template add_x<true>(&r, site, source, 0);
     return pass.finish(&r, site, source, 0);
@@ -76,7 +81,8 @@ struct BatchPass {
 
   TREFOIL_INLINE static Site lane() { return {static_cast<int>(threadIdx.x)}; }
 
-  TREFOIL_INLINE sdk::Vec<float, 10> face_at(Site site, int face) const {
+  /// U_d(x) for a forward face and U_d(x - d) for a backward one, with the tenth number of Links.
+  TREFOIL_INLINE sdk::Vec<float, 10> link_at(Site site, int face) const {
     const auto& hop = pass.hop;
     const int step = face == face_of(face / 2, +1) ? +1 : -1;
     const sdk::Point<1> point = hop.geometry.point(site, hop.part);
@@ -88,13 +94,14 @@ struct BatchPass {
       neighbour = hop.geometry.place(hop.geometry.neighbour(point, d, step)).indices;
       leaves = hop.geometry.leaves(point, d, step);
     }
-    const auto links = step > 0 ? hop.links : hop.carrier.links;
-    const auto link = complete(links.view().template load<Reuse::once>(step > 0 ? site : Site{neighbour}, face / 2));
+    const auto stored = step > 0 ? hop.links : hop.carrier.links;
+    const auto link = complete(stored.view().template load<Reuse::once>(step > 0 ? site : Site{neighbour}, face / 2));
     const float weight = leaves ? hop.inner_weights[face] : hop.factors[face];
     return concatenate(link, sdk::Vec<float, 1>{{{weight, sdk::bit_cast<float>(neighbour)}}});
   }
 
-  TREFOIL_INLINE sdk::Vec<float, 36> factors_at(Site site, int chirality) const {
+  /// The triangular factors of A's 6 x 6 block of this chirality.
+  TREFOIL_INLINE sdk::Vec<float, 36> clover_factors_at(Site site, int chirality) const {
     const Block<float> block = pass.local_term.block(site, chirality);
     sdk::Vec<float, 36> factors;
     TREFOIL_UNROLL
@@ -107,11 +114,12 @@ struct BatchPass {
   }
 
   template <int... Face>
-  TREFOIL_INLINE void add_hops(Spinor& sum, Faces faces, int source,
+  TREFOIL_INLINE void add_hops(Spinor& sum, Links links, int source,
                                std::integer_sequence<int, Face...> /*faces*/) const {
-    (add_hop<Face / 2, (Face == face_of(Face / 2, +1) ? +1 : -1)>(sum, faces.load(lane(), Face), source), ...);
+    (add_hop<Face / 2, (Face == face_of(Face / 2, +1) ? +1 : -1)>(sum, links.load(lane(), Face), source), ...);
   }
 
+  /// sum += weight (1 + s gamma_d) U psi(neighbour), with U^dagger for a backward step.
   template <int Direction, int Step>
   TREFOIL_INLINE void add_hop(Spinor& sum, const sdk::Vec<float, 10>& face, int source) const {
     const float s = -Step * pass.hop.carrier.sign;
@@ -122,7 +130,8 @@ struct BatchPass {
     sdk::add_expanded<Direction>(sum, weight, sdk::rotate<way>(sdk::slice<9>(face, 0), h), s);
   }
 
-  TREFOIL_INLINE static void divide(Cx<float>* y, const sdk::Vec<float, 36>& factors) {
+  /// y = A^-1 y, on one chirality.
+  TREFOIL_INLINE static void apply_clover_inverse(Cx<float>* y, const sdk::Vec<float, 36>& factors) {
     TREFOIL_UNROLL
     for (int i = 0; i < 6; ++i) substitute_forward(sdk::slice<6>(factors, 6 * i), i, y);
     substitute_back(factors, y);

@@ -8,6 +8,7 @@
 
 namespace trefoil::twisted_clover {
 
+/// out = a (factor [A^-1] [H] in + [[A] x] + [source_weight source]) + b previous, as in Pass. It returns |out|^2.
 template <class Format, int LinkSize, int Flavours>
 struct PassKernel {
   using Real = typename Format::Real;

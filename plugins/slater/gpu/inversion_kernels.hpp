@@ -24,6 +24,7 @@ struct Inversion {
   Determinant* determinants;
 };
 
+/// M = A^T, origins[e] = e, and det = 1.
 template <class W>
 __global__ void __launch_bounds__(most_threads) start_inversion(const Inversion<W> v) {
   const Rows<const W> a = v.matrices[v.walkers[blockIdx.x]];
@@ -60,6 +61,12 @@ TREFOIL_INLINE void exchange(T& a, T& b) {
   b = old;
 }
 
+/// Gauss-Jordan steps on the columns from `first` on, in a copy P of the panel. For each column k, after its pivot row
+/// has been swapped into row k:
+///
+///   det *= P_kk, negated by a swap;   row k /= P_kk;   row i -= P_ik row k, for i != k
+///
+/// Column k, which would become a unit vector, gets the multipliers instead. The kernel then sets R and clears M.
 template <class W>
 __global__ void __launch_bounds__(most_threads)
     eliminate_panel(const Inversion<W> v, const int first, const int width) {
@@ -106,7 +113,7 @@ __global__ void __launch_bounds__(most_threads)
   each(among_groups(), v.n, [&](int row) { each(in_group(), width, [&](int c) { m[row][first + c] = W{}; }); });
 }
 
-/// Undoes the pivoting, and keeps the result unless it is singular.
+/// x_e[origins[j]] = M_ej, which undoes the pivoting. A singular walker keeps its old inverse and determinant.
 template <class T>
 __global__ void __launch_bounds__(most_threads)
     finish_inversion(const Inversion<Wide<T>> v, const Stack<T> x, Determinant* determinants, int* singular) {

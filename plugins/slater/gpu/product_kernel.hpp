@@ -36,6 +36,7 @@ TREFOIL_INLINE Rows<T> member_of(const Operand& operand, unsigned member) {
   return {static_cast<T*>(operand.data) + member * operand.batch_stride, operand.row_stride};
 }
 
+/// c = alpha a b + beta c, for each member of the batch.
 template <class T>
 __global__ void __launch_bounds__(tile_threads* tile_threads) multiply_tiles(const Product p) {
   __shared__ T a[tile_depth][tile + 1];

@@ -44,11 +44,13 @@ __global__ void __launch_bounds__(most_threads) select_column(const State<T> s, 
   });
 }
 
+/// row . column, without a conjugate.
 template <class T>
 TREFOIL_INLINE Wide<T> times_column(const State<T>& s, const Wide<T>* row) {
   return block_sum(s.n, [&](int j) { return row[j] * as<Wide<T>>(s.column[blockIdx.x][0][j]); });
 }
 
+/// R = det A' / det A = u . column, for the proposed row u; zero if it is lost in rounding.
 template <class T>
 TREFOIL_INLINE Wide<T> proposed_ratio(const State<T>& s) {
   const Wide<T>* const u = s.proposed[blockIdx.x][0];
@@ -57,6 +59,9 @@ TREFOIL_INLINE Wide<T> proposed_ratio(const State<T>& s) {
   return is_lost(size_of(ratio), terms, s.precision) ? Wide<T>{} : ratio;
 }
 
+/// results[i] = rows[i] . column / R
+///
+/// With `ratios`, R is the ratio of the proposed row, and goes there. Otherwise R = 1.
 template <class T>
 __global__ void __launch_bounds__(most_threads)
     contract_column(const State<T> s, const Stack<const Wide<T>> rows, Cx<double>* results, Cx<double>* ratios) {
@@ -70,7 +75,9 @@ __global__ void __launch_bounds__(most_threads)
   }
 }
 
-/// Fills the next slot.
+/// Fills the next slot k, for the proposed row u of an accepted move:
+///
+///   U_k = u,   Y_k = column / R,   T_kj = delta_kj - sum_(i<k) (u . Y_i) T_ij,   det *= R
 template <class T>
 __global__ void __launch_bounds__(most_threads)
     append_move(const State<T> s, const int electron, const std::uint8_t* accepted) {
@@ -117,7 +124,8 @@ __global__ void __launch_bounds__(most_threads) subtract_moved(const State<T> s)
   });
 }
 
-/// The flush of a single move. A block is one column of one walker, which stays in its cache between the two steps.
+/// x_m -= y (u . x_m - delta_mp), the flush of a single move of electron p. A block is one column of one walker, which
+/// stays in its cache between the two steps.
 template <class T>
 __global__ void __launch_bounds__(most_threads) update_rank_one(const State<T> s) {
   const unsigned walker = blockIdx.x / s.n;
@@ -130,6 +138,7 @@ __global__ void __launch_bounds__(most_threads) update_rank_one(const State<T> s
   each(in_block(), s.n, [&](int j) { x[j] = x[j] - overlap * y[j]; });
 }
 
+/// drift = |D^-1 A A^-1 D v - v| / sqrt(N), where v is `probe` and D holds the sizes of A's rows.
 /// `scratch` has two rows.
 template <class T>
 __global__ void __launch_bounds__(most_threads)

@@ -1,5 +1,6 @@
-// RoundTrips on CUDA and HIP. A block of threads takes one site, and holds its hops in registers between their two
-// uses. Four threads share a column, and take turns in its quads of rows.
+// FusedHops on CUDA and HIP, in the notation of kernels.hpp. A block of threads takes one site, and keeps its eight
+// coarse links Y_f in registers between their two uses. A quad is four consecutive rows. Four threads share a column
+// of a matrix, and thread t has its quads t, t + 4, and so on.
 #pragma once
 
 #include "product_gpu.hpp"
@@ -8,12 +9,12 @@
 namespace trefoil::coarse_dslash {
 namespace {
 
-constexpr int sharing = 4;
+constexpr int column_threads = 4;
 constexpr int group_threads = sdk::packet_sites<1>;  // Threads that can swap values.
 
 /// Adds up N values over two threads, so that each is left with half of the sums. Returns the first that it has.
 template <int N>
-TREFOIL_INLINE int halve(float* values, unsigned distance) {
+TREFOIL_INLINE int sum_pairwise(float* values, unsigned distance) {
   const bool upper = (threadIdx.x & distance) != 0;
   TREFOIL_UNROLL
   for (int i = 0; i < N / 2; ++i) {
@@ -25,12 +26,14 @@ TREFOIL_INLINE int halve(float* values, unsigned distance) {
 
 /// One thread's rows of a vector: `Quads` quads, of up to 16 `Quads` rows.
 template <int Quads>
-struct Rows {
-  static constexpr int all = sharing * quad * Quads;
+struct VectorRows {
+  static constexpr int all = column_threads * quad * Quads;
 
   alignas(sizeof(float4)) float values[2 * quad * Quads] = {};
 
-  TREFOIL_INLINE static int quad_at(int k) { return sharing * k + static_cast<int>(threadIdx.x) % sharing; }
+  TREFOIL_INLINE static int quad_at(int k) {
+    return column_threads * k + static_cast<int>(threadIdx.x) % column_threads;
+  }
 
   TREFOIL_INLINE Cx<float> operator[](int i) const { return {values[2 * i], values[2 * i + 1]}; }
 
@@ -44,9 +47,9 @@ struct Rows {
   TREFOIL_INLINE Cx<float> total(Number (*partials)[all], int groups) {
     const int group = static_cast<int>(threadIdx.x) / group_threads;
     if (group < groups) {
-      int first = halve<8 * Quads>(values, 16);
-      first += halve<4 * Quads>(values, 8);
-      first += halve<2 * Quads>(values, 4);
+      int first = sum_pairwise<8 * Quads>(values, 16);
+      first += sum_pairwise<4 * Quads>(values, 8);
+      first += sum_pairwise<2 * Quads>(values, 4);
       TREFOIL_UNROLL
       for (int i = 0; i < Quads; ++i) {
         const unsigned n = first + i;
@@ -63,12 +66,12 @@ struct Rows {
 /// One thread's entries of a square part of a matrix, in `Columns` columns that are `Apart` apart. It has zeros where
 /// the matrix has ended.
 template <int Quads, int Columns, int Apart>
-struct Held {
+struct MatrixColumns {
   Quad<true> entries[Columns][Quads] = {};
   float scales[Columns] = {};
-  int first = static_cast<int>(threadIdx.x) / sharing % Apart;
+  int first = static_cast<int>(threadIdx.x) / column_threads % Apart;
 
-  TREFOIL_INLINE Held(const Matrices& a, int matrix, int part) {
+  TREFOIL_INLINE MatrixColumns(const Matrices& a, int matrix, int part) {
     const int4* words = reinterpret_cast<const int4*>(column_words<int>(a, matrix, 0, part * a.rows + first));
     const int quads = a.panel_rows / quad;
     TREFOIL_UNROLL
@@ -76,7 +79,7 @@ struct Held {
       const bool exists = column(n) < a.rows;
       TREFOIL_UNROLL
       for (int k = 0; k < Quads; ++k) {
-        const int q = Rows<Quads>::quad_at(k);
+        const int q = VectorRows<Quads>::quad_at(k);
         if (exists && q < quads) entries[n][k].words[0] = words[n * Apart * quads + q];
       }
       if (exists) scales[n] = column_scale(a, matrix, part * a.rows + column(n));
@@ -85,8 +88,8 @@ struct Held {
 
   TREFOIL_INLINE int column(int n) const { return first + n * Apart; }
 
-  /// sums += the entries times x, which has `length` numbers.
-  TREFOIL_INLINE void multiply(Rows<Quads>& sums, const Number* x, int length) const {
+  /// sums += A x, over this thread's entries of A. x has `length` numbers.
+  TREFOIL_INLINE void multiply(VectorRows<Quads>& sums, const Number* x, int length) const {
     TREFOIL_UNROLL
     for (int n = 0; n < Columns; ++n) {
       const Cx<float> scaled = scales[n] * Number(x[sdk::min(column(n), length - 1)]);
@@ -95,9 +98,9 @@ struct Held {
     }
   }
 
-  /// out = gamma_5 times the adjoint times y.
+  /// out = gamma_5 A^dagger y, where gamma_5 is -1 from the component `positive` on.
   TREFOIL_INLINE void multiply_adjoint(Number* out, const Number* y, int length, int positive) {
-    Rows<Quads> mine;
+    VectorRows<Quads> mine;
     TREFOIL_UNROLL
     for (int i = 0; i < 2 * Quads; ++i) {
       reinterpret_cast<float4*>(mine.values)[i] = reinterpret_cast<const float4*>(y)[2 * mine.quad_at(i / 2) + i % 2];
@@ -115,8 +118,8 @@ struct Held {
       sums[2 * n] = scale * sum.re;
       sums[2 * n + 1] = scale * sum.im;
     }
-    int kept = halve<2 * Columns>(sums, 2);
-    kept += halve<Columns>(sums, 1);
+    int kept = sum_pairwise<2 * Columns>(sums, 2);
+    kept += sum_pairwise<Columns>(sums, 1);
     TREFOIL_UNROLL
     for (int i = 0; i < Columns / 2; ++i) {
       const int to = column((kept + i) / 2);
@@ -125,9 +128,9 @@ struct Held {
   }
 };
 
-struct Trip {
-  Product product;  ///< Of the hops and the local term. Without `out`, that is an inverse, and acts on the hops' sum.
-  Dense carried;
+struct FirstHopArguments {
+  Product product;  ///< Its factors are Y and D. Without `out`, the second is D^-1.
+  Dense hop_terms;
   int positive;
   bool prefetches;
 };
@@ -146,107 +149,113 @@ TREFOIL_INLINE void prefetch(const Matrices& a, int matrix) {
 }
 
 template <int Quads>
-struct TripShape {
+struct FirstHopShape {
   static constexpr int columns_per_face = Quads < 4 ? 8 : 16;  // that the threads have at once
-  static constexpr int threads = sharing * columns_per_face * face_count;
+  static constexpr int threads = column_threads * columns_per_face * face_count;
   static constexpr int resident = 512 / threads;
   static constexpr int in_flight = 132 * resident;  // on an H100
-  using Hops = Held<Quads, Rows<Quads>::all / columns_per_face, columns_per_face>;
-  using Local = Held<Quads, 1, threads / sharing>;
+  using Links = MatrixColumns<Quads, VectorRows<Quads>::all / columns_per_face, columns_per_face>;
+  using Diagonal = MatrixColumns<Quads, 1, threads / column_threads>;
 };
 
+/// At the site y of this block, with s = sum_f Y_f(y) psi(y + f):
+///
+///   Schur complement   chi = D^-1 s
+///   whole operator     chi = psi(y),   out(y) = D psi(y) + s
+///   both               h_f(y) = gamma_5 Y_f(y)^dagger gamma_5 chi, for each face f
 template <int Quads>
-__global__ void TREFOIL_LAUNCH_BOUNDS(TripShape<Quads>::threads, TripShape<Quads>::resident)
-    arrive_and_depart(TREFOIL_KERNEL_ARGUMENT Trip trip) {
-  using Shape = TripShape<Quads>;
+__global__ void TREFOIL_LAUNCH_BOUNDS(FirstHopShape<Quads>::threads, FirstHopShape<Quads>::resident)
+    first_hop_kernel(TREFOIL_KERNEL_ARGUMENT FirstHopArguments arguments) {
+  using Shape = FirstHopShape<Quads>;
   constexpr int groups = Shape::threads / group_threads;
-  constexpr int all = Rows<Quads>::all;
+  constexpr int all = VectorRows<Quads>::all;
   __shared__ Number partials[groups][all];
-  __shared__ float4 leaving_words[all / 2];
-  __shared__ int4
-      parked[Quads][Shape::threads];  // The local term is asked for early, and there are no registers for it.
-  Number* const leaving = reinterpret_cast<Number*>(leaving_words);
-  const Factor& hops = trip.product.factors[0];
-  const Factor& local = trip.product.factors[1];
+  __shared__ float4 chi_words[all / 2];
+  // D is loaded early and waits here, since the links fill the registers.
+  __shared__ int4 diagonal_words[Quads][Shape::threads];
+  Number* const chi = reinterpret_cast<Number*>(chi_words);
+  const Factor& hops = arguments.product.factors[0];
+  const Factor& local = arguments.product.factors[1];
   const int matrix = static_cast<int>(blockIdx.x);
   const int thread = static_cast<int>(threadIdx.x);
   const int face = thread / (Shape::threads / face_count);
   const int length = hops.a.rows;
-  const float sign = thread < trip.positive ? 1 : -1;
+  const float gamma5 = thread < arguments.positive ? 1 : -1;
 
   const Number* const neighbour = input_of(hops, matrix, face);
-  typename Shape::Local site_term(local.a, matrix, 0);
-  typename Shape::Hops held(hops.a, matrix, face);
-  const bool inverts = trip.product.out.data == nullptr;
-  if (thread < all) leaving[thread] = inverts || thread >= length ? Number{} : numbers(local.in, matrix, 0)[thread];
+  typename Shape::Diagonal diagonal(local.a, matrix, 0);
+  typename Shape::Links links(hops.a, matrix, face);
+  const bool schur = arguments.product.out.data == nullptr;
+  if (thread < all) chi[thread] = schur || thread >= length ? Number{} : numbers(local.in, matrix, 0)[thread];
   TREFOIL_UNROLL
-  for (int k = 0; k < Quads; ++k) parked[k][thread] = site_term.entries[0][k].words[0];
-  Rows<Quads> sums;
-  held.multiply(sums, neighbour, length);
+  for (int k = 0; k < Quads; ++k) diagonal_words[k][thread] = diagonal.entries[0][k].words[0];
+  VectorRows<Quads> sums;
+  links.multiply(sums, neighbour, length);
   // Memory would idle while this block computes, so it fetches for the block that will take its place.
-  if (const int next = matrix + Shape::in_flight; trip.prefetches && next < hops.a.count) {
+  if (const int next = matrix + Shape::in_flight; arguments.prefetches && next < hops.a.count) {
     prefetch<Shape::threads>(hops.a, next);
     prefetch<Shape::threads>(local.a, next);
   }
-  const Cx<float> arrived = sums.total(partials, groups);
+  const Cx<float> hop_sum = sums.total(partials, groups);
 
-  if (inverts && thread < all) leaving[thread] = arrived;
+  if (schur && thread < all) chi[thread] = hop_sum;
   __syncthreads();
   TREFOIL_UNROLL
-  for (int k = 0; k < Quads; ++k) site_term.entries[0][k].words[0] = parked[k][thread];
+  for (int k = 0; k < Quads; ++k) diagonal.entries[0][k].words[0] = diagonal_words[k][thread];
   sums = {};
-  if (thread < sharing * all) site_term.multiply(sums, leaving, length);
-  const Cx<float> image = sums.total(partials, sharing * all / group_threads);
-  if (!inverts && thread < length) trip.product.store(matrix, 0, thread, arrived + image);
-  if (thread < all) leaving[thread] = sign * (inverts ? image : Cx<float>(leaving[thread]));
+  if (thread < column_threads * all) diagonal.multiply(sums, chi, length);
+  const Cx<float> local_term = sums.total(partials, column_threads * all / group_threads);
+  if (!schur && thread < length) arguments.product.store(matrix, 0, thread, hop_sum + local_term);
+  if (thread < all) chi[thread] = gamma5 * (schur ? local_term : Cx<float>(chi[thread]));
   __syncthreads();
-  held.multiply_adjoint(numbers(trip.carried, matrix, face), leaving, length, trip.positive);
+  links.multiply_adjoint(numbers(arguments.hop_terms, matrix, face), chi, length, arguments.positive);
 }
 
-constexpr int collecting_threads = 64;
+constexpr int second_hop_threads = 64;
 
+/// out(x) = D(x) psi(x) + weight sum_f h_-f(x + f), at the site x of this block.
 template <int Quads>
-__global__ void __launch_bounds__(collecting_threads)
-    collect_arrivals(TREFOIL_KERNEL_ARGUMENT Product product, TREFOIL_KERNEL_ARGUMENT RoundTrips::Arrivals arrivals) {
-  constexpr int groups = collecting_threads / group_threads;
-  __shared__ Number partials[groups][Rows<Quads>::all];
+__global__ void __launch_bounds__(second_hop_threads)
+    second_hop_kernel(TREFOIL_KERNEL_ARGUMENT Product product, TREFOIL_KERNEL_ARGUMENT FusedHops::SecondHop hop) {
+  constexpr int groups = second_hop_threads / group_threads;
+  __shared__ Number partials[groups][VectorRows<Quads>::all];
   const Factor& diagonal = product.factors[0];
   const int matrix = static_cast<int>(blockIdx.x);
   const int length = diagonal.a.rows;
   const int row = sdk::min(static_cast<int>(threadIdx.x), length - 1);
-  const Held<Quads, Quads, collecting_threads / sharing> held(diagonal.a, matrix, 0);
-  Cx<float> arrived{};
+  const MatrixColumns<Quads, Quads, second_hop_threads / column_threads> d(diagonal.a, matrix, 0);
+  Cx<float> hop_sum{};
   TREFOIL_UNROLL
   for (int face = 0; face < face_count; ++face) {
-    const int from = arrivals.table[face_count * std::size_t{1} * matrix + face];
-    const Number* values = from >= 0 ? numbers(arrivals.carried, from, face ^ 1) : numbers(arrivals.ghosts, ~from, 0);
-    arrived = arrived + Number(values[row]);
+    const int from = hop.table[face_count * std::size_t{1} * matrix + face];
+    const Number* values = from >= 0 ? numbers(hop.hop_terms, from, face ^ 1) : numbers(hop.ghosts, ~from, 0);
+    hop_sum = hop_sum + Number(values[row]);
   }
-  Rows<Quads> sums;
-  held.multiply(sums, numbers(diagonal.in, matrix, 0), length);
-  const Cx<float> result = sums.total(partials, groups) + arrivals.weight * arrived;
+  VectorRows<Quads> sums;
+  d.multiply(sums, numbers(diagonal.in, matrix, 0), length);
+  const Cx<float> result = sums.total(partials, groups) + hop.weight * hop_sum;
   if (static_cast<int>(threadIdx.x) < length) product.store(matrix, 0, row, result);
 }
 
-class GpuRoundTrips final : public RoundTrips {
+class GpuFusedHops final : public FusedHops {
  public:
   bool suits(const Matrices& hops, int sources) const override {
-    return sources == 1 && hops.half && hops.rows <= Rows<4>::all;
+    return sources == 1 && hops.half && hops.rows <= VectorRows<4>::all;
   }
 
-  void arrive_and_depart(const Backend& backend, const Visit& visit) const override {
-    const Product product(visit.out.value_or(Dense{}), visit.hops, visit.local, visit.step);
-    const Trip trip{product, visit.carried, visit.positive, !backend.portable_kernels};
-    launch_for(backend, visit.hops.a, [&]<int Quads>(int blocks, sdk::vendor::Stream stream) {
-      coarse_dslash::arrive_and_depart<Quads><<<blocks, TripShape<Quads>::threads, 0, stream>>>(trip);
+  void first_hop(const Backend& backend, const FirstHop& hop) const override {
+    const Product product(hop.out.value_or(Dense{}), hop.hops, hop.local, hop.step);
+    const FirstHopArguments arguments{product, hop.hop_terms, hop.positive, !backend.portable_kernels};
+    launch_for(backend, hop.hops.a, [&]<int Quads>(int blocks, sdk::vendor::Stream stream) {
+      first_hop_kernel<Quads><<<blocks, FirstHopShape<Quads>::threads, 0, stream>>>(arguments);
     });
   }
 
-  void collect(const Backend& backend, Dense out, const Factor& diagonal, const Arrivals& arrivals,
-               const std::optional<Step>& step) const override {
+  void second_hop(const Backend& backend, Dense out, const Factor& diagonal, const SecondHop& hop,
+                  const std::optional<Step>& step) const override {
     const Product product(out, diagonal, std::nullopt, step);
     launch_for(backend, diagonal.a, [&]<int Quads>(int blocks, sdk::vendor::Stream stream) {
-      collect_arrivals<Quads><<<blocks, collecting_threads, 0, stream>>>(product, arrivals);
+      second_hop_kernel<Quads><<<blocks, second_hop_threads, 0, stream>>>(product, hop);
     });
   }
 
@@ -255,9 +264,9 @@ class GpuRoundTrips final : public RoundTrips {
   template <class Launch>
   static void launch_for(const Backend& backend, const Matrices& a, const Launch& launch) {
     const auto stream = static_cast<sdk::vendor::Stream>(backend.native_queue());
-    if (a.rows <= Rows<2>::all) {
+    if (a.rows <= VectorRows<2>::all) {
       launch.template operator()<2>(a.count, stream);
-    } else if (a.rows <= Rows<3>::all) {
+    } else if (a.rows <= VectorRows<3>::all) {
       launch.template operator()<3>(a.count, stream);
     } else {
       launch.template operator()<4>(a.count, stream);
