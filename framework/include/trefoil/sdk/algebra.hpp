@@ -7,6 +7,7 @@
 
 namespace trefoil::sdk {
 
+/// A complex number for each lane. `Cx<R>{}` is zero; without the braces it is uninitialised.
 template <class R>
 struct Cx {
   R re, im;
@@ -72,6 +73,7 @@ TREFOIL_INLINE Cx<R> conj(const Cx<R>& a) {
   return {a.re, -a.im};
 }
 
+/// 1 / a, with no check for zero.
 template <class R>
 TREFOIL_INLINE Cx<R> inverse(const Cx<R>& a) {
   return reciprocal(a.re * a.re + a.im * a.im) * conj(a);
@@ -89,6 +91,7 @@ TREFOIL_INLINE Cx<R> broadcast(const Cx<T>& a) {
   return {broadcast<R>(a.re), broadcast<R>(a.im)};
 }
 
+/// To the real type T, with the same number of lanes.
 template <class T, class R>
 TREFOIL_INLINE Cx<Simd<T, width<R>>> convert(const Cx<R>& a) {
   return {convert<T>(a.re), convert<T>(a.im)};
@@ -167,6 +170,7 @@ TREFOIL_INLINE Vec<R, M + N> concatenate(const Vec<R, M>& a, const Vec<R, N>& b)
 template <int L>
 using Term = Cx<Simd<double, L>>;
 
+/// |x|^2 for each lane, in double, with a zero imaginary part.
 template <class R, int N>
 TREFOIL_INLINE Term<width<R>> norm2(const Vec<R, N>& x) {
   Term<width<R>> squares{};
@@ -178,7 +182,7 @@ TREFOIL_INLINE Term<width<R>> norm2(const Vec<R, N>& x) {
   return {squares.re + squares.im, Simd<double, width<R>>{}};
 }
 
-/// x^dagger y
+/// x^dagger y for each lane, in double. For two colour matrices that is tr (x^dagger y).
 template <class R, int N>
 TREFOIL_INLINE Term<width<R>> dot(const Vec<R, N>& x, const Vec<R, N>& y) {
   Term<width<R>> sum{};

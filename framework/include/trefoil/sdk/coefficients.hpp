@@ -6,6 +6,8 @@
 
 namespace trefoil::sdk {
 
+/// A Coefficient for the fields of one chunk. It copies the factors, and points to the numerator and the denominator,
+/// which the kernel reads when it runs.
 class Coefficients {
  public:
   Coefficients() = default;
@@ -19,6 +21,8 @@ class Coefficients {
     }
   }
 
+  /// factor numerator / (denominator + offset) in every lane, or zero if the divisor is zero. `field` counts within the
+  /// chunk.
   template <class R>
   TREFOIL_INLINE Cx<R> get(int field) const {
     Cx<double> value = factors_[field];

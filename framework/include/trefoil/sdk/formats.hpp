@@ -1,4 +1,7 @@
 // How N complex numbers of one site become words in memory.
+//
+// A format has the type `Real` that kernels compute in, the type `Word` that is stored, the count `words<N>`, and the
+// functions `encode` and `decode`. Kernels reach these through a View.
 #pragma once
 
 #include "trefoil/core/types.hpp"
@@ -6,6 +9,7 @@
 
 namespace trefoil::sdk {
 
+/// The numbers as they are: a real part, and then an imaginary one.
 template <class T>
 struct Floating {
   using Real = T;

@@ -40,7 +40,8 @@ struct Point {
   Int<L> position;
 };
 
-/// A Lattice as kernels see it.
+/// This rank's share of a Lattice, as kernels see it. Directions 0 to 3 are x, y, z, t, and x counts fastest. A Site
+/// indexes one part, while a Point's position counts the sites of both.
 struct Geometry {
   Geometry() = default;
   explicit Geometry(const Lattice& lattice)
@@ -56,6 +57,7 @@ struct Geometry {
     }
   }
 
+  /// The point at a local lexicographic position.
   template <int L>
   TREFOIL_INLINE Point<L> point_at(Int<L> position) const {
     Point<L> point;
@@ -70,6 +72,7 @@ struct Geometry {
     return point;
   }
 
+  /// The coordinates of sites of one part.
   template <int L>
   TREFOIL_INLINE Point<L> point(Scattered<L> place, int part) const {
     Point<L> point = point_at<L>(place.indices << part_shift);
@@ -86,11 +89,13 @@ struct Geometry {
     return point(Scattered<L>{min(site.index + lane_numbers<L>(), broadcast<Int<L>>(sites[part] - 1))}, part);
   }
 
+  /// The point's index within its own part, for `View::load`.
   template <int L>
   TREFOIL_INLINE Scattered<L> place(const Point<L>& point) const {
     return {point.position >> part_shift};
   }
 
+  /// The parity of the point's global coordinates, or 0 on a lattice of one part.
   TREFOIL_INLINE int part_of(const Point<1>& point) const {
     return (point.x[0] + point.x[1] + point.x[2] + point.x[3] + first_part) & part_shift;
   }
@@ -101,7 +106,8 @@ struct Geometry {
     return point.x[direction] == (step > 0 ? extent[direction] - 1 : 0);
   }
 
-  /// The next site, wrapping round within the local lattice.
+  /// One `step` of +1 or -1 on, wrapping round within the local lattice. Where the step `leaves` a lattice that is
+  /// split in this direction, the true neighbour is on another rank.
   template <int L>
   TREFOIL_INLINE Point<L> neighbour(Point<L> point, int direction, int step) const {
     const Mask<L> wraps = leaves(point, direction, step);
@@ -132,13 +138,13 @@ struct Geometry {
     return position;
   }
 
-  int part_shift = 0;
-  int first_part = 0;
-  int sites[2] = {};
-  int extent[4] = {};
-  int origin[4] = {};
-  int global[4] = {};
-  int stride[4] = {};
+  int part_shift = 0;  ///< 1 if the lattice has two parts, and otherwise 0.
+  int first_part = 0;  ///< That of the local origin.
+  int sites[2] = {};   ///< Local, by part.
+  int extent[4] = {};  ///< Local.
+  int origin[4] = {};  ///< The global coordinates of the first local site.
+  int global[4] = {};  ///< The extents of the whole lattice.
+  int stride[4] = {};  ///< The change of a position by one step.
   Divisor by_extent[4];
 };
 

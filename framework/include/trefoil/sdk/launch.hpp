@@ -11,6 +11,9 @@
 // else. A kernel that returns a Term<lanes> feeds a Sum. Two optional constants tune a launch:
 //   items_share_data  the items of a site read the same data, and should run together
 //   gpu_registers     the most registers that a thread should take
+//
+// A kernel holds views and numbers by value, and nothing that owns memory. Calls run in parallel, so none may read what
+// another call of the same launch writes. A kernel cannot throw.
 #pragma once
 
 #include "trefoil/field/backend.hpp"
@@ -23,6 +26,7 @@ namespace trefoil::sdk {
 template <int L>
 inline constexpr int packet_sites = on_gpu ? tile_sites<float> : L;
 
+/// The packets that cover so many sites. The last may end in padding.
 template <int L>
 constexpr int packets_of(int sites) {
   return (sites + packet_sites<L> - 1) / packet_sites<L>;
@@ -41,6 +45,7 @@ struct Partials {
   std::size_t item_stride = 0;
 };
 
+/// The kernel returns a Term.
 template <class Kernel>
 concept Summing = !std::is_void_v<std::invoke_result_t<const Kernel&, Site<Kernel::lanes>, int>>;
 
@@ -57,7 +62,9 @@ concept SharesData = Kernel::items_share_data;
 
 namespace trefoil::sdk {
 
-/// Queues kernel(site, item) for the sites of `range` and the items below `items`.
+/// Queues kernel(site, item) for the sites of `range` and the items below `items`. Launches on one backend run in
+/// order; a GPU returns at once, and a CPU when it is done. It does not communicate. Without `partials`, Terms are
+/// dropped.
 template <class Kernel>
 void for_each(const Backend& backend, Range range, int items, const Kernel& kernel, Partials partials = {}) {
   if (range.packets == nullptr) range.packet_count = packets_of<Kernel::lanes>(range.sites);
@@ -66,6 +73,8 @@ void for_each(const Backend& backend, Range range, int items, const Kernel& kern
 
 /// Sums over the launches that cover the parts of a space. Each packet's partial sum has its own slot, and the slots
 /// are added in a fixed order, so a result depends on neither the schedule, the thread count nor the batch.
+///
+/// L is the kernel's `lanes`. Slots are not cleared, so the launches have to cover every part, item and packet.
 template <int L>
 class Sum {
  public:
@@ -79,6 +88,7 @@ class Sum {
         packets_(first_part_packets_ + packets_of<L>(sites_per_part[1])),
         partials_(backend, results * items_per_result * packets_ * sizeof(Complex)) {}
 
+  /// For one launch on each part that the space covers.
   Sum(const Space& space, std::size_t results, int items_per_result)
       : Sum(space.backend, results, items_per_result,
             {space.first_part() == 0 ? space.lattice->sites_in(0) : 0,
@@ -90,7 +100,8 @@ class Sum {
             packets_};
   }
 
-  /// This rank's sums.
+  /// Queues the additions, and returns this rank's sums; `Scalars::sum_over` adds the other ranks. Call it once, after
+  /// all launches.
   Scalars finish() const {
     add_up(*backend_, reinterpret_cast<Cx<double>*>(results_.data()), results_.size(), partials_.as<Cx<double>>(),
            packets_ * items_per_result_);

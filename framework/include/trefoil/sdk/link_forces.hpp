@@ -60,8 +60,10 @@ struct BothParts {
   BothParts() = default;
   explicit BothParts(const Field& field) : parts{view<Double, N>(field, 0), view<Double, N>(field, 1)} {}
 
+  /// The field has to be the bordered one that the spot was found in.
   TREFOIL_STAGE Vec<LinkReal, N> load(Spot spot, int group) const { return parts[spot.part].load(spot.place(), group); }
 
+  /// field += x at a local site, for a field without a border.
   TREFOIL_INLINE void add(Site<link_lanes> site, int part, int group, const Vec<LinkReal, N>& x) const {
     parts[part].store(site, parts[part].template load<Reuse::once>(site, group) + x, group);
   }
@@ -78,10 +80,12 @@ class Surroundings {
         margin_(bordered.margin),
         part_change_((local_.first_part + bordered.field.lattice().part_of(margin_)) % 2) {}
 
+  /// The coordinates of a local site on the bordered lattice.
   TREFOIL_INLINE Point<link_lanes> point(Site<link_lanes> site, int part) const {
     return bordered_.embed(local_.point(site, part), margin_);
   }
 
+  /// `point` is the result of `point(site, part)`, with the same part.
   TREFOIL_INLINE Spot spot(const Point<link_lanes>& point, int part) const {
     return {point.position, part ^ part_change_};
   }

@@ -8,7 +8,8 @@
 
 namespace trefoil::sdk {
 
-/// A path may stray from its start by the depth of the border, in each direction.
+/// Walks on links in double. A path may stray from its start by the depth of the border, in each direction; nothing
+/// checks that. The links are periodic, without the fermions' boundary phases.
 class LinkPaths {
  public:
   static constexpr int lanes = lanes_for<Double>;
@@ -28,6 +29,7 @@ class LinkPaths {
         part_change_((local_.first_part + bordered.field.lattice().part_of(margin_)) % 2),
         links_{view<Double, 9>(bordered.field, 0), view<Double, 9>(bordered.field, 1)} {}
 
+  /// A path of no length, at a local site of this part.
   TREFOIL_INLINE Cursor start(Site<lanes> site, int part) const {
     return {bordered_.embed(local_.point(site, part), margin_), part ^ part_change_};
   }

@@ -26,6 +26,7 @@ struct SimdType<T, 1> {
   using type = T;
 };
 
+/// L lanes of T. L is a power of two, and is 1 on a GPU.
 template <class T, int L>
 using Simd = typename SimdType<T, L>::type;
 
@@ -53,12 +54,15 @@ struct ElementType<V> {
   using type = V;
 };
 
+/// The type of one lane.
 template <class V>
 using Element = typename ElementType<V>::type;
 
+/// The number of lanes.
 template <class V>
 inline constexpr int width = sizeof(V) / sizeof(Element<V>);  // NOLINT(bugprone-sizeof-expression): 1 for a scalar
 
+/// The same value in every lane.
 template <class V, Scalar T>
 TREFOIL_INLINE V broadcast(T value) {
   return static_cast<Element<V>>(value) - V{};
@@ -114,6 +118,7 @@ TREFOIL_INLINE unsigned mask_bits(M mask) {
   }
 }
 
+/// `any` and `all` look at the lanes of one call. On a GPU that is one site, and not a warp.
 template <class M>
 TREFOIL_INLINE bool any(M mask) {
   return mask_bits(mask) != 0;
@@ -128,7 +133,7 @@ TREFOIL_INLINE bool all(M mask) {
 template <class T>
 using IntegerLike = std::conditional_t<sizeof(T) == 8, std::int64_t, std::int32_t>;
 
-/// `mask ? a : b` for lanes of any size.
+/// `mask ? a : b` for lanes of any size. The mask comes from comparing Int values. Both a and b are evaluated.
 template <Lanes V>
 TREFOIL_INLINE V select(Mask<width<V>> mask, V a, V b) {
   if constexpr (Scalar<V>) {

@@ -12,6 +12,7 @@ namespace trefoil::sdk {
 template <class R>
 using Spinor = Vec<R, 12>;
 
+/// Two spins, with component 3 * spin + colour.
 template <class R>
 using HalfSpinor = Vec<R, 6>;
 

@@ -22,6 +22,7 @@ struct Ghosts {
   View<Format, N> values;
   std::array<int, face_count + 1> first_slots = {};
 
+  /// Whether there are ghosts in this direction. There are none in the interior's launch.
   constexpr bool has(int direction) const { return first_slots[2 * direction] != first_slots[2 * direction + 1]; }
 
   /// What has arrived for a point whose neighbour, one Step along Direction, is on another rank. For any other point
@@ -54,6 +55,7 @@ struct Ghosts {
   }
 };
 
+/// outgoing[slot] = carrier.carry<Direction, Step>(the site of that slot), for the slots of all faces.
 template <class Carrier, class Format, int N>
 struct PackFaces {
   static constexpr int lanes = lanes_for<Format>;
@@ -81,6 +83,9 @@ struct PackFaces {
 
 /// Calls `compute(range, ghosts)` for the sites of `part`: first for the interior, with empty ghosts and while the
 /// halos travel, and then for the boundary. `carrier` reads the sites of `from_part`.
+///
+/// `compute` launches the kernel on that range, and must not write what the carrier reads. Without halos it is called
+/// once. Collective.
 template <class Format, int N, class Carrier, class Compute>
 void sweep(StencilPlan& plan, int part, int from_part, int items, const Carrier& carrier, const Compute& compute) {
   using Slots = View<Format, N>;

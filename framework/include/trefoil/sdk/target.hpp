@@ -21,6 +21,8 @@
 #define TREFOIL_KEEP_LOOP _Pragma("GCC unroll 1")
 #endif
 
+// TREFOIL_INLINE marks a function that kernels call. In a GPU build, host code cannot call it.
+// TREFOIL_UNROLL unrolls the next loop, so that its indices become constants.
 // TREFOIL_STAGE marks a step of a large kernel. A GPU inlines it, to keep its values in registers. A CPU has too few
 // registers for that, and calls it, which keeps the kernel within the instruction cache.
 // TREFOIL_KEEP_LOOP keeps a loop with a large body from being unrolled.

@@ -10,11 +10,11 @@
 
 namespace trefoil::sdk {
 
-/// How data is reused, which decides what is prefetched and what leaves the caches first.
+/// How data is reused, which decides what is prefetched and what leaves the caches first. It never changes a result.
 enum class Reuse {
   often,  ///< Nearby sites read it too.
   later,  ///< It is read again, but only after the nearest caches have lost it.
-  once    ///< Like a link.
+  once    ///< This launch reads it once, like a link.
 };
 
 /// Arrays of tiles with `Words` words a site, `stride` words apart.

@@ -94,6 +94,7 @@ __device__ __forceinline__ void obscure(int4& words) {
 }
 #endif
 
+/// Throws std::runtime_error unless the status is success. `action` reads like "launching a kernel".
 inline void check(Status status, const char* action) {
   if (status != TREFOIL_VENDOR(Success)) {
     static_cast<void>(TREFOIL_VENDOR(GetLastError)());  // or the next launch would report it again

@@ -10,7 +10,8 @@
 
 namespace trefoil::sdk {
 
-/// Each site has `groups` groups of N complex numbers; a group is read and written whole.
+/// Each site has `groups` groups of N complex numbers; a group is read and written whole. A view owns nothing, and
+/// checks no bounds. Its `data` is in the backend's memory, so only kernels may load and store.
 template <class Format, int N>
 struct View {
   using Real = typename Format::Real;
@@ -21,11 +22,12 @@ struct View {
   Word* data = nullptr;
   int groups = 1;
 
+  /// The memory for so many sites, rounded up to whole tiles.
   static constexpr std::size_t bytes(int sites, int groups) {
     return (std::size_t{0} + sites + tile_sites<Word> - 1) / tile_sites<Word> * groups * tile_words * sizeof(Word);
   }
 
-  /// `place` is a Site or Scattered.
+  /// One group, decoded to `Real`. `place` is a Site or Scattered. The hint changes only the speed.
   template <Reuse Hint = Reuse::often, template <int> class Place, int L>
   TREFOIL_INLINE Vec<Simd<Real, L>, N> load(Place<L> place, int group = 0) const {
     Simd<Word, L> stored[words];
@@ -66,6 +68,7 @@ struct View {
   }
 #endif
 
+  /// Rounds x to the format, and writes all lanes of one group.
   template <int L>
   TREFOIL_INLINE void store(Site<L> site, const Vec<Simd<Real, L>, N>& x, int group = 0) const {
     Simd<Word, L> stored[words];
@@ -98,6 +101,7 @@ decltype(auto) with_layout(const Space& space, const Action& action) {
 }
 
 /// One part of a field. N is its group size; in double, any divisor of the padded count will do, such as 9 for links.
+/// Throws std::invalid_argument if the format or N does not fit the field.
 template <class Format, int N>
 View<Format, N> view(const Field& field, int part) {
   const Space& space = field.space();
@@ -118,6 +122,7 @@ struct Chunk {
   int count;
 };
 
+/// Calls `action(Chunk)` for consecutive runs of at most `batch_limit` fields.
 template <class Action>
 void for_each_chunk(std::size_t fields, const Action& action) {
   for (int first = 0; first < static_cast<int>(fields); first += batch_limit) {
@@ -125,7 +130,7 @@ void for_each_chunk(std::size_t fields, const Action& action) {
   }
 }
 
-/// One part of each field of a chunk.
+/// One part of each field of a chunk. Its index counts from the chunk's first field.
 template <class Format, int N>
 struct BatchView {
   BatchView() = default;
