@@ -8,21 +8,21 @@ trefoil_add_plugin(twisted_clover BACKENDS cpu cuda hip
   SCHEMAS ${nodes}/twisted_clover.json ${nodes}/twisted_clover_doublet.json)
 
 trefoil_add_plugin(gauge_kernels BACKENDS cpu cuda hip
-  KERNELS gauge/gauge_kernels.cpp gauge/dynamics_kernels.cpp
-  SERVICES gauge_kernels dynamics_kernels)
+  KERNELS gauge/gauge_kernels.cpp gauge/dynamics_kernels.cpp gauge/smearing_kernels.cpp
+  SERVICES gauge_kernels dynamics_kernels smearing_kernels)
 
 trefoil_add_plugin(host_arrays BACKENDS cpu cuda hip KERNELS host_arrays/host_arrays.cpp SERVICES host_arrays)
 
 trefoil_add_plugin(textbook BACKENDS reference
   SOURCES reference/coarse_kernels.cpp reference/forces.cpp reference/gauge_kernels.cpp reference/host_arrays.cpp
-          reference/link_update.cpp reference/twisted_clover.cpp
+          reference/link_update.cpp reference/smearing.cpp reference/twisted_clover.cpp
   SCHEMAS ${nodes}/twisted_clover.json ${nodes}/twisted_clover_doublet.json
-  SERVICES coarse_dslash dynamics_kernels gauge_kernels host_arrays
+  SERVICES coarse_dslash dynamics_kernels gauge_kernels host_arrays smearing_kernels
   LIBRARIES Eigen3::Eigen)
 
 trefoil_add_plugin(gauge
-  SOURCES gauge/gauge_start.cpp gauge/heatbath.cpp
-  SCHEMAS ${nodes}/gauge_start.json ${nodes}/heatbath.json)
+  SOURCES gauge/gauge_start.cpp gauge/heatbath.cpp gauge/stout.cpp
+  SCHEMAS ${nodes}/gauge_start.json ${nodes}/heatbath.json ${nodes}/stout.json)
 
 trefoil_add_plugin(krylov
   SOURCES krylov/bicgstab.cpp krylov/ca_gcr.cpp krylov/cg.cpp krylov/chebyshev.cpp krylov/chronological.cpp

@@ -19,6 +19,9 @@ trefoil_add_plugin(failing SOURCES plugins/fail_on_rank.cpp plugins/inject.cpp
   SCHEMAS plugins/fail_on_rank.json plugins/inject.json)
 trefoil_add_plugin(toys SOURCES plugins/planted_faults.cpp plugins/toy_stencils.cpp
   SCHEMAS plugins/broken_operator.json plugins/broken_term.json plugins/link_weight.json plugins/toy_stencil.json)
+trefoil_add_plugin(toy_nodes SOURCES plugins/toy_nodes.cpp plugins/toy_walls.cpp
+  SCHEMAS plugins/toy_gauge.json plugins/toy_gauge_without_force.json plugins/toy_solver.json
+          plugins/toy_source.json plugins/toy_walls.json)
 add_library(other_abi MODULE plugins/other_abi.cpp)
 set_target_properties(other_abi PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${TREFOIL_PLUGIN_DIRECTORY})
 target_link_libraries(other_abi PRIVATE trefoil)
@@ -54,7 +57,7 @@ endforeach()
 list(TRANSFORM TREFOIL_CPU_VARIANTS PREPEND cpu- OUTPUT_VARIABLE cpus)
 
 foreach(backend IN ITEMS reference ${cpus} ${gpus})
-  foreach(suite IN ITEMS archives c_api fields heatbath twisted_clover force_kernels forces
+  foreach(suite IN ITEMS archives c_api fields heatbath twisted_clover force_kernels forces stout
                          solvers solver_methods solver_stacks eigen tmlqcd tmlqcd_public)
     add_trefoil_test(${backend}.${suite}
       COMMAND trefoil_tests --test-suite=${suite} ENVIRONMENT TREFOIL_TEST_BACKEND=${backend})
@@ -100,10 +103,10 @@ if(TREFOIL_HAS_MPI AND MPIEXEC_EXECUTABLE)
     set_tests_properties(${backend}.grid.${grid} PROPERTIES PROCESSORS ${ranks})
   endfunction()
   foreach(backend IN ITEMS cpu ${gpus})
-    add_grid_test(${backend} 2,1,1,1 ranks,tmlqcd,split_in_x,solver_methods,solver_stacks,coarse,force_kernels,forces)
+    add_grid_test(${backend} 2,1,1,1 ranks,tmlqcd,split_in_x,solver_methods,solver_stacks,coarse,force_kernels,forces,stout)
     add_grid_test(${backend} 4,1,1,1 ranks,split_in_x,archives)
     foreach(grid IN ITEMS 1,2,1,1 1,1,2,1 1,1,1,2 1,2,1,2 2,1,2,1)
-      add_grid_test(${backend} ${grid} ranks,force_kernels,tmlqcd)
+      add_grid_test(${backend} ${grid} ranks,force_kernels,tmlqcd,stout)
     endforeach()
     add_grid_test(${backend} 1,1,3,1 ranks,coarse,force_kernels)
     add_grid_test(${backend} 2,2,2,2 multigrid_quick)  # A rank holds one coarse site, and none of the other parity.
@@ -125,6 +128,10 @@ foreach(script IN LISTS scripts)
 endforeach()
 
 add_trefoil_test(package COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/package/test_package.py --verbose
+  ENVIRONMENT TREFOIL_BUILD=${PROJECT_BINARY_DIR} TREFOIL_MPIRUN=${mpirun} ${mpi_environment})
+
+add_trefoil_test(package.extensions
+  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/package/test_extensions.py --verbose
   ENVIRONMENT TREFOIL_BUILD=${PROJECT_BINARY_DIR} TREFOIL_MPIRUN=${mpirun} ${mpi_environment})
 
 add_trefoil_test(python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/install-and-test $<TARGET_FILE:Python3::Interpreter> ${PROJECT_BINARY_DIR}

@@ -15,7 +15,7 @@ using HostContext = std::unique_ptr<trefoil_context, void (*)(trefoil_context*)>
 
 constexpr std::size_t host_sites = 4 * 2 * 6 * 4;
 
-HostContext host_context(Json host = Json::object()) {
+HostContext host_context(Json host = Json::object(), const Json& more_nodes = Json::object()) {
   const char* backend = std::getenv("TREFOIL_TEST_BACKEND");
   host.emplace("backend", backend != nullptr ? backend : "cpu");
   Json nodes = random_operator({4, 2, 6, 4}, {{"boundary", {0.3, 0, -1, 1}}});
@@ -25,6 +25,7 @@ HostContext host_context(Json host = Json::object()) {
     "cg": {"type": "cg"},
     "glue": {"type": "gauge_action", "beta": 6},
     "det": {"type": "determinant", "operator": "M", "solver": "cg"}})"));
+  nodes.merge_patch(more_nodes);
   trefoil_context* made = nullptr;
   const std::string job = Json{{"version", 1}, {"host", host}, {"nodes", nodes}}.dump();
   REQUIRE_MESSAGE(trefoil_create(job.c_str(), nullptr, &made) == TREFOIL_OK, std::string(trefoil_last_error()));
@@ -246,6 +247,45 @@ TEST_CASE("the Slater engine takes host and device arrays, and outlasts its cont
   succeeds(trefoil_slater_determinants(engine, determinant.data(), &determinant[1]));
   CHECK(relative_gap(determinant, {std::log(4.0), -1, 0}) < 1e-14);
   trefoil_slater_destroy(engine);
+}
+
+TEST_CASE("a host gets forces on its own links from nodes on smeared ones, and cannot set those") {
+  const HostContext context = host_context(Json::object(), Json::parse(R"({
+    "V": {"type": "stout", "gauge": "U", "rho": 0.1, "steps": 2},
+    "M": {"gauge": "V"},
+    "glue": {"gauge": "V"}})"));
+  Doubles links(host_sites * 72);
+  succeeds(trefoil_get_links(context.get(), "U", links.data()));
+  fails(trefoil_set_links(context.get(), "V", links.data()), "/nodes/V follows another gauge field");
+
+  // The actions are glue, |S x|^2 for a fixed x, and the trace-log. U_x(0) turns by exp(i w lambda_3).
+  succeeds(trefoil_set_number(context.get(), "/nodes/V/rho", 0.12));
+  const Doubles x = wavy(host_sites * 12);
+  const auto actions = [&](double w) {
+    Doubles moved = links;
+    auto* u = reinterpret_cast<Complex*>(moved.data());
+    for (int n = 0; n < 6; ++n) u[n] *= std::polar(1.0, n < 3 ? w : -w);
+    succeeds(trefoil_set_links(context.get(), "U", moved.data()));
+    Doubles values(3);
+    Doubles image(x.size());
+    succeeds(trefoil_action(context.get(), "glue", "U", values.data()));
+    succeeds(trefoil_apply(context.get(), "S", 0, 1, x.data(), image.data()));
+    for (const double part : image) values[1] += part * part;
+    succeeds(trefoil_trace_log(context.get(), "M", TREFOIL_EVEN, &values[2]));
+    return values;
+  };
+  std::vector<Doubles> momenta(3, Doubles(host_sites * 32));
+  const double minus = -1;
+  succeeds(trefoil_add_force(context.get(), "glue", "U", 1, momenta[0].data()));
+  succeeds(trefoil_add_solution_force(context.get(), "S", 0, 1, &minus, x.data(), momenta[1].data()));
+  succeeds(trefoil_add_trace_log_force(context.get(), "M", TREFOIL_EVEN, 1, momenta[2].data()));
+  constexpr double step = 1e-4;
+  const Doubles ahead = actions(step);
+  const Doubles behind = actions(-step);
+  for (int n = 0; n < 3; ++n) {
+    CHECK(std::abs(momenta[n][2]) > 1e-3);
+    CHECK(std::abs((ahead[n] - behind[n]) / (2 * step) - momenta[n][2]) < 1e-6);
+  }
 }
 
 TEST_SUITE_END();

@@ -14,7 +14,7 @@ class BenchForce final : public Task {
  public:
   explicit BenchForce(const Config& config)
       : context_(config.context()),
-        gauge_(config.node<GaugeField>("gauge")),
+        gauge_(modifiable_gauge(config, "gauge")),
         op_(config.node<Operator>("operator")),
         schur_(schur_complement(op_, {})),
         derivative_(ability<LinkDerivative>(*op_)),

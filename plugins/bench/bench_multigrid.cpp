@@ -12,7 +12,7 @@ class BenchMultigrid final : public Task {
  public:
   explicit BenchMultigrid(const Config& config)
       : context_(config.context()),
-        gauge_(config.node<GaugeField>("gauge")),
+        gauge_(modifiable_gauge(config, "gauge")),
         multigrid_(std::dynamic_pointer_cast<Adaptive>(config.node<Solver>("multigrid"))),
         solver_(config.node<Solver>("solver")->bind(config.node<Operator>("operator"))),
         propagator_(config),

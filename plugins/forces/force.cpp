@@ -58,7 +58,7 @@ class Force final : public Task {
  public:
   explicit Force(const Config& config)
       : config_(config),
-        gauge_(config.node<GaugeField>("gauge")),
+        gauge_(config.get<bool>("check") ? modifiable_gauge(config, "gauge") : config.node<GaugeField>("gauge")),
         term_(force_term(config, "term", *gauge_)),
         kernels_(config.context().service<DynamicsKernels>()),
         log_(config.context().log()) {

@@ -15,7 +15,7 @@ namespace {
 class Heatbath final : public Task {
  public:
   explicit Heatbath(const Config& config)
-      : gauge_(config.node<GaugeField>("gauge")),
+      : gauge_(modifiable_gauge(config, "gauge")),
         kernels_(config.context().service<GaugeKernels>()),
         log_(config.context().log()),
         beta_(config.get<double>("beta")),

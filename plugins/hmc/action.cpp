@@ -5,33 +5,23 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "distribution.hpp"
 #include "trefoil/core/context.hpp"
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/timing.hpp"
 #include "trefoil/field/blas.hpp"
+#include "trefoil/gauge/derived_gauge_field.hpp"
+#include "trefoil/linear/dirac_parameters.hpp"
 
 namespace trefoil::hmc {
 namespace {
 
-bool names_node(const Config& config, std::string_view key) { return config.has(key) && config.of(key).has("type"); }
-
-/// The node that states a term's operator: its approximation, or else the term itself.
-Config operator_user(const Config& term) { return names_node(term, "approximation") ? term.of("approximation") : term; }
-
-/// A node's keys in alphabetical order, with those of the nodes that it names, and without any that only say how to
-/// compute it.
-nlohmann::json physical_keys(const Config& config) {
-  constexpr std::array<std::string_view, 7> technical{"gauge",  "solver",  "force_tolerance", "action_tolerance",
-                                                      "lowest", "highest", "link_reals"};
-  nlohmann::json keys;
-  for (const auto& [key, value] : config.json().items()) {
-    if ((key == "operator" || key == "approximation") && names_node(config, key)) {
-      keys[key] = physical_keys(config.of(key));
-    } else if (std::ranges::count(technical, key) == 0) {
-      keys[key] = value.is_number() ? Json(value.get<double>()) : value;
-    }
-  }
-  return keys;
+/// A term's own definition leaves out its links. If they are derived, they are part of the action.
+Json definition_with_links(const Config& config, const std::string& key, const GaugeField& gauge) {
+  Json definition = definition_of(config, key);
+  const GaugeField* served = field_served(*config.node<ForceTerm>(key), gauge);
+  if (const auto* derived = dynamic_cast<const DerivedGaugeField*>(served)) definition["gauge"] = derived->definition();
+  return definition;
 }
 
 }  // namespace
@@ -43,12 +33,14 @@ Action::Action(const Config& config, std::shared_ptr<const GaugeField> gauge)
     for (int n = 0; config.has(text("levels/{}/terms/{}", level, n)); ++n) {
       const std::string key = text("levels/{}/terms/{}", level, n);
       const Json written = config.json()["levels"][level]["terms"][n];
-      const auto node = force_term(config, key, *gauge_);
+      const auto node = config.node<ForceTerm>(key);
       if (std::ranges::count(all, node.get()) > 0) {
         config.fail(key, "this term is listed twice; for two copies of it, define two nodes");
       }
       all.push_back(node.get());
-      terms_.push_back({written.is_string() ? written.get<std::string>() : key, config.of(key), node, level});
+      terms_.push_back({written.is_string() ? written.get<std::string>() : key, config.of(key),
+                        force_term(config, key, *gauge_), level, definition_with_links(config, key, *gauge_),
+                        underlying_parameters(config, key)});
     }
   }
   for (const ForceTerm* term : all) term->check_among(all);
@@ -56,17 +48,15 @@ Action::Action(const Config& config, std::shared_ptr<const GaugeField> gauge)
 }
 
 void Action::warn_of_unequal_operators() const {
-  for (const char* key : {"kappa", "csw"}) {
-    std::map<Json, std::string> places;  // by value
+  for (const auto& [key, parameter] : {std::pair{"kappa", &DiracParameters::kappa}, {"csw", &DiracParameters::csw}}) {
+    std::map<double, std::string> places;  // by value
     for (const Term& term : terms_) {
-      const Config user = operator_user(term.config);
-      if (!names_node(user, "operator")) continue;
-      if (const Config op = user.of("operator"); op.has(key)) places.emplace(op.json()[key], op.path(key));
+      if (const auto value = term.dirac.*parameter) places.emplace(*value, text("{}/{}", term.dirac.path, key));
     }
     if (places.size() < 2) continue;
     std::vector<std::string> values;
     values.reserve(places.size());
-    for (const auto& [value, place] : places) values.push_back(text("{} is {}", place, value.dump()));
+    for (const auto& [value, place] : places) values.push_back(text("{} is {}", place, Json(value).dump()));
     terms_.front().config.context().log().warn(
         text("the operators of one action differ in {}: {}; make them equal unless that is meant", key,
              join(values, " and ")));
@@ -142,7 +132,7 @@ Json Action::spectra() const {
 std::vector<std::string> Action::definition() const {
   std::vector<std::string> texts;
   texts.reserve(terms_.size());
-  for (const Term& term : terms_) texts.push_back(physical_keys(term.config).dump());
+  for (const Term& term : terms_) texts.push_back(nlohmann::json(term.definition).dump());
   std::ranges::sort(texts);
   return texts;
 }
@@ -150,13 +140,7 @@ std::vector<std::string> Action::definition() const {
 Json Action::splitting(int level) const {
   Json entries = Json::object();
   for (const Term& term : terms_) {
-    if (term.level != level) continue;
-    Json& entry = entries[term.name] = Json::object();
-    for (const Config& node : {term.config, operator_user(term.config)}) {
-      for (const char* key : {"rho", "rho_denominator", "poles", "interval", "degree"}) {
-        if (node.has(key)) entry[key] = node.json()[key];
-      }
-    }
+    if (term.level == level) entries[term.name] = share_of(term.definition);
   }
   return entries;
 }

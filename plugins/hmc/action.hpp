@@ -1,11 +1,13 @@
 // The terms of a task's `levels`, each with an account of what it did in a trajectory.
 #pragma once
 
+#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
 #include "trefoil/core/config.hpp"
 #include "trefoil/gauge/force_term.hpp"
+#include "trefoil/linear/dirac_parameters.hpp"
 #include "trefoil/service/dynamics.hpp"
 
 namespace trefoil::hmc {
@@ -28,7 +30,7 @@ class Action {
   Json account() const;
   Json spectra() const;
 
-  /// The keys that decide which distribution is sampled, one text per term, sorted.
+  /// The definitions that decide which distribution is sampled, one text per term. Keys and texts are sorted.
   std::vector<std::string> definition() const;
 
   /// The terms of one level by name, each with the keys that say which part of the action it takes.
@@ -50,8 +52,10 @@ class Action {
   struct Term {
     std::string name;
     Config config;
-    std::shared_ptr<ForceTerm> node;
+    std::shared_ptr<ForceTerm> node;  ///< As a function of the task's links.
     int level;
+    Json definition;
+    DiracParameters dirac;
     Account account = {};
   };
 

@@ -8,6 +8,7 @@
 #include "distribution.hpp"
 #include "first_rank.hpp"
 #include "trefoil/core/context.hpp"
+#include "trefoil/core/definition.hpp"
 #include "trefoil/core/format.hpp"
 #include "trefoil/file/atomic_file.hpp"
 #include "trefoil/file/file_lock.hpp"
@@ -54,8 +55,8 @@ ChainStore::ChainStore(const Config& config, std::shared_ptr<GaugeField> gauge, 
       keys_(std::move(keys)),
       numbered_(std::move(numbered)),
       failed_stem_(config.file("failed_field")) {
-  if (const Config start = config.of("gauge"); start.get<std::string>("type") == "gauge_file") {
-    start_file_ = start.file("path");
+  if (const auto* start = dynamic_cast<const ReadFromFile*>(gauge_.get())) {
+    start_file_ = config.of("gauge").file(start->file_key());
   }
   if (config.has("checkpoint")) {
     if (!config.has("history")) config.settle("history", config.get<std::string>("checkpoint") + ".jsonl");
@@ -94,7 +95,7 @@ std::shared_ptr<const void> ChainStore::reserve() {
 std::string ChainStore::new_chain() const {
   return on_first_rank(communicator(), [&] {
     nlohmann::json start = config_.of("gauge").json();
-    if (start_file_) start.erase("path");
+    if (start_file_) start.erase(dynamic_cast<const ReadFromFile&>(*gauge_).file_key());
     const std::string origin = text("{} {} {} {} ", config_.path(), keys_.first_trajectory, keys_.seed,
                                     Distribution(keys_.terms).description());
     const RandomStream hash(0, origin + start.dump() + (start_file_ ? sample_of(*start_file_) : ""));

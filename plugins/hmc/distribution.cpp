@@ -46,6 +46,12 @@ std::string words_of(const Json& value) {
   return text("{}({})", words_of(value.value("type", Json(""))), join(parts, ", "));
 }
 
+/// `links` is null for the chain's own.
+Json on_links(Json factor, const Json& links) {
+  if (!links.is_null()) factor["gauge"] = links;
+  return factor;
+}
+
 std::string type_of(const Json& node) { return words_of(node.value("type", Json())); }
 
 /// A phrase for each key in which two nodes, or the nodes within them, differ.
@@ -74,21 +80,26 @@ std::vector<std::string> changed_keys(const Json& before, const Json& now) {
 }  // namespace
 
 Distribution::Distribution(const std::vector<std::string>& terms) try {
-  double beta = 0;
-  double beta_c1 = 0;
+  struct Couplings {
+    double beta = 0;
+    double beta_c1 = 0;
+  };
+  std::map<std::string, Couplings> loops;  // by the definition of their links
   for (const std::string& source : terms) {
     const Json term = normal_form(parse_json(source));
     const std::string type = term.at("type");
+    const Json links = term.value("gauge", Json());
     const auto determinant = [&](const char* shift) {
-      return Json{{"type", "determinant"}, {"operator", term.at("operator")}, {"rho", term.at(shift)}};
+      return on_links({{"type", "determinant"}, {"operator", term.at("operator")}, {"rho", term.at(shift)}}, links);
     };
     const auto rational = [&](bool exact) {
-      Json factor{{"type", "rational"}, {"operator", term.at("approximation").at("operator")}};
+      Json factor = on_links({{"type", "rational"}, {"operator", term.at("approximation").at("operator")}}, links);
       if (exact) return factor;
       for (const char* key : {"interval", "degree"}) factor[key] = term.at("approximation").at(key);
       return factor;
     };
     if (type == "gauge_action") {
+      auto& [beta, beta_c1] = loops[links.dump()];
       beta += term.at("beta").get<double>();
       beta_c1 += term.at("beta").get<double>() * term.at("c1").get<double>();
     } else if (type == "determinant" || type == "determinant_ratio") {
@@ -103,9 +114,12 @@ Distribution::Distribution(const std::vector<std::string>& terms) try {
       multiply(term, 1);
     }
   }
-  if (beta == 0 && beta_c1 == 0) return;
-  multiply({{"type", "gauge_action"}, {"beta", rounded(beta)}, {"c1", rounded(beta == 0 ? beta_c1 : beta_c1 / beta)}},
-           1);
+  for (const auto& [links, couplings] : loops) {
+    const auto [beta, beta_c1] = couplings;
+    if (beta == 0 && beta_c1 == 0) continue;
+    const double c1 = rounded(beta == 0 ? beta_c1 : beta_c1 / beta);
+    multiply(on_links({{"type", "gauge_action"}, {"beta", rounded(beta)}, {"c1", c1}}, Json::parse(links)), 1);
+  }
 } catch (const Json::exception& error) {
   throw InputError("a term of the action is unreadable: " + json_reason(error));
 }
@@ -159,7 +173,8 @@ std::vector<std::string> Distribution::changes_since(const Distribution& earlier
       say(text("the job lacks a {} term", type_of(lost)));
       continue;
     }
-    if (type_of(lost) == "determinant" && lost.at("operator") == nearest->at("operator")) {
+    if (type_of(lost) == "determinant" && lost.at("operator") == nearest->at("operator") &&
+        lost.value("gauge", Json()) == nearest->value("gauge", Json())) {
       say(text("its Hasenbusch terms left {} uncancelled, and now leave {}", earlier.uncancelled_shifts(),
                uncancelled_shifts()));
     } else {
@@ -169,6 +184,16 @@ std::vector<std::string> Distribution::changes_since(const Distribution& earlier
   }
   for (const Json& factor : gained) say(text("the job adds a {} term", type_of(factor)));
   return phrases;
+}
+
+Json share_of(const Json& definition) {
+  Json share = Json::object();
+  for (const Json& part : {definition, definition.value("approximation", Json())}) {
+    for (const char* key : {"rho", "rho_denominator", "poles", "interval", "degree"}) {
+      if (part.contains(key)) share[key] = part[key];
+    }
+  }
+  return share;
 }
 
 }  // namespace trefoil::hmc

@@ -4,6 +4,9 @@
 //   determinants and ratios     a rho cancels an equal rho_denominator of the same operator
 //   rational terms              count once, however their poles are split; with a correction, the interval and the
 //                               degree drop out
+//
+// Terms combine only if they act on the same links. This reads the definitions that the terms state and that
+// checkpoints store, and never a job. A definition of any other type is a factor of its own.
 #pragma once
 
 #include <map>
@@ -35,5 +38,8 @@ class Distribution {
 
   std::map<std::string, int> powers_;  ///< Of each factor of the weight, by its JSON. None is 0.
 };
+
+/// The entries of a term's definition that say which part of the action it takes, such as its shifts or its poles.
+Json share_of(const Json& definition);
 
 }  // namespace trefoil::hmc

@@ -39,7 +39,7 @@ class Hmc final : public Task, public Exclusive {
   explicit Hmc(const Config& config)
       : config_(config),
         context_(config.context()),
-        gauge_(config.node<GaugeField>("gauge")),
+        gauge_(modifiable_gauge(config, "gauge")),
         gauge_kernels_(context_.service<GaugeKernels>()),
         kernels_(context_.service<DynamicsKernels>()),
         action_(config, gauge_),

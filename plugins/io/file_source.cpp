@@ -1,6 +1,6 @@
 // Sources from a file. They are verified before the first task, and read again when they are solved for.
 #include "fermion_file.hpp"
-#include "source.hpp"
+#include "trefoil/measure/source.hpp"
 
 namespace trefoil::io {
 namespace {
@@ -29,7 +29,7 @@ class FileSource final : public Source {
     return reader_.count();
   }
 
-  void generate(int number, const Space& space, const VisitSites& use) const override {
+  void generate(int number, const Space& space, const Visit& use) const override {
     reader_.read(number, *space.lattice, use);
   }
 

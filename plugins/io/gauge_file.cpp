@@ -1,11 +1,12 @@
 // A gauge field from a file.
 #include "gauge_reader.hpp"
 #include "trefoil/core/context.hpp"
+#include "trefoil/core/definition.hpp"
 
 namespace trefoil::io {
 namespace {
 
-class GaugeFile final : public GaugeField {
+class GaugeFile final : public GaugeField, public ReadFromFile {
  public:
   explicit GaugeFile(const Config& config) : GaugeFile(config.context(), GaugeReader(config)) {}
 
@@ -14,6 +15,7 @@ class GaugeFile final : public GaugeField {
     log_.note("read " + reader_.summary());
   }
 
+  std::string file_key() const override { return "path"; }
   void check_inputs() override { reader_.check(); }
   void describe(Json& report) const override {
     GaugeField::describe(report);

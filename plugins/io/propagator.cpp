@@ -2,11 +2,11 @@
 #include <nlohmann/json.hpp>
 
 #include "propagator_convention.hpp"
-#include "source.hpp"
 #include "trefoil/core/context.hpp"
 #include "trefoil/core/format.hpp"
 #include "trefoil/field/blas.hpp"
 #include "trefoil/field/field_access.hpp"
+#include "trefoil/measure/source.hpp"
 #include "trefoil/measure/source_loop.hpp"
 
 namespace trefoil::io {

@@ -6,7 +6,7 @@
 #include "trefoil/core/context.hpp"
 #include "trefoil/field/halo.hpp"
 #include "trefoil/file/chain_files.hpp"
-#include "trefoil/gauge/gauge_field.hpp"
+#include "trefoil/gauge/derived_gauge_field.hpp"
 
 namespace trefoil::io {
 namespace {
@@ -24,8 +24,11 @@ class SaveGauge final : public WritingTask, public LabelledOutput {
   std::size_t workspace() const override { return border_bytes(gauge_->links().space(), 1); }
 
   void set_label(const GaugeField& gauge, const ChainLabel& label) override {
-    if (&gauge != gauge_.get()) return;
+    if (!follows(*gauge_, gauge)) return;
     provenance_ = {label.trajectory, label.chain, label.action};
+    if (const auto* derived = dynamic_cast<const DerivedGaugeField*>(gauge_.get())) {
+      provenance_.action += "; these links are derived by " + derived->definition().dump();
+    }
     labelled_version_ = gauge.version();
   }
 

@@ -1,31 +1,15 @@
 // The sources that are a formula of the global site, and so the same on every backend and process grid.
-#include <algorithm>
 #include <numbers>
 
-#include "source.hpp"
 #include "trefoil/core/config.hpp"
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/plugin.hpp"
 #include "trefoil/field/philox.hpp"
 #include "trefoil/measure/noise_seed.hpp"
+#include "trefoil/measure/source.hpp"
 
 namespace trefoil::io {
 namespace {
-
-/// Calls `set(global site, its components)` for each local site. The components start as zero.
-template <class Set>
-void generate_by_site(const Space& space, const VisitSites& use, const Set& set) {
-  const Lattice& lattice = *space.lattice;
-  const std::int64_t plane = std::int64_t{lattice.local()[0]} * lattice.local()[1];
-  std::vector<Complex> values(plane * space.components);
-  for (std::int64_t first = 0; first < space.local_sites(); first += plane) {
-    std::ranges::fill(values, 0);
-    for (std::int64_t n = 0; n < plane; ++n) {
-      set(global_site(lattice, first + n), std::span(values).subspan(n * space.components, space.components));
-    }
-    use(values, first);
-  }
-}
 
 void require_inside(const Space& space, int direction, int coordinate, const std::string& path) {
   const Coordinate& extents = space.lattice->global();
@@ -35,7 +19,7 @@ void require_inside(const Space& space, int direction, int coordinate, const std
   }
 }
 
-class PointSource final : public Source {
+class PointSource final : public SiteSource {
  public:
   explicit PointSource(const Config& config) : site_(config.get<Coordinate>("site")), path_(config.path("site")) {}
 
@@ -44,8 +28,8 @@ class PointSource final : public Source {
     return space.components;
   }
 
-  void generate(int number, const Space& space, const VisitSites& use) const override {
-    generate_by_site(space, use, [&](const Coordinate& x, std::span<Complex> b) { b[number] = x == site_ ? 1 : 0; });
+  Formula formula(int number, const Space& /*space*/) const override {
+    return [this, number](const Coordinate& x, std::span<Complex> b) { b[number] = x == site_ ? 1 : 0; };
   }
 
  private:
@@ -53,7 +37,7 @@ class PointSource final : public Source {
   std::string path_;
 };
 
-class WallSource final : public Source {
+class WallSource final : public SiteSource {
  public:
   explicit WallSource(const Config& config) : time_(config.get<int>("time")), path_(config.path("time")) {}
 
@@ -62,9 +46,9 @@ class WallSource final : public Source {
     return space.components;
   }
 
-  void generate(int number, const Space& space, const VisitSites& use) const override {
-    generate_by_site(
-        space, use, [&](const Coordinate& x, std::span<Complex> b) { b[number] = x[time_direction] == time_ ? 1 : 0; });
+  Formula formula(int number, const Space& /*space*/) const override {
+    return
+        [this, number](const Coordinate& x, std::span<Complex> b) { b[number] = x[time_direction] == time_ ? 1 : 0; };
   }
 
  private:
@@ -72,7 +56,7 @@ class WallSource final : public Source {
   std::string path_;
 };
 
-class Z2Source final : public Source {
+class Z2Source final : public SiteSource {
  public:
   explicit Z2Source(const Config& config)
       : count_(config.get<int>("count")), seed_(config), time_(config.find<int>("time")), path_(config.path("time")) {}
@@ -84,16 +68,16 @@ class Z2Source final : public Source {
 
   bool repeats_noise() const override { return !seed_.follows_links(); }
 
-  void generate(int number, const Space& space, const VisitSites& use) const override {
+  Formula formula(int number, const Space& space) const override {
     const RandomStream stream(seed_.value(), "z2 source", number);
     const auto sign = [](double uniform) { return (uniform > 0.5 ? 1 : -1) / std::numbers::sqrt2; };
-    generate_by_site(space, use, [&](const Coordinate& x, std::span<Complex> b) {
+    return [this, stream, sign, &space](const Coordinate& x, std::span<Complex> b) {
       if (time_ && x[time_direction] != *time_) return;
       for (std::size_t i = 0; i < b.size(); ++i) {
         const std::array<double, 2> u = uniform_pair(stream, lexicographic(x, space.lattice->global()), i);
         b[i] = {sign(u[0]), sign(u[1])};
       }
-    });
+    };
   }
 
  private:

@@ -1,14 +1,20 @@
 // M^dagger M as a node.
 #include "trefoil/core/config.hpp"
 #include "trefoil/core/plugin.hpp"
+#include "trefoil/linear/dirac_parameters.hpp"
 #include "trefoil/linear/normal_operator.hpp"
 
 namespace trefoil::krylov {
 namespace {
 
-class Normal final : public NormalOperator {
+class Normal final : public NormalOperator, public Parametrised {
  public:
-  explicit Normal(const Config& config) : NormalOperator(config.node<Operator>("operator")) {}
+  explicit Normal(const Config& config) : NormalOperator(config.node<Operator>("operator")), config_(config) {}
+
+  DiracParameters dirac_parameters() const override { return underlying_parameters(config_, "operator"); }
+
+ private:
+  Config config_;
 };
 
 TREFOIL_NODE("normal", Normal);

@@ -1,6 +1,7 @@
 // An operator's Schur complement as a node of its own.
 #include "schur_form.hpp"
 #include "trefoil/core/plugin.hpp"
+#include "trefoil/linear/dirac_parameters.hpp"
 #include "trefoil/linear/wrapped_operator.hpp"
 
 namespace trefoil::krylov {
@@ -17,19 +18,21 @@ OperatorPtr whole_with_rho(const Config& config) {
   return whole;
 }
 
-class SchurNode final : public WrappedOperator, public ComplementOf {
+class SchurNode final : public WrappedOperator, public ComplementOf, public Parametrised {
  public:
-  explicit SchurNode(const Config& config) : SchurNode(whole_with_rho(config), schur_form(config)) {}
+  explicit SchurNode(const Config& config) : SchurNode(config, whole_with_rho(config), schur_form(config)) {}
 
   OperatorPtr whole() const override { return whole_; }
   SchurForm form() const override { return form_; }
+  DiracParameters dirac_parameters() const override { return underlying_parameters(config_, "operator"); }
 
  private:
-  SchurNode(OperatorPtr whole, SchurForm form)
-      : WrappedOperator(schur_complement(whole, form)), whole_(std::move(whole)), form_(form) {}
+  SchurNode(const Config& config, OperatorPtr whole, SchurForm form)
+      : WrappedOperator(schur_complement(whole, form)), config_(config), whole_(std::move(whole)), form_(form) {}
 
   OperatorPtr wrap(OperatorPtr copy) const override { return copy; }
 
+  Config config_;
   OperatorPtr whole_;
   SchurForm form_;
 };

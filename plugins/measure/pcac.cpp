@@ -11,6 +11,7 @@
 #include "trefoil/core/task.hpp"
 #include "trefoil/field/blas.hpp"
 #include "trefoil/field/field_access.hpp"
+#include "trefoil/field/gamma.hpp"
 #include "trefoil/field/philox.hpp"
 #include "trefoil/measure/measurement.hpp"
 #include "trefoil/measure/noise_seed.hpp"
@@ -79,7 +80,7 @@ class Pcac final : public Task, public PerTrajectory {
     };
     const auto add = [&](int source, const Field& psi) {
       const Field turned(psi.space());
-      kernels_->multiply_spin(turned, {{2, 1}, {3, 1}, {0, 1}, {1, 1}}, psi);  // -gamma_t
+      kernels_->multiply_spin(turned, -gamma(time_direction), psi);
       for (const auto& [sum, partner] : {std::pair{&pp, psi}, {&a0p, turned}}) {
         const std::vector<Complex> slices = dot_by_time(psi, partner);
         for (int t = 0; t < slices_; ++t) (*sum)[t] += weight * slices[(times[source] + t) % slices_].real();

@@ -14,6 +14,15 @@ namespace trefoil::multigrid {
 /// What the archive of a setup calls itself.
 inline constexpr const char* setup_kind = "multigrid setup";
 
+/// The ability of a multigrid node to name the operator that its setup runs on.
+class SetUpFor {
+ public:
+  virtual OperatorPtr setup_operator() const = 0;
+
+ protected:
+  ~SetUpFor() = default;
+};
+
 class Hierarchy {
  public:
   /// The work that is due before the next use.

@@ -87,7 +87,7 @@ class Preconditioner final : public Stage {
   std::optional<Origin> prepared_;
 };
 
-class Multigrid final : public Solver, public Adaptive {
+class Multigrid final : public Solver, public Adaptive, public SetUpFor {
  public:
   explicit Multigrid(const Config& config) : config_(config), op_(System(config.node<Operator>("operator")).whole) {
     if (ability<Stencil>(*op_) == nullptr) {
@@ -126,6 +126,8 @@ class Multigrid final : public Solver, public Adaptive {
   Snapshot snapshot() const override { return hierarchy_->snapshot(); }
   void resume(const Json& state) override { hierarchy_->resume(state); }
   std::size_t workspace() const override { return hierarchy_->workspace(); }
+
+  OperatorPtr setup_operator() const override { return op_; }
 
   void describe(Json& report) const override {
     Solver::describe(report);

@@ -27,15 +27,16 @@ class SaveSetup final : public Task {
       : context_(config.context()),
         multigrid_(std::dynamic_pointer_cast<Adaptive>(config.node<Solver>("multigrid"))),
         path_(config.output_file("path")) {
+    const auto* owner = dynamic_cast<const SetUpFor*>(multigrid_.get());
     if (!multigrid_) config.fail("multigrid", "this solver has no setup; name a node of type multigrid");
-    op_ = config.of("multigrid").node<Operator>("operator");
+    if (owner != nullptr) op_ = owner->setup_operator();
     fail_together(context_.communicator(), [&] {
       if (context_.communicator().rank() == 0) require_writable(path_);
     });
   }
 
   void run(Json& report) override {
-    require_finite(*op_);
+    if (op_) require_finite(*op_);
     multigrid_->prepare();
     context_.service<Archives>()->write(path_, setup_kind, multigrid_->snapshot());
     report["path"] = path_;

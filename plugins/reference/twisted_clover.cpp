@@ -13,10 +13,12 @@
 
 #include "forces.hpp"
 #include "trefoil/core/config.hpp"
+#include "trefoil/core/definition.hpp"
 #include "trefoil/core/plugin.hpp"
 #include "trefoil/field/blas.hpp"
 #include "trefoil/gauge/gauge_field.hpp"
 #include "trefoil/gauge/link_derivative.hpp"
+#include "trefoil/linear/dirac_parameters.hpp"
 #include "trefoil/linear/stencil_operator.hpp"
 
 namespace trefoil::reference {
@@ -388,12 +390,25 @@ class TextbookTwistedClover : public Operator,
   Precision precision_ = Precision::double_;
 };
 
-class TextbookDoublet final : public TextbookTwistedClover {
+/// The operator as a job names it.
+class TextbookNode : public TextbookTwistedClover, public Defined, public Parametrised {
  public:
-  explicit TextbookDoublet(const Config& config) : TextbookTwistedClover(config, 2) {}
+  explicit TextbookNode(const Config& config, int flavours = 1)
+      : TextbookTwistedClover(config, flavours), config_(config) {}
+
+  Json definition() const override { return defining_keys(config_, {"link_reals"}); }
+  DiracParameters dirac_parameters() const override { return stated_parameters(config_); }
+
+ private:
+  Config config_;
 };
 
-TREFOIL_NODE("twisted_clover", TextbookTwistedClover);
+class TextbookDoublet final : public TextbookNode {
+ public:
+  explicit TextbookDoublet(const Config& config) : TextbookNode(config, 2) {}
+};
+
+TREFOIL_NODE("twisted_clover", TextbookNode);
 TREFOIL_NODE("twisted_clover_doublet", TextbookDoublet);
 
 }  // namespace

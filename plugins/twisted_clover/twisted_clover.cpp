@@ -1,10 +1,14 @@
 // The twisted-clover operator, its doublet, and their even-odd forms, each spelled as passes of one kernel.
+#include <nlohmann/json.hpp>
+
 #include "derivative.hpp"
 #include "trefoil/core/config.hpp"
+#include "trefoil/core/definition.hpp"
 #include "trefoil/core/plugin.hpp"
 #include "trefoil/field/boundary.hpp"
 #include "trefoil/field/stencil_plan.hpp"
 #include "trefoil/gauge/gauge_field.hpp"
+#include "trefoil/linear/dirac_parameters.hpp"
 #include "trefoil/linear/operator.hpp"
 #include "trefoil/linear/stencil_operator.hpp"
 
@@ -294,12 +298,25 @@ class TwistedClover : public Operator,
 
 OperatorPtr Schur::whole() const { return std::make_shared<TwistedClover>(matrix_); }
 
-class Doublet final : public TwistedClover {
+/// The operator as a job names it.
+class TwistedCloverNode : public TwistedClover, public Defined, public Parametrised {
  public:
-  explicit Doublet(const Config& config) : TwistedClover(config, 2) {}
+  explicit TwistedCloverNode(const Config& config, int flavours = 1)
+      : TwistedClover(config, flavours), config_(config) {}
+
+  Json definition() const override { return defining_keys(config_, {"link_reals"}); }
+  DiracParameters dirac_parameters() const override { return stated_parameters(config_); }
+
+ private:
+  Config config_;
 };
 
-TREFOIL_NODE("twisted_clover", TwistedClover);
+class Doublet final : public TwistedCloverNode {
+ public:
+  explicit Doublet(const Config& config) : TwistedCloverNode(config, 2) {}
+};
+
+TREFOIL_NODE("twisted_clover", TwistedCloverNode);
 TREFOIL_NODE("twisted_clover_doublet", Doublet);
 
 }  // namespace

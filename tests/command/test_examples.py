@@ -48,7 +48,9 @@ class Examples(CommandTest):
         self.assert_close(fast["tasks"][0]["correlator"], plain["tasks"][0]["correlator"], 1e-7)
 
     def test_no_subfolder_is_left_out(self) -> None:
-        self.assertEqual({path.name for path in EXAMPLES.iterdir() if path.is_dir()}, {"host", "staggered"})
+        self.assertEqual(
+            {path.name for path in EXAMPLES.iterdir() if path.is_dir()}, {"extensions", "host", "staggered"}
+        )
 
 
 if __name__ == "__main__":

@@ -101,8 +101,8 @@ class Package(unittest.TestCase):
             self.assertIn(phrase, self.shell(f"trefoil new-plugin {name}", prefix, status=2))
 
     def test_the_tutorial_quotes_its_examples(self):
-        sources = "".join(path.read_text() for path in (ROOT / "docs" / "examples" / "staggered").glob("*.cpp"))
-        self.assertEqual(len(snippets("cpp")), 3)
+        sources = "".join(path.read_text() for path in (ROOT / "docs" / "examples").glob("*/*.cpp"))
+        self.assertEqual(len(snippets("cpp")), 7)
         for snippet in snippets("cpp"):
             self.assertIn(snippet, sources)
 

@@ -42,8 +42,8 @@ class Arguments {
         .add_flag("--markdown", options_.markdown, "Print a reference page in its place");
     add("new-plugin", "Write a project with a small working operator", new_plugin_command, "NAME",
         "Of the folder and the type");
-    add_job_options(add("verify", "Try the identities that a job's operators and force terms must obey", verify_command,
-                        "JOB", "The job file"));
+    add_job_options(
+        add("verify", "Try the identities that the nodes of a job must obey", verify_command, "JOB", "The job file"));
 
     CLI::App& bench = add("bench", "Time a kernel or a solver", bench_command, "NAME",
                           "operator, cg, coarse, multigrid, force, slater or all");

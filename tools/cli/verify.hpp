@@ -5,8 +5,11 @@
 #include <vector>
 
 #include "trefoil/core/graph.hpp"
+#include "trefoil/gauge/derived_gauge_field.hpp"
 #include "trefoil/gauge/force_term.hpp"
 #include "trefoil/linear/operator.hpp"
+#include "trefoil/linear/solver.hpp"
+#include "trefoil/measure/source.hpp"
 
 namespace trefoil::cli {
 
@@ -21,17 +24,27 @@ struct Finding {
 using Findings = std::vector<Finding>;
 using Gauges = std::vector<std::shared_ptr<GaugeField>>;
 
+/// Adds a finding, or keeps the worse deviation if its claim is known. NaN is the worst of all.
+void note(Findings& findings, const Finding& finding);
+
 /// What two ways of computing the same thing in double may differ by.
 inline constexpr double rounding_limit = 1e-12;
 /// The same for results that may rest on solves to 1e-10.
 inline constexpr double solver_limit = 1e-6;
 
-/// All that an operator's abilities promise. `gauges` are the job's, and are left as they were.
+/// All that an operator's abilities promise. `gauges` are the job's that can be modified, and are left as they were.
 Findings verify_operator(const OperatorPtr& op, const Gauges& gauges);
 Findings verify_force_term(ForceTerm& term, GaugeField& gauge, Context& context);
+Findings verify_derived_gauge(const DerivedGaugeField& gauge, GaugeField& root, Context& context);
+Findings verify_source(const Source& source, const Space& space);
+
+/// On each of the operators that it binds to, until it solves one. Empty if it binds to none.
+Findings verify_solver(const Solver& solver, const std::vector<OperatorPtr>& operators, Graph& graph);
 
 /// Results that have to be the same on every backend, and with halos.
 std::vector<Field> results_of(const Operator& op);
+std::vector<Field> results_of(const DerivedGaugeField& gauge);
+std::vector<Field> results_of(const Source& source, const Space& space);
 Field force_of(ForceTerm& term, const GaugeField& gauge);
 
 Field noise(const Space& space, int seed);
@@ -45,7 +58,13 @@ Field modulated(const Field& field, const Coordinate& shift = {});
 /// Multiplies each triple of components by one fixed random SU(3) field g.
 Field gauge_rotated(const Field& field);
 
-/// While it lives, the links are g(x) U_d(x) g(x + d)^dagger.
+/// g(x) U_d(x) g(x + d)^dagger, with the same g.
+Field rotated_links(const Field& links);
+
+/// The force of the action Re tr (K^dagger U).
+Field force_of_overlap(const Field& k, const Field& links);
+
+/// While it lives, the links are `rotated_links`.
 class RotatedLinks {
  public:
   explicit RotatedLinks(GaugeField& gauge);

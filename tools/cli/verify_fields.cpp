@@ -93,19 +93,42 @@ Field gauge_rotated(const Field& field) {
   });
 }
 
-RotatedLinks::RotatedLinks(GaugeField& gauge) : gauge_(gauge), original_(gauge.links().space()) {
+Field rotated_links(const Field& links) {
+  const Lattice& lattice = links.lattice();
+  return changed(links, [&](const Coordinate& x, std::span<Complex> u) {
+    const Rotation here = rotation_at(lattice, x);
+    for (int d = 0; d < dimensions; ++d) {
+      Coordinate next = x;
+      ++next[d];
+      const Rotation there = rotation_at(lattice, next);
+      for (int column = 0; column < 3; ++column) rotate(here, &u[9 * d + column], 3, false);
+      for (int row = 0; row < 3; ++row) rotate(there, &u[9 * d + 3 * row], 1, true);
+    }
+  });
+}
+
+/// It is the traceless part of i (g - g^dagger), with g = U K^dagger.
+Field force_of_overlap(const Field& k, const Field& links) {
+  const std::vector<Complex> u = download(links);
+  std::vector<Complex> values = download(k);
+  for (std::size_t first = 0; first < values.size(); first += 9) {
+    std::array<Complex, 9> g{};
+    for (int n = 0; n < 9; ++n) {
+      for (int c = 0; c < 3; ++c) g[n] += u[first + n - n % 3 + c] * conj(values[first + 3 * (n % 3) + c]);
+    }
+    const double third = -2 * (g[0] + g[4] + g[8]).imag() / 3;
+    for (int n = 0; n < 9; ++n) {
+      values[first + n] = Complex(0, 1) * (g[n] - conj(g[3 * (n % 3) + n / 3])) - (n % 4 == 0 ? third : 0);
+    }
+  }
+  Field force(links.space());
+  upload(force, values);
+  return force;
+}
+
+RotatedLinks::RotatedLinks(GaugeField& gauge) : gauge_(gauge), original_(gauge.link_space()) {
   copy(original_, gauge.links());
-  const Lattice& lattice = original_.lattice();
-  copy(gauge.modify(), changed(original_, [&](const Coordinate& x, std::span<Complex> links) {
-         const Rotation here = rotation_at(lattice, x);
-         for (int d = 0; d < dimensions; ++d) {
-           Coordinate next = x;
-           ++next[d];
-           const Rotation there = rotation_at(lattice, next);
-           for (int column = 0; column < 3; ++column) rotate(here, &links[9 * d + column], 3, false);
-           for (int row = 0; row < 3; ++row) rotate(there, &links[9 * d + 3 * row], 1, true);
-         }
-       }));
+  copy(gauge.modify(), rotated_links(original_));
 }
 
 RotatedLinks::~RotatedLinks() { copy(gauge_.modify(), original_); }

@@ -36,11 +36,8 @@ class OperatorChecks {
   }
 
  private:
-  /// Keeps the worst deviation of a claim; NaN is the worst of all.
   void note(const std::string& claim, double found, double limit = rounding_limit) {
-    const auto known = std::ranges::find(findings_, claim, &Finding::claim);
-    if (known == findings_.end()) return findings_.push_back({claim, found, limit});
-    if (std::isnan(found) || found > known->deviation) known->deviation = found;
+    cli::note(findings_, {claim, found, limit});
   }
 
   /// (y, A x) against (B y, x)

@@ -34,7 +34,7 @@ struct Formula {
 
   /// The term of the neighbour at x + Step * Direction, whose value has been multiplied by its link.
   template <int Direction, int Step, class R>
-  TREFOIL_INLINE sdk::Spinor<R> hop(const sdk::Spinor<R>& transported, const sdk::Where<R>& /*x*/) const {
+  TREFOIL_INLINE sdk::Spinor<R> hop(const sdk::Spinor<R>& transported, const sdk::Coordinates<R>& /*x*/) const {
     const R kappa = sdk::broadcast<R>(Direction == trefoil::time_direction ? kappa_time : kappa_space);
     const R sign = sdk::broadcast<R>(-Step);
     sdk::Spinor<R> term = sdk::zero<R, components>();
@@ -44,7 +44,7 @@ struct Formula {
 
   /// The site-local term, or its adjoint.
   template <class R>
-  TREFOIL_INLINE sdk::Spinor<R> local(sdk::Spinor<R> psi, const sdk::Where<R>& /*x*/, Adjoint adjoint) const {
+  TREFOIL_INLINE sdk::Spinor<R> local(sdk::Spinor<R> psi, const sdk::Coordinates<R>& /*x*/, Adjoint adjoint) const {
     TREFOIL_UNROLL
     for (int i = 0; i < components; ++i) psi[i] = diagonal<R>(i, adjoint) * psi[i];
     return psi;
@@ -52,7 +52,8 @@ struct Formula {
 
   /// Its inverse, for even-odd preconditioning.
   template <class R>
-  TREFOIL_INLINE sdk::Spinor<R> local_inverse(sdk::Spinor<R> psi, const sdk::Where<R>& /*x*/, Adjoint adjoint) const {
+  TREFOIL_INLINE sdk::Spinor<R> local_inverse(sdk::Spinor<R> psi, const sdk::Coordinates<R>& /*x*/,
+                                              Adjoint adjoint) const {
     TREFOIL_UNROLL
     for (int i = 0; i < components; ++i) psi[i] = inverse(diagonal<R>(i, adjoint)) * psi[i];
     return psi;

@@ -22,8 +22,8 @@ struct Staggered {
   explicit Staggered(const trefoil::Config& config) : mass(config.get<double>("mass")) {}
 
   template <int Direction, int Step, class R>
-  TREFOIL_INLINE Colours<R> hop(const Colours<R>& transported, const sdk::Where<R>& x) const {
-    sdk::Int<sdk::width<R>> earlier{};
+  TREFOIL_INLINE Colours<R> hop(const Colours<R>& transported, const sdk::Coordinates<R>& x) const {
+    sdk::SiteInteger<R> earlier = 0;
     if constexpr (Direction > 0) {
       for (int d = 0; d < Direction; ++d) earlier += x[d];
     }
@@ -32,12 +32,12 @@ struct Staggered {
   }
 
   template <class R>
-  TREFOIL_INLINE Colours<R> local(const Colours<R>& psi, const sdk::Where<R>& /*x*/, Adjoint /*adjoint*/) const {
+  TREFOIL_INLINE Colours<R> local(const Colours<R>& psi, const sdk::Coordinates<R>& /*x*/, Adjoint /*adjoint*/) const {
     return sdk::broadcast<R>(mass) * psi;
   }
 
   template <class R>
-  TREFOIL_INLINE Colours<R> local_inverse(const Colours<R>& psi, const sdk::Where<R>& /*x*/,
+  TREFOIL_INLINE Colours<R> local_inverse(const Colours<R>& psi, const sdk::Coordinates<R>& /*x*/,
                                           Adjoint /*adjoint*/) const {
     return sdk::broadcast<R>(1 / mass) * psi;
   }

@@ -5,6 +5,7 @@
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/graph.hpp"
 #include "trefoil/core/validation.hpp"
+#include "trefoil/gauge/derived_gauge_field.hpp"
 #include "trefoil/linear/adaptive.hpp"
 
 namespace trefoil {
@@ -31,15 +32,24 @@ std::size_t setup_workspace(const Node& node) {
   return adaptive != nullptr ? adaptive->workspace() : 0;
 }
 
+/// A derived field is computed in the middle of whatever reads it, so this adds to every other workspace.
+std::size_t deriving_workspace(const Node& node) {
+  const auto* derived = dynamic_cast<const DerivedGaugeField*>(&node);
+  return derived != nullptr ? derived->derive_workspace() : 0;
+}
+
 }  // namespace
 
 MemoryNeed Graph::need_of_whole_job() const {
   MemoryNeed need;
   for (const auto& task : tasks_) need.workspace = std::max(need.workspace, task->workspace());
+  std::size_t deriving = 0;
   for (const auto& [path, record] : records_) {
     need.nodes += record.bytes;
     need.workspace = std::max(need.workspace, setup_workspace(*record.node));
+    deriving = std::max(deriving, deriving_workspace(*record.node));
   }
+  need.workspace += deriving;
   return need;
 }
 
@@ -60,17 +70,20 @@ void Graph::plan_stages() {
   }
   for (std::size_t n = 1; n < stages_.size(); ++n) spread(uses, task_path(n), n, first);
 
+  std::vector<std::size_t> deriving(stages_.size());
   for (std::size_t position = 0; position < built_.size(); ++position) {
     const std::string owner = outermost(built_[position].first);
     stages_[first[owner]].arrivals.push_back(position);
     stages_[last[owner]].departures.push_back(position);
     const std::size_t workspace = setup_workspace(*built_[position].second);
-    for (std::size_t n = first[owner]; workspace > 0 && n <= last[owner]; ++n) {
+    const std::size_t on_top = deriving_workspace(*built_[position].second);
+    for (std::size_t n = first[owner]; workspace + on_top > 0 && n <= last[owner]; ++n) {
+      deriving[n] = std::max(deriving[n], on_top);
       stages_[n].need.workspace = std::max(stages_[n].need.workspace, workspace);
     }
   }
   for (std::size_t n = tasks_.size(); n > 0; --n) {
-    stages_[n].need.workspace = std::max(stages_[n].need.workspace, tasks_[n - 1]->workspace());
+    stages_[n].need.workspace = std::max(stages_[n].need.workspace, tasks_[n - 1]->workspace()) + deriving[n];
     stages_[n - 1].later_bytes = stages_[n].later_bytes;
     for (const std::size_t position : stages_[n].arrivals) {
       stages_[n - 1].later_bytes += records_.at(built_[position].first).bytes;

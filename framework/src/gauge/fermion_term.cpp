@@ -1,6 +1,7 @@
 #include "trefoil/gauge/fermion_term.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "trefoil/core/context.hpp"
 #include "trefoil/core/format.hpp"
@@ -40,6 +41,15 @@ FermionTerm::FermionTerm(const Config& config, OperatorPtr op)
       phi_(schur_->space()),
       force_tolerance_(stated_tolerance(config, "force_tolerance")),
       action_tolerance_(stated_tolerance(config, "action_tolerance")) {}
+
+Json FermionTerm::definition() const { return defining_keys(config_, {"force_tolerance", "action_tolerance"}); }
+
+DiracParameters FermionTerm::dirac_parameters() const {
+  for (const char* key : {"approximation", "operator"}) {
+    if (config_.has(key)) return underlying_parameters(config_, key);
+  }
+  return stated_parameters(config_);
+}
 
 void FermionTerm::accept(const std::vector<SolveResult>& results, Purpose purpose) {
   iterations_ += std::ranges::max(results, {}, &SolveResult::iterations).iterations;

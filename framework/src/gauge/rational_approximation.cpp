@@ -85,6 +85,8 @@ std::size_t RationalApproximation::search_workspace() const {
   return std::max(searches_[0]->workspace(), searches_[1]->workspace());
 }
 
+Json RationalApproximation::definition() const { return defining_keys(config_); }
+
 void RationalApproximation::describe(Json& report) const {
   report["relative_error"] = error();
   report["factor"] = function_.factor;

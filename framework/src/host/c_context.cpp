@@ -15,7 +15,7 @@ namespace {
 Space space_of(Session& session, const char* name) {
   constexpr const char* kind = "a gauge field, an operator or a term with a pseudofermion";
   const auto node = session.node<Node>(name, kind);
-  if (const auto gauge = std::dynamic_pointer_cast<GaugeField>(node)) return gauge->links().space();
+  if (const auto gauge = std::dynamic_pointer_cast<GaugeField>(node)) return gauge->link_space();
   if (const auto op = std::dynamic_pointer_cast<Operator>(node)) return op->space();
   const auto term = std::dynamic_pointer_cast<ForceTerm>(node);
   if (!term || !term->pseudofermion()) session.refuse(name, kind);
@@ -98,6 +98,7 @@ trefoil_status trefoil_get_shape(trefoil_context* context, const char* node, tre
 trefoil_status trefoil_set_links(trefoil_context* context, const char* gauge, const double* links) {
   return with_session(context, [&](Session& session) {
     const auto field = session.node<GaugeField>(gauge, "a gauge field");
+    field->require_modifiable("");
     const Field given = session.converter().read_links(not_null(links, "links"), field->links().space());
     admit_to_su3(session, gauge, given);
     const Field change(given.space());

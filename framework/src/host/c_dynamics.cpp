@@ -3,6 +3,7 @@
 
 #include "session.hpp"
 #include "trefoil/field/blas.hpp"
+#include "trefoil/gauge/derived_gauge_field.hpp"
 #include "trefoil/gauge/force_term.hpp"
 #include "trefoil/gauge/link_derivative.hpp"
 
@@ -26,11 +27,25 @@ Field zero_force(const GaugeField& gauge) {
   return force;
 }
 
+/// A host moves only the links that an operator's are derived from, so its momenta belong to those.
+void add_force_on_root(Session& session, double* momenta, const Field& force, const GaugeField& gauge) {
+  const GaugeField& root = root_of(gauge);
+  if (&root == &gauge) return session.converter().add_force(momenta, force);
+  const Field pulled_back = zero_force(root);
+  add_pulled_back(pulled_back, root, force, gauge);
+  session.converter().add_force(momenta, pulled_back);
+}
+
+FermionMap map_of_term(Session& session, const char* term, const Space& space) {
+  return session.converter().map_for(*session.node<ForceTerm>(term, "a force term"), session.config(term), space);
+}
+
 struct TermOnField {
   TermOnField(Session& session, const char* term_name, const char* gauge_name)
       : term(session.node<ForceTerm>(term_name, "a force term")),
         gauge(session.node<GaugeField>(gauge_name, "a gauge field")) {
-    if (term->serves(*gauge)) return;
+    term = term_on(term, *gauge);
+    if (term) return;
     throw InputError(text(R"(the operator of "{}" is built on another gauge field than "{}")", term_name, gauge_name));
   }
 
@@ -78,7 +93,7 @@ trefoil_status trefoil_heatbath(trefoil_context* context, const char* term, cons
 trefoil_status trefoil_set_pseudofermion(trefoil_context* context, const char* term, const double* phi) {
   return with_session(context, [&](Session& session) {
     const Field field = pseudofermion_of(session, term);
-    const FermionMap map = session.converter().map_for(session.config(term), field.space());
+    const FermionMap map = map_of_term(session, term, field.space());
     copy(field, session.converter().read(not_null(phi, "phi"), 1, field.space(), map));
     session.note_pseudofermion(term);
   });
@@ -88,7 +103,7 @@ trefoil_status trefoil_get_pseudofermion(trefoil_context* context, const char* t
   return with_session(context, [&](Session& session) {
     const Field field = pseudofermion_of(session, term);
     require_filled(session, term);
-    const FermionMap map = session.converter().map_for(session.config(term), field.space());
+    const FermionMap map = map_of_term(session, term, field.space());
     session.converter().write(not_null(phi, "phi"), field, map);
   });
 }
@@ -136,7 +151,7 @@ trefoil_status trefoil_add_solution_force(trefoil_context* context, const char* 
     const Field force = zero_force(derivative->gauge());
     add_solution_force(force, whole, flags == TREFOIL_ADJOINT ? NormalForm::dagger_last : NormalForm::dagger_first,
                        solutions, weights);
-    session.converter().add_force(momenta, force);
+    add_force_on_root(session, momenta, force, derivative->gauge());
   });
 }
 
@@ -160,6 +175,6 @@ trefoil_status trefoil_add_trace_log_force(trefoil_context* context, const char*
     const Field force = zero_force(dirac->gauge());
     const std::vector<Field> none;
     dirac->add_derivative(force, none, none, TraceLog{parity_of(parity), coefficient});
-    session.converter().add_force(momenta, force);
+    add_force_on_root(session, momenta, force, dirac->gauge());
   });
 }

@@ -1,8 +1,10 @@
 #include "converter.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "trefoil/core/format.hpp"
+#include "trefoil/linear/dirac_parameters.hpp"
 
 namespace trefoil::host {
 namespace {
@@ -34,21 +36,6 @@ class Staged {
 std::size_t doubles_of(const Space& space) { return 2 * space.local_sites() * space.components; }
 std::size_t momenta_of(const Space& links) { return links.local_sites() * dimensions * 8; }
 
-/// The Dirac operator on which a node is built.
-Config innermost_operator(const Config& node) {
-  for (const char* key : {"operator", "approximation"}) {
-    if (node.has(key)) return innermost_operator(node.of(key));
-  }
-  return node;
-}
-
-/// The theta of psi(x + L) = exp(i pi theta) psi(x). Unlike the phase itself, it tells 1 from -1.
-double boundary_angle(const Config& op, int direction) {
-  if (!op.has("boundary")) return direction == time_direction ? 1 : 0;
-  const Json& boundary = op.json()["boundary"].at(direction);
-  return boundary.is_number() ? boundary.get<double>() : boundary == "antiperiodic" ? 1 : 0;
-}
-
 /// The power of the Dirac operator's normalisation that an operator has.
 int degree_of(const Operator& op) {
   if (const auto* product = ability<Factored>(op)) return 2 * degree_of(*product->factor());
@@ -58,25 +45,25 @@ int degree_of(const Operator& op) {
 
 }  // namespace
 
-FermionMap Converter::map_for(const Config& node, const Space& space) const {
+FermionMap Converter::map_for(const Node& node, const Config& config, const Space& space) const {
   if (layout_.spin != FermionMap::same_spin && space.components % 12 != 0) {
     throw InputError("/host/gamma_basis", text("{} has {} components, which make no spinors; remove this key",
-                                               node.path(), space.components));
+                                               config.path(), space.components));
   }
   FermionMap map{layout_.spin};
-  for (int d = 0; layout_.spread_boundary && d < dimensions; ++d) {
-    map.theta[d] = boundary_angle(innermost_operator(node), d);
-  }
+  if (!layout_.spread_boundary) return map;
+  constexpr std::array<double, dimensions> antiperiodic_time{0, 0, 0, 1};
+  std::ranges::copy(underlying_parameters(node, config).theta.value_or(antiperiodic_time), std::begin(map.theta));
   return map;
 }
 
-double Converter::scale_of(const Config& node, const Operator& op) const {
+double Converter::scale_of(const Operator& op, const Config& config) const {
   if (!layout_.mass_normalisation) return 1;
-  const Config dirac = innermost_operator(node);
-  if (!dirac.has("kappa")) {
-    throw InputError("/host/normalisation", text("{} has no `kappa` to divide by; remove this key", dirac.path()));
+  const DiracParameters dirac = underlying_parameters(op, config);
+  if (!dirac.kappa) {
+    throw InputError("/host/normalisation", text("{} has no `kappa` to divide by; remove this key", dirac.path));
   }
-  return std::pow(2 * dirac.get<double>("kappa"), -degree_of(op));
+  return std::pow(2 * *dirac.kappa, -degree_of(op));
 }
 
 std::vector<Field> Converter::read(const double* array, std::size_t count, const Space& space, FermionMap map,

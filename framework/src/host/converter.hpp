@@ -13,10 +13,10 @@ class Converter {
   Converter(Context& context, const Layout& layout) : context_(context), layout_(layout) {}
 
   /// For the fields of an operator or force term. Throws an InputError if they have no spin to rotate.
-  FermionMap map_for(const Config& node, const Space& space) const;
+  FermionMap map_for(const Node& node, const Config& config, const Space& space) const;
 
-  /// The host's operator over `op`, which is that of `node`. Throws an InputError if that needs a kappa which it lacks.
-  double scale_of(const Config& node, const Operator& op) const;
+  /// The host's operator over `op`. Throws an InputError if that needs a kappa which it lacks.
+  double scale_of(const Operator& op, const Config& config) const;
 
   /// `factor` is that of the array over the fields.
   std::vector<Field> read(const double* array, std::size_t count, const Space& space, FermionMap map,

@@ -73,7 +73,7 @@ void Session::refuse(const char* name, const char* kind) {
 
 HostOperator Session::host_operator(const char* name) {
   const OperatorPtr op = node<Operator>(name, "an operator");
-  return {name, op, converter_.map_for(config(name), op->space()), converter_.scale_of(config(name), *op)};
+  return {name, op, converter_.map_for(*op, config(name), op->space()), converter_.scale_of(*op, config(name))};
 }
 
 void Session::note_projection(const std::string& gauge, double deviation) {

@@ -34,8 +34,27 @@ SourceLoop::SourceLoop(const Config& config)
       path_(config.path()) {}
 
 std::size_t SourceLoop::workspace(int batch) const {
-  const std::size_t resolving = 2 * space().bytes() + (states_criterion_ ? op_->workspace() : solver_->workspace(1));
-  return 2 * space().bytes() * batch + std::max(resolving, solver_->workspace(batch));
+  const std::size_t field = op_->space().bytes();
+  const auto* physical = ability<PhysicalFields>(*op_);
+  const std::size_t mapping = physical != nullptr ? space().bytes() + physical->mapping_workspace() : 0;
+  const std::size_t resolving = 2 * field + (states_criterion_ ? op_->workspace() : solver_->workspace(1));
+  return 2 * field * batch + std::max({mapping, resolving, solver_->workspace(batch)});
+}
+
+void SourceLoop::fill_own(const Visit& fill, int source, const Field& b) const {
+  const auto* physical = ability<PhysicalFields>(*op_);
+  if (physical == nullptr) return fill(source, b);
+  const Field eta(space());
+  fill(source, eta);
+  physical->import_source(b, eta);
+}
+
+Field SourceLoop::physical_solution(const Field& x) const {
+  const auto* physical = ability<PhysicalFields>(*op_);
+  if (physical == nullptr) return x;
+  Field psi(space());
+  physical->export_solution(psi, x);
+  return psi;
 }
 
 int SourceLoop::choose_batch(int sources) const {
@@ -82,9 +101,9 @@ void SourceLoop::run(int sources, const Visit& fill, const Amend& amend, const V
   int fewest = std::numeric_limits<int>::max();
   for (int first = 0; first < sources; first += batch) {
     const int count = std::min(batch, sources - first);
-    const auto b = make_fields(space(), count);
-    const auto x = make_fields(space(), count);
-    for (int i = 0; i < count; ++i) fill(first + i, b[i]);
+    const auto b = make_fields(op_->space(), count);
+    const auto x = make_fields(op_->space(), count);
+    for (int i = 0; i < count; ++i) fill_own(fill, first + i, b[i]);
     std::vector<SolveResult> results = solver_->solve(x, b);
 
     std::string failure;
@@ -104,7 +123,7 @@ void SourceLoop::run(int sources, const Visit& fill, const Amend& amend, const V
       worst.true_residual = std::max(worst.true_residual, result.true_residual);
     }
     if (!failure.empty()) throw NotConverged(failure);
-    for (int i = 0; i < count; ++i) use(first + i, x[i]);
+    for (int i = 0; i < count; ++i) use(first + i, physical_solution(x[i]));
   }
   solver_->forget();
   context_.log().note(text("{} solved in {} to {} iterations; largest true residual {:.2e}", sources, fewest,

@@ -4,9 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "trefoil/core/config.hpp"
-#include "trefoil/gauge/force_term.hpp"
-
 namespace trefoil {
 
 LinkNorms force_norms(const DynamicsKernels& kernels, const Field& force) {
@@ -23,20 +20,6 @@ LinkNorms total_link_norms(const Lattice& lattice, double sum_of_squares, double
   const double mean = values.back() / static_cast<double>(dimensions * volume(lattice.global()));
   const double largest = std::isnan(mean) ? mean : *std::max_element(values.begin(), values.end() - 1);
   return {std::sqrt(mean), std::sqrt(largest)};
-}
-
-SpinMatrix gamma5_tau1(int flavours) {
-  SpinMatrix matrix;
-  for (int row = 0; row < 4 * flavours; ++row) matrix.push_back({(row + 4) % (4 * flavours), row % 4 < 2 ? 1 : -1});
-  return matrix;
-}
-
-std::shared_ptr<ForceTerm> force_term(const Config& config, std::string_view key, const GaugeField& gauge) {
-  auto term = config.node<ForceTerm>(key);
-  if (!term->serves(gauge)) {
-    config.fail(key, "this term's operator is built on another gauge field than the task's; name one node in both");
-  }
-  return term;
 }
 
 }  // namespace trefoil

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "trefoil/core/config.hpp"
+#include "trefoil/core/definition.hpp"
 #include "trefoil/gauge/force_term.hpp"
 #include "trefoil/gauge/link_derivative.hpp"
+#include "trefoil/linear/dirac_parameters.hpp"
 #include "trefoil/linear/solver.hpp"
 
 namespace trefoil {
@@ -12,11 +14,16 @@ namespace trefoil {
 OperatorPtr differentiable_operator(const Config& config);
 
 /// It reads a node's keys `solver`, `force_tolerance` and `action_tolerance`.
-class FermionTerm : public ForceTerm {
+class FermionTerm : public ForceTerm, public Defined, public Parametrised {
  public:
   bool serves(const GaugeField& gauge) const final { return &gauge == &derivative().gauge(); }
   std::optional<Field> pseudofermion() const final { return phi_; }
   std::int64_t iterations() const final { return iterations_; }
+
+  /// All its keys but the solver and the tolerances.
+  Json definition() const override;
+  /// Those of the node at its key `approximation`, if it has that, and otherwise at `operator`.
+  DiracParameters dirac_parameters() const override;
 
  protected:
   /// The heatbath counts as part of the action.

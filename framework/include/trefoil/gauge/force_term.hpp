@@ -28,7 +28,8 @@ class ForceTerm : public Node {
   /// False for a term that enters only the Metropolis step.
   virtual bool has_force() const { return true; }
 
-  /// Whether the term may be used on this field. That of an operator serves only the operator's.
+  /// Whether the term may be used on this field. A term that is built on one field, as through an operator, has
+  /// to serve only that: a derived field is found this way, both for the force and for a checkpoint.
   virtual bool serves(const GaugeField& /*gauge*/) const { return true; }
 
   /// Throws an InputError, or warns, if the term lacks others that belong with it. `action` includes the term itself.
@@ -48,7 +49,14 @@ class ForceTerm : public Node {
   virtual std::size_t workspace(const GaugeField& gauge) const = 0;
 };
 
-/// The term at a task's key. Throws an InputError unless it serves `gauge`.
+/// `gauge` if the term serves it, or else the field derived from `gauge` that it serves. Null if there is none.
+const GaugeField* field_served(const ForceTerm& term, const GaugeField& gauge);
+
+/// The term as a function of `gauge`: itself if it serves that, and otherwise a term that pulls its force back from the
+/// derived field that it serves. Null if there is none. Throws an InputError if the force cannot be pulled back.
+std::shared_ptr<ForceTerm> term_on(std::shared_ptr<ForceTerm> term, const GaugeField& gauge);
+
+/// `term_on` for the term at a task's key. Throws an InputError where that is null.
 std::shared_ptr<ForceTerm> force_term(const Config& config, std::string_view key, const GaugeField& gauge);
 
 }  // namespace trefoil

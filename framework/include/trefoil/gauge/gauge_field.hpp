@@ -2,12 +2,17 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <vector>
 
 #include "trefoil/core/component.hpp"
 #include "trefoil/field/field.hpp"
 #include "trefoil/field/random.hpp"
 
 namespace trefoil {
+
+class Config;
+class DerivedGaugeField;
 
 /// A node of kind "gauge": SU(3) links in double, without boundary phases.
 /// U_d(x) in row i and column j is component 9 d + 3 i + j.
@@ -18,24 +23,47 @@ class GaugeField : public Node {
   GaugeField(std::shared_ptr<Backend> backend, std::shared_ptr<const Lattice> lattice)
       : links_({std::move(backend), std::move(lattice), components}) {}
 
-  /// For reading only.
-  const Field& links() const { return links_; }
+  const Space& link_space() const { return links_.space(); }
 
-  /// For writing. Call it again for each change: whatever derives from the links compares versions.
+  /// For reading only, and only until the version changes. A derived field may compute them now, so all ranks have to
+  /// call it together.
+  const Field& links() const {
+    bring_up_to_date(links_);
+    return links_;
+  }
+
+  /// For writing. Call it again for each change: whatever derives from the links compares versions. Throws an
+  /// InputError for a derived field.
   const Field& modify() {
+    require_modifiable("");
     ++version_;
     return links_;
   }
 
-  std::uint64_t version() const { return version_; }
+  virtual std::uint64_t version() const { return version_; }
+
+  /// Throws the InputError that `modify` would, at the JSON path of the key that names this field.
+  virtual void require_modifiable(const std::string& /*user_path*/) const {}
+
+  /// The fields that are derived from this one directly.
+  const std::vector<const GaugeField*>& followers() const { return followers_; }
 
   /// Adds `lattice` and `grid`.
   void describe(Json& report) const override;
 
  private:
+  friend class DerivedGaugeField;
+
+  virtual void bring_up_to_date(const Field& /*links*/) const {}
+
   Field links_;
   std::uint64_t version_ = 0;
+  mutable std::vector<const GaugeField*> followers_;
 };
+
+/// The field at a key, for a task that changes the links. Throws an InputError if it is derived, so that `trefoil
+/// check` finds that.
+std::shared_ptr<GaugeField> modifiable_gauge(const Config& config, std::string_view key);
 
 /// An update of the links that point along one direction from the sites of one parity; no two share a plaquette.
 struct LinkUpdate {

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "trefoil/core/config.hpp"
+#include "trefoil/core/definition.hpp"
 #include "trefoil/gauge/link_derivative.hpp"
+#include "trefoil/linear/dirac_parameters.hpp"
 #include "trefoil/linear/eigensolver.hpp"
 
 namespace trefoil {
@@ -27,7 +29,7 @@ std::vector<double> residues(const std::vector<double>& a, const std::vector<dou
 /// Hermitian form of an operator's Schur complement. The terms `rational` and `rational_correction` take any such node.
 ///
 /// It reads the node's keys `operator` and `interval`, and the eigensolvers `lowest` and `highest`, which are optional.
-class RationalApproximation : public Node {
+class RationalApproximation : public Node, public Defined, public Parametrised {
  public:
   const std::string& path() const { return config_.path(); }
   const OperatorPtr& op() const { return op_; }
@@ -45,6 +47,8 @@ class RationalApproximation : public Node {
   std::size_t search_workspace() const;
 
   void describe(Json& report) const override;
+  Json definition() const override;
+  DiracParameters dirac_parameters() const override { return underlying_parameters(config_, "operator"); }
 
  protected:
   /// `make` returns R for the interval from its first argument to its second.

@@ -5,11 +5,13 @@
 #include <memory>
 
 #include "trefoil/core/config.hpp"
+#include "trefoil/linear/physical_fields.hpp"
 #include "trefoil/linear/solver.hpp"
 
 namespace trefoil {
 
 /// Solves in batches that fit the memory. It reads a task's keys `operator`, `solver` and `batch`.
+/// A task sees only physical sources and solutions, also if the operator has other fields of its own.
 class SourceLoop {
  public:
   /// Gets the number of a source, and its field.
@@ -17,7 +19,8 @@ class SourceLoop {
 
   explicit SourceLoop(const Config& config);
 
-  Space space() const { return op_->space(); }
+  /// Of the fields that a Visit gets.
+  Space space() const { return physical_space_of(*op_); }
 
   /// For one source at a time, or for the batch that the job states.
   std::size_t workspace() const { return workspace(batch_.value_or(1)); }
@@ -42,6 +45,8 @@ class SourceLoop {
   void run(int sources, const Visit& fill, const Amend& amend, const Visit& use, Json& report) const;
   std::size_t workspace(int batch) const;
   int choose_batch(int sources) const;
+  void fill_own(const Visit& fill, int source, const Field& b) const;
+  Field physical_solution(const Field& x) const;
 
   Context& context_;
   OperatorPtr op_;

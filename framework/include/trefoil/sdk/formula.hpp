@@ -2,33 +2,44 @@
 //
 //   H psi(x) = sum over d and step = +1, -1 of h_{d,step}(x) [the link to x + step d] psi(x + step d).
 //
-// As a node, OperatorOf<Formula> has three precisions, halos, boundary phases, an adjoint,
-// even-odd blocks and a stencil for multigrid. A Formula is a plain struct, copied to the device:
+// As a node, OperatorOf<Formula> has three precisions, halos, boundary phases, an adjoint, even-odd blocks and a
+// stencil for multigrid. A Formula is a plain struct, which is copied to the device. With Values for
+// Vec<R, components>, it has these members:
 //
 //   explicit Formula(const Config&);
-//   static constexpr int components;        a multiple of 3, with colour as the fastest index
-//   static constexpr Chirality chirality;   the adjoint of H is taken to be gamma_5 H gamma_5
-//   static constexpr bool positive;         optional: whether M is Hermitian and has no negative eigenvalue
-//   static constexpr std::array local_keys; optional: the node's keys that `hop` does not depend on
-//   double twist;                           optional: the t of a term i t gamma_5 in `local`, for multigrid's mu factor
+//   static constexpr int components;
+//       A multiple of 3, with colour as the fastest index.
+//   static constexpr Chirality chirality;
+//       The adjoint of H is taken to be gamma_5 H gamma_5.
+//   template <int Direction, int Step, class R> Values hop(Values transported, Coordinates<R> x) const;
+//       Applies h to the neighbour's value, which has already been multiplied by its link.
+//   template <class R> Values local(Values psi, Coordinates<R> x, Adjoint) const;
+//   template <class R> Values local_inverse(Values psi, Coordinates<R> x, Adjoint) const;
+//       These apply A and its inverse, or their adjoints.
 //
-// With Values for Vec<R, components>, its functions are:
+// It may also have these:
 //
-//   template <int Direction, int Step, class R> Values hop(Values transported, Where<R> x) const;
-//   template <class R> Values local(Values psi, Where<R> x, Adjoint) const;
-//   template <class R> Values local_inverse(Values psi, Where<R> x, Adjoint) const;
+//   static constexpr bool positive;
+//       Whether M is Hermitian and has no negative eigenvalue.
+//   static constexpr std::array local_keys;
+//       The node's keys that `hop` does not depend on.
+//   double twist;
+//       The t of a term i t gamma_5 in `local`, for multigrid's mu factor.
 //
-// R is a float or a double, or on a CPU a vector of them, with a lane for each of several sites.
+// R is a float or a double, or on a CPU a vector of them, with a lane for each of several sites. So a constant goes
+// through `broadcast<R>`, and a choice between sites through `select`. See formula_guards.hpp.
 #pragma once
 
 #include "trefoil/core/plugin.hpp"
 #include "trefoil/linear/formula_operator.hpp"
+#include "trefoil/sdk/formula_guards.hpp"
 #include "trefoil/sdk/stencil.hpp"
 #include "trefoil/sdk/su3.hpp"
 
 namespace trefoil::sdk {
 
-/// Global coordinates.
+/// Global coordinates as bare vectors. A formula may take these in the place of Coordinates, and then gets only the
+/// compiler's own error for an `if` on a site.
 template <class R>
 using Where = std::array<Int<width<R>>, 4>;
 

@@ -1,0 +1,118 @@
+// The coordinates of a formula, and the compiler errors for two slips. On a CPU a formula computes several sites at
+// once, so it cannot branch on a site, and a constant has to be given to every lane. Include formula.hpp.
+#pragma once
+
+#include <array>
+
+#include "trefoil/sdk/algebra.hpp"
+
+namespace trefoil::sdk {
+
+/// Each has one instantiation, so a slip is reported once, and not for each direction and precision.
+template <bool Slipped>
+struct BranchOnSite {
+  static_assert(!Slipped, "a formula cannot branch on a site; write sdk::select(condition, a, b)");
+};
+
+template <bool Slipped>
+struct BareConstant {
+  static_assert(!Slipped, "a formula cannot use a bare constant; write sdk::broadcast<R>(constant)");
+};
+
+/// True or false for each of L sites. Combine conditions with &&, || and !, and use one with `select`.
+template <int L>
+struct Condition {
+  Mask<L> mask;
+
+  TREFOIL_INLINE explicit operator bool() const { return sizeof(BranchOnSite<(L > 0)>) == 0; }
+
+  TREFOIL_INLINE friend Condition operator!(Condition a) { return {!a.mask}; }
+  TREFOIL_INLINE friend Condition operator&&(Condition a, Condition b) { return {a.mask && b.mask}; }
+  TREFOIL_INLINE friend Condition operator||(Condition a, Condition b) { return {a.mask || b.mask}; }
+};
+
+/// An integer for each of L sites, with the arithmetic and the comparisons of an int.
+template <int L>
+struct PerSite {
+  Int<L> lanes;
+
+  TREFOIL_INLINE PerSite(int constant = 0) : lanes(broadcast<Int<L>>(constant)) {}
+
+  TREFOIL_INLINE static PerSite of(Int<L> values) {
+    PerSite result;
+    result.lanes = values;
+    return result;
+  }
+
+  TREFOIL_INLINE explicit operator bool() const { return sizeof(BranchOnSite<(L > 0)>) == 0; }
+
+  TREFOIL_INLINE PerSite& operator+=(PerSite other) { return *this = *this + other; }
+  TREFOIL_INLINE friend PerSite operator+(PerSite a, PerSite b) { return of(a.lanes + b.lanes); }
+  TREFOIL_INLINE friend PerSite operator-(PerSite a, PerSite b) { return of(a.lanes - b.lanes); }
+  TREFOIL_INLINE friend PerSite operator*(PerSite a, PerSite b) { return of(a.lanes * b.lanes); }
+  TREFOIL_INLINE friend PerSite operator/(PerSite a, PerSite b) { return of(a.lanes / b.lanes); }
+  TREFOIL_INLINE friend PerSite operator%(PerSite a, PerSite b) { return of(a.lanes % b.lanes); }
+  TREFOIL_INLINE friend PerSite operator&(PerSite a, PerSite b) { return of(a.lanes & b.lanes); }
+
+  TREFOIL_INLINE friend Condition<L> operator==(PerSite a, PerSite b) { return {a.lanes == b.lanes}; }
+  TREFOIL_INLINE friend Condition<L> operator!=(PerSite a, PerSite b) { return {a.lanes != b.lanes}; }
+  TREFOIL_INLINE friend Condition<L> operator<(PerSite a, PerSite b) { return {a.lanes < b.lanes}; }
+  TREFOIL_INLINE friend Condition<L> operator<=(PerSite a, PerSite b) { return {a.lanes <= b.lanes}; }
+  TREFOIL_INLINE friend Condition<L> operator>(PerSite a, PerSite b) { return {a.lanes > b.lanes}; }
+  TREFOIL_INLINE friend Condition<L> operator>=(PerSite a, PerSite b) { return {a.lanes >= b.lanes}; }
+};
+
+template <int L>
+class SiteCoordinates {
+ public:
+  TREFOIL_INLINE SiteCoordinates(const std::array<Int<L>, 4>& x) : x_(x) {}
+  TREFOIL_INLINE PerSite<L> operator[](int direction) const { return PerSite<L>::of(x_[direction]); }
+
+ private:
+  std::array<Int<L>, 4> x_;
+};
+
+/// An integer for each of the sites that R has a number for.
+template <class R>
+using SiteInteger = PerSite<width<R>>;
+
+/// The global x, y, z and t of those sites, each as a SiteInteger.
+template <class R>
+using Coordinates = SiteCoordinates<width<R>>;
+
+/// As a real number.
+template <class R>
+TREFOIL_INLINE R as_real(SiteInteger<R> n) {
+  return convert<Element<R>>(n.lanes);
+}
+
+/// `condition ? a : b` for each site, for two values of R.
+template <int L, Lanes R>
+TREFOIL_INLINE auto select(Condition<L> condition, R a, R b) {
+  if constexpr (width<R> == L) {
+    return select(condition.mask, a, b);
+  } else {
+    static_assert(sizeof(BareConstant<(L > 0)>) > 0);
+    return a;
+  }
+}
+
+/// A plain number beside the numbers of several sites.
+template <class T, class R>
+concept BareBeside = Scalar<T> && !Scalar<R>;
+
+template <class Factor, class R, int N>
+requires BareBeside<Factor, R> TREFOIL_INLINE Vec<R, N>
+operator*(const Factor& /*a*/, const Vec<R, N>& x) {
+  static_assert(sizeof(BareConstant<BareBeside<Factor, R>>) > 0);
+  return x;
+}
+
+template <class Factor, class R>
+requires BareBeside<Factor, R> TREFOIL_INLINE Cx<R>
+operator*(const Factor& /*a*/, const Cx<R>& z) {
+  static_assert(sizeof(BareConstant<BareBeside<Factor, R>>) > 0);
+  return z;
+}
+
+}  // namespace trefoil::sdk

@@ -1,0 +1,30 @@
+#include "trefoil/measure/source.hpp"
+
+#include <algorithm>
+
+#include "trefoil/field/field_access.hpp"
+
+namespace trefoil {
+
+void Source::fill(int number, const Field& b) const {
+  generate(number, b.space(),
+           [&](std::span<Complex> values, std::int64_t first_site) { upload(b, values, first_site); });
+}
+
+void SiteSource::generate(int number, const Space& space, const Visit& use) const {
+  const Formula set = formula(number, space);
+  const Lattice& lattice = *space.lattice;
+  const std::int64_t plane = std::int64_t{lattice.local()[0]} * lattice.local()[1];
+  std::vector<Complex> values(plane * space.components);
+  for (std::int64_t first = 0; first < space.local_sites(); first += plane) {
+    std::ranges::fill(values, 0);
+    for (std::int64_t n = 0; n < plane; ++n) {
+      Coordinate x = coordinate_at(first + n, lattice.local());
+      for (int d = 0; d < dimensions; ++d) x[d] += lattice.origin()[d];
+      set(x, std::span(values).subspan(n * space.components, space.components));
+    }
+    use(values, first);
+  }
+}
+
+}  // namespace trefoil

@@ -1,0 +1,135 @@
+"""The manual's solver, source, task and derived field, built against an installation for one CPU target; and what the
+compiler says to the usual slips in a formula."""
+
+import json
+import math
+import os
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TREFOIL_BUILD", ROOT / "build")).resolve()
+MPIRUN = os.environ.get("TREFOIL_MPIRUN", "")
+
+
+def cached(name):
+    return re.search(rf"(?m)^{name}:\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text()).group(1)
+
+
+def call(*words, **options):
+    return subprocess.run(list(map(str, words)), capture_output=True, text=True, check=False, **options)
+
+
+def succeed(*words, **options):
+    done = call(*words, **options)
+    if done.returncode != 0:
+        raise AssertionError(done.stdout[-4000:] + done.stderr[-4000:])
+    return done.stdout
+
+
+class Installed(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        folder = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(folder.cleanup)
+        cls.folder = Path(folder.name)
+        cls.prefix = cls.folder / "trefoil"
+        cls.examples = cls.prefix / "share" / "doc" / "trefoil" / "examples"
+        succeed("cmake", "--install", BUILD, "--prefix", cls.prefix, "--component", "core")
+
+
+class Extensions(Installed):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        succeed("cmake", "--install", BUILD, "--prefix", cls.prefix, "--component", "mpi")
+        cls.variant = cached("TREFOIL_CPU_VARIANTS").split(";")[0]
+        cls.job = cls.examples / "extensions" / "job.json"
+        options = {
+            "CMAKE_PREFIX_PATH": cls.prefix,
+            "CMAKE_CXX_COMPILER": cached("CMAKE_CXX_COMPILER"),
+            "CMAKE_CXX_FLAGS": "-Wall -Wextra -Werror",
+            "TREFOIL_CPU_VARIANTS": cls.variant,
+            "TREFOIL_CUDA": "OFF",
+            "TREFOIL_HIP": "OFF",
+            "TREFOIL_MPI": "OFF",
+        }
+        succeed("cmake", "-S", cls.job.parent, "-B", cls.folder / "build", *(f"-D{k}={v}" for k, v in options.items()))
+        succeed("cmake", "--build", cls.folder / "build")
+
+    def trefoil(self, command, *words, ranks=1):
+        launcher = [MPIRUN, "-n", ranks] if ranks > 1 else []
+        places = ("--backend", f"cpu-{self.variant}", "--plugin-path", self.folder / "build" / "plugins")
+        return succeed(*launcher, self.prefix / "bin" / "trefoil", command, self.job, *places, *words)
+
+    def report(self, *changes):
+        path = self.folder / "report.json"
+        self.trefoil("run", "--report", path, *(word for change in changes for word in ("--set", change)))
+        return json.loads(path.read_text())
+
+    def test_they_pass_verify(self):
+        for ranks in (1, 2) if MPIRUN else (1,):
+            sections = dict(
+                re.findall(r"(?m)^/nodes/(\w+) on backend.*\n((?:  .*\n)+)", self.trefoil("verify", ranks=ranks))
+            )
+            self.assertIn("finite differences", sections["V"])
+            self.assertIn("converged meets the tolerance", sections["solver"])
+            self.assertIn("one process" if ranks > 1 else "halos", sections["wave"])
+
+    def test_a_plane_wave_on_free_links_has_the_free_propagator(self):
+        kappa, momentum = 0.11, [2 * math.pi / 4, 0, 0, 2 * math.pi * 3 / 8]
+        mass, sines = 1 - 2 * kappa * sum(map(math.cos, momentum)), sum(math.sin(p) ** 2 for p in momentum)
+        norms = self.report('/nodes/U/start="cold"')["tasks"][0]["squared_norms"]
+        self.assertEqual(len(norms), 12)
+        for norm in norms:
+            self.assertAlmostEqual(norm * (mass**2 + 4 * kappa**2 * sines) / 512, 1, delta=1e-9)
+
+    def test_the_solver_is_short_gains_from_its_preconditioner_and_agrees_with_cg(self):
+        self.assertLess(len((self.job.parent / "orthomin.cpp").read_text().splitlines()), 50)
+        stacks = ([], ['/nodes/solver={"type": "orthomin"}'], ['/nodes/solver={"type": "cg"}'])
+        nested, plain, cg = (self.report(*changes)["tasks"][0] for changes in stacks)
+        self.assertLess(2 * nested["solves"][0]["iterations"], plain["solves"][0]["iterations"])
+        for got, wanted in zip(nested["squared_norms"], cg["squared_norms"], strict=True):
+            self.assertAlmostEqual(got / wanted, 1, delta=1e-8)
+
+    def test_a_gauge_invariant_action_does_not_notice_the_shift(self):
+        shifted, plain = (self.report(f'/tasks/1/term/gauge="{name}"')["tasks"][1] for name in "VU")
+        for key in "action", "force_rms", "force_max":
+            self.assertAlmostEqual(shifted[key] / plain[key], 1, delta=1e-12)
+
+
+class Slips(Installed):
+    def errors(self, *replacements):
+        """The compiler's, for the staggered operator with some of its text replaced."""
+        source = (self.examples / "staggered" / "staggered.cpp").read_text()
+        for old, new in replacements:
+            self.assertIn(old, source)
+            source = source.replace(old, new)
+        flags = ("-std=c++20", "-fsyntax-only", "-fopenmp", "-DTREFOIL_VECTOR_BYTES=16", f"-I{self.prefix / 'include'}")
+        done = call(cached("CMAKE_CXX_COMPILER"), *flags, "-xc++", "-", input=source)
+        return re.findall(r"error: (.*)", done.stderr)
+
+    def test_each_slip_gets_one_error_that_names_the_remedy(self):
+        half = "const R half = sdk::broadcast<R>(0.5 * Step);"
+        branch, constant = self.errors(
+            (half, half + "if (x[3] == 0) return transported; if (earlier % 2) return transported;"),
+            ("sdk::broadcast<R>(mass) * psi", "mass * psi"),
+            ("sdk::broadcast<R>(1 / mass) * psi", "Colours<R>{2.0 * psi[0], psi[1], psi[2]}"),
+            ("half, -half)", "0.5, -0.5)"),
+        )
+        self.assertIn("write sdk::select(condition, a, b)", branch + constant)
+        self.assertIn("write sdk::broadcast<R>(constant)", branch + constant)
+
+    def test_a_formula_on_bare_vectors_of_coordinates_compiles(self):
+        bare = (
+            ("sdk::Coordinates<R>", "sdk::Where<R>"),
+            ("sdk::SiteInteger<R> earlier = 0", "auto earlier = x[0] ? 0 : 2"),
+        )
+        self.assertEqual(self.errors(*bare), [])
+
+
+if __name__ == "__main__":
+    unittest.main()
