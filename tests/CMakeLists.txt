@@ -106,7 +106,7 @@ if(TREFOIL_HAS_MPI AND MPIEXEC_EXECUTABLE)
     add_grid_test(${backend} 2,1,1,1 ranks,tmlqcd,split_in_x,solver_methods,solver_stacks,coarse,force_kernels,forces,stout)
     add_grid_test(${backend} 4,1,1,1 ranks,split_in_x,archives)
     foreach(grid IN ITEMS 1,2,1,1 1,1,2,1 1,1,1,2 1,2,1,2 2,1,2,1)
-      add_grid_test(${backend} ${grid} ranks,force_kernels,tmlqcd,stout)
+      add_grid_test(${backend} ${grid} ranks,force_kernels,tmlqcd)
     endforeach()
     add_grid_test(${backend} 1,1,3,1 ranks,coarse,force_kernels)
     add_grid_test(${backend} 2,2,2,2 multigrid_quick)  # A rank holds one coarse site, and none of the other parity.

@@ -85,7 +85,7 @@ TEST_CASE("forces through smeared links agree with finite differences") {
     const ForceCheck found =
         check_force(*nodes.context().service<DynamicsKernels>(), u, force, action, 2e-4, {2, "test"});
     INFO(name);
-    CHECK(std::abs(found.derivative) > 1);
+    CHECK(norm(force) > 2);  // Then the error is relative.
     CHECK(found.error < 1e-7);
   }
 }

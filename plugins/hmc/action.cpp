@@ -56,7 +56,7 @@ void Action::warn_of_unequal_operators() const {
     if (places.size() < 2) continue;
     std::vector<std::string> values;
     values.reserve(places.size());
-    for (const auto& [value, place] : places) values.push_back(text("{} is {}", place, Json(value).dump()));
+    for (const auto& [value, place] : places) values.push_back(text("{} is {}", place, value));
     terms_.front().config.context().log().warn(
         text("the operators of one action differ in {}: {}; make them equal unless that is meant", key,
              join(values, " and ")));
