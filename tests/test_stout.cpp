@@ -127,12 +127,12 @@ TEST_CASE("smearing and its force take the memory that they declare") {
       Nodes nodes(tested_context(halos), stout_nodes());
       const MemoryPool& pool = nodes.context().backend()->pool();
       const auto gauge = nodes.node<DerivedGaugeField>(name);
-      const Field force = noise(gauge->link_space(), 1);
-      const Field sum = noise(gauge->link_space(), 2);
+      const Field force_on_gauge = noise(gauge->link_space(), 1);
+      const Field force = noise(gauge->link_space(), 2);
       gauge->links();
       const std::size_t held = pool.in_use();
       CHECK(pool.peak() <= held + gauge->derive_workspace());
-      add_pulled_back(sum, *nodes.gauge(), force, *gauge);
+      add_pulled_back(force, *nodes.gauge(), force_on_gauge, *gauge);
       CHECK(pool.peak() <= held + pulled_back_workspace(*gauge, *nodes.gauge()));
     }
   }

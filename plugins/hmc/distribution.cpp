@@ -126,7 +126,8 @@ Distribution::Distribution(const std::vector<std::string>& terms) try {
 
 void Distribution::multiply(const Json& factor, int power) {
   const std::string key = factor.dump();
-  if ((powers_[key] += power) == 0) powers_.erase(key);
+  powers_[key] += power;
+  if (powers_[key] == 0) powers_.erase(key);
 }
 
 std::string Distribution::description() const {

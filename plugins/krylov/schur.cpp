@@ -27,8 +27,11 @@ class SchurNode final : public WrappedOperator, public ComplementOf, public Para
   DiracParameters dirac_parameters() const override { return underlying_parameters(config_, "operator"); }
 
  private:
-  SchurNode(const Config& config, OperatorPtr whole, SchurForm form)
-      : WrappedOperator(schur_complement(whole, form)), config_(config), whole_(std::move(whole)), form_(form) {}
+  SchurNode(Config config, OperatorPtr whole, SchurForm form)
+      : WrappedOperator(schur_complement(whole, form)),
+        config_(std::move(config)),
+        whole_(std::move(whole)),
+        form_(form) {}
 
   OperatorPtr wrap(OperatorPtr copy) const override { return copy; }
 

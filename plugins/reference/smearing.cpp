@@ -82,14 +82,12 @@ Link with_lambda(const HostField& u, const HostField& lambda, Coordinate x, cons
     const Step side = plaquette[n];
     const Coordinate from = x;
     const Link link = walk(u, x, side);
-    if (n != marked) {
+    if (n != marked || n == 0) {
       product *= link;
     } else if (side.sign < 0) {
       product *= link * lambda.link(x, side.direction);
-    } else if (n > 0) {
-      product *= lambda.link(from, side.direction).adjoint() * link;
     } else {
-      product *= link;
+      product *= lambda.link(from, side.direction).adjoint() * link;
     }
   }
   // The first link is the one that is varied, so its own Lambda closes the loop.

@@ -30,13 +30,13 @@ Json default_definition(const Config& config) {
 }  // namespace
 
 Json defining_keys(const Config& config, const std::vector<std::string_view>& technical) {
-  const Json written = config.json();
   Json keys = Json::object();
+  Json written = config.json();  // A copy, since building a node may settle keys and so move the job's values.
   for (const auto& [key, value] : written.items()) {
     const std::string kind = kind_named_by(config, key);
     if (kind == "gauge" || kind == "solver" || kind == "eigensolver" || std::ranges::count(technical, key) > 0)
       continue;
-    keys[key] = kind.empty() ? value : definition_of(config, key);
+    keys[key] = kind.empty() ? std::move(value) : definition_of(config, key);
   }
   return keys;
 }

@@ -25,9 +25,9 @@ std::vector<const DerivedGaugeField*> steps_back(const GaugeField& gauge, const 
 DerivedGaugeField::DerivedGaugeField(const Config& config)
     : DerivedGaugeField(config, config.node<GaugeField>("gauge")) {}
 
-DerivedGaugeField::DerivedGaugeField(const Config& config, std::shared_ptr<const GaugeField> parent)
+DerivedGaugeField::DerivedGaugeField(Config config, std::shared_ptr<const GaugeField> parent)
     : GaugeField(parent->link_space().backend, parent->link_space().lattice),
-      config_(config),
+      config_(std::move(config)),
       parent_(std::move(parent)) {
   parent_->followers_.push_back(this);
 }

@@ -28,12 +28,12 @@ Field zero_force(const GaugeField& gauge) {
 }
 
 /// A host moves only the links that an operator's are derived from, so its momenta belong to those.
-void add_force_on_root(Session& session, double* momenta, const Field& force, const GaugeField& gauge) {
+void add_force_on_root(Session& session, double* momenta, const Field& force_on_gauge, const GaugeField& gauge) {
   const GaugeField& root = root_of(gauge);
-  if (&root == &gauge) return session.converter().add_force(momenta, force);
-  const Field pulled_back = zero_force(root);
-  add_pulled_back(pulled_back, root, force, gauge);
-  session.converter().add_force(momenta, pulled_back);
+  if (&root == &gauge) return session.converter().add_force(momenta, force_on_gauge);
+  const Field force = zero_force(root);
+  add_pulled_back(force, root, force_on_gauge, gauge);
+  session.converter().add_force(momenta, force);
 }
 
 FermionMap map_of_term(Session& session, const char* term, const Space& space) {

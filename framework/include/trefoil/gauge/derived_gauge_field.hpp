@@ -37,7 +37,7 @@ class DerivedGaugeField : public GaugeField, public Defined {
   virtual void derive(const Field& v, const Field& u) const = 0;
 
  private:
-  DerivedGaugeField(const Config& config, std::shared_ptr<const GaugeField> parent);
+  DerivedGaugeField(Config config, std::shared_ptr<const GaugeField> parent);
   void bring_up_to_date(const Field& links) const final;
 
   Config config_;

@@ -10,21 +10,23 @@ namespace trefoil::sdk {
 
 /// Each has one instantiation, so a slip is reported once, and not for each direction and precision.
 template <bool Slipped>
-struct BranchOnSite {
+constexpr bool branch_on_site() {
   static_assert(!Slipped, "a formula cannot branch on a site; write sdk::select(condition, a, b)");
-};
+  return false;
+}
 
 template <bool Slipped>
-struct BareConstant {
+constexpr bool bare_constant() {
   static_assert(!Slipped, "a formula cannot use a bare constant; write sdk::broadcast<R>(constant)");
-};
+  return false;
+}
 
 /// True or false for each of L sites. Combine conditions with &&, || and !, and use one with `select`.
 template <int L>
 struct Condition {
   Mask<L> mask;
 
-  TREFOIL_INLINE explicit operator bool() const { return sizeof(BranchOnSite<(L > 0)>) == 0; }
+  TREFOIL_INLINE explicit operator bool() const { return branch_on_site<(L > 0)>(); }
 
   TREFOIL_INLINE friend Condition operator!(Condition a) { return {!a.mask}; }
   TREFOIL_INLINE friend Condition operator&&(Condition a, Condition b) { return {a.mask && b.mask}; }
@@ -44,7 +46,7 @@ struct PerSite {
     return result;
   }
 
-  TREFOIL_INLINE explicit operator bool() const { return sizeof(BranchOnSite<(L > 0)>) == 0; }
+  TREFOIL_INLINE explicit operator bool() const { return branch_on_site<(L > 0)>(); }
 
   TREFOIL_INLINE PerSite& operator+=(PerSite other) { return *this = *this + other; }
   TREFOIL_INLINE friend PerSite operator+(PerSite a, PerSite b) { return of(a.lanes + b.lanes); }
@@ -74,11 +76,12 @@ class SiteCoordinates {
 
 /// An integer for each of the sites that R has a number for.
 template <class R>
-using SiteInteger = PerSite<width<R>>;
+using SiteInteger = std::type_identity_t<PerSite<width<R>>>;
 
-/// The global x, y, z and t of those sites, each as a SiteInteger.
+/// The global x, y, z and t of those sites, each as a SiteInteger. R is never deduced from it, so a kernel can pass
+/// bare vectors.
 template <class R>
-using Coordinates = SiteCoordinates<width<R>>;
+using Coordinates = std::type_identity_t<SiteCoordinates<width<R>>>;
 
 /// As a real number.
 template <class R>
@@ -92,7 +95,7 @@ TREFOIL_INLINE auto select(Condition<L> condition, R a, R b) {
   if constexpr (width<R> == L) {
     return select(condition.mask, a, b);
   } else {
-    static_assert(sizeof(BareConstant<(L > 0)>) > 0);
+    bare_constant<(L > 0)>();
     return a;
   }
 }
@@ -104,14 +107,14 @@ concept BareBeside = Scalar<T> && !Scalar<R>;
 template <class Factor, class R, int N>
 requires BareBeside<Factor, R> TREFOIL_INLINE Vec<R, N>
 operator*(const Factor& /*a*/, const Vec<R, N>& x) {
-  static_assert(sizeof(BareConstant<BareBeside<Factor, R>>) > 0);
+  bare_constant<BareBeside<Factor, R>>();
   return x;
 }
 
 template <class Factor, class R>
 requires BareBeside<Factor, R> TREFOIL_INLINE Cx<R>
 operator*(const Factor& /*a*/, const Cx<R>& z) {
-  static_assert(sizeof(BareConstant<BareBeside<Factor, R>>) > 0);
+  bare_constant<BareBeside<Factor, R>>();
   return z;
 }
 
