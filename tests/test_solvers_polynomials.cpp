@@ -54,10 +54,8 @@ TEST_CASE("fused steps and updates equal applications followed by axpby") {
     axpby(weights[0], applied(*op, b, Adjoint::yes), weights[1], plain);
     CHECK(distance(fused, plain) < 10 * epsilon(Precision::double_));
 
-    const Field v = noise(op->space(), 3);
-    const double square = apply_shifted_update(*op, {fused, plain, -0.3, b, 0.6, v, Adjoint::yes}).read_real().front();
+    const double square = apply_separate_update(*op, {fused, plain, -0.3, b, Adjoint::yes}).read_real().front();
     axpby(-0.3, applied(*op, b, Adjoint::yes), 1.0, plain);
-    axpby(-0.3 * 0.6, v, 1.0, plain);
     CHECK(distance(fused, plain) < 10 * epsilon(Precision::double_));
     CHECK(std::sqrt(square) == doctest::Approx(norm(plain)).epsilon(1e-13));
   }

@@ -10,6 +10,7 @@
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/plugin.hpp"
 #include "trefoil/field/blas.hpp"
+#include "trefoil/field/gamma.hpp"
 #include "trefoil/gauge/fermion_term.hpp"
 #include "trefoil/linear/normal_operator.hpp"
 
@@ -85,9 +86,8 @@ class TwoFlavours : public FermionTerm {
 
 class Determinant final : public TwoFlavours {
  public:
-  explicit Determinant(const Config& config) : TwoFlavours(config) {
-    for (int row = 0; row < phi_.space().components / 3; ++row) gamma5_.push_back({row, row % 4 < 2 ? 1 : -1});
-  }
+  explicit Determinant(const Config& config)
+      : TwoFlavours(config), gamma5_(kronecker(unit_matrix(phi_.space().components / 12), gamma5())) {}
 
   double refresh(const GaugeField& /*gauge*/, const RandomStream& stream) override {
     forget();

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "trefoil/detail/file_uses.hpp"
+#include "trefoil/file/file_uses.hpp"
 
 namespace trefoil::hmc {
 

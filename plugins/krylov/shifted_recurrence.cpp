@@ -49,8 +49,9 @@ class Recurrence {
         if (ends || solution.has_arrived()) solution.stop();
       }
       const ShiftedSolution& first = solutions_.front();
-      const bool checks = first.running() && &first.convergence() == &base_ &&
-                          (first.has_fallen_by(reliable_fall(binding_, steps_ - updated)) || steps_ >= updated + longest_unchecked);
+      const bool checks =
+          first.running() && &first.convergence() == &base_ &&
+          (first.has_fallen_by(reliable_fall(binding_, steps_ - updated)) || steps_ >= updated + longest_unchecked);
       if (checks || deferred_.size() == most_deferred_ || std::ranges::none_of(solutions_, &ShiftedSolution::running)) {
         catch_up();
       }
@@ -81,7 +82,7 @@ class Recurrence {
     Coefficient alpha = device_rr_ / *curvature_;
     alpha.offset = least_curvature;
     if (!factor_) copy(r_, last_r);
-    const Scalars next_rr = factor_ ? apply_shifted_update(*factor_, {r_, last_r, -alpha, w_, 0, last_r, Adjoint::yes})
+    const Scalars next_rr = factor_ ? apply_separate_update(*factor_, {r_, last_r, -alpha, w_, Adjoint::yes})
                                     : axpby_norm2(-alpha, w_, 1.0, r_);  // r - alpha A p
     const EarlyReading reading(*curvature_, next_rr);
     extend_direction(r_, next_rr / device_rr_);

@@ -97,7 +97,7 @@ struct Matrix {
 class Schur final : public Operator,
                     public PrecisionCopies,
                     public FusedUpdate,
-                    public FusedShiftedUpdate,
+                    public FusedSeparateUpdate,
                     public FusedSteps,
                     public FusedNormalSteps,
                     public ComplementOf {
@@ -130,11 +130,9 @@ class Schur final : public Operator,
     run({.out = y, .x = x, .adjoint = adjoint, .a = a, .b = b});
   }
 
-  Scalars fused_shifted_update(const ShiftedUpdate& update) const override {
+  Scalars fused_separate_update(const SeparateUpdate& update) const override {
     return *run({.out = update.z,
                  .x = update.x,
-                 .source = update.shift != 0 ? std::optional(update.v) : std::nullopt,
-                 .source_weight = update.shift,
                  .adjoint = update.adjoint,
                  .a = update.a,
                  .b = 1.0,

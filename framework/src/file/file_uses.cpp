@@ -1,4 +1,4 @@
-#include "trefoil/detail/file_uses.hpp"
+#include "trefoil/file/file_uses.hpp"
 
 #include <filesystem>
 

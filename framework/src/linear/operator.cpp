@@ -99,16 +99,15 @@ void apply_axpby(const Operator& op, const Coefficient& a, Fields x, const Coeff
   axpby(a, product, b, y);
 }
 
-Scalars apply_shifted_update(const Operator& op, const ShiftedUpdate& update) {
+Scalars apply_separate_update(const Operator& op, const SeparateUpdate& update) {
   update.a.require_size(update.z.size());
-  for (const Fields& input : {update.y, update.x, update.v}) require_operands(update.z, op.space(), input, op.space());
-  if (const auto* fused = ability<FusedShiftedUpdate>(op)) return fused->fused_shifted_update(update);
-  return unfused::shifted_update(op, update);
+  for (const Fields& input : {update.y, update.x}) require_operands(update.z, op.space(), input, op.space());
+  if (const auto* fused = ability<FusedSeparateUpdate>(op)) return fused->fused_separate_update(update);
+  return unfused::separate_update(op, update);
 }
 
-Scalars unfused::shifted_update(const Operator& op, const ShiftedUpdate& update) {
+Scalars unfused::separate_update(const Operator& op, const SeparateUpdate& update) {
   op.apply(update.z, update.x, update.adjoint);
-  axpby(update.shift, update.v, 1.0, update.z);
   return axpby_norm2(1.0, update.y, update.a, update.z);
 }
 

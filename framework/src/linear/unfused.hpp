@@ -5,7 +5,7 @@
 
 namespace trefoil::unfused {
 
-Scalars shifted_update(const Operator& op, const ShiftedUpdate& update);
+Scalars separate_update(const Operator& op, const SeparateUpdate& update);
 void steps(const Operator& op, Fields x, Fields b, std::span<const Complex> weights, Adjoint adjoint);
 void normal_steps(const Operator& op, Fields x, std::span<const Complex> weights);
 

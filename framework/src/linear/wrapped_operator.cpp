@@ -36,11 +36,11 @@ void WrappedOperator::fused_update_without_norm(const Coefficient& a, Fields x, 
   if (shift_ != 0) axpby(scaled(a, shift_), x, 1.0, y);
 }
 
-Scalars WrappedOperator::fused_shifted_update(const ShiftedUpdate& update) const {
-  if (shift_ != 0) return unfused::shifted_update(*this, update);
-  ShiftedUpdate inner_update = update;
+Scalars WrappedOperator::fused_separate_update(const SeparateUpdate& update) const {
+  if (shift_ != 0) return unfused::separate_update(*this, update);
+  SeparateUpdate inner_update = update;
   inner_update.adjoint = passed_on(update.adjoint);
-  return apply_shifted_update(*inner_, inner_update);
+  return apply_separate_update(*inner_, inner_update);
 }
 
 void WrappedOperator::fused_steps(Fields x, Fields b, std::span<const Complex> weights, Adjoint adjoint) const {

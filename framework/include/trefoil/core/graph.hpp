@@ -11,7 +11,7 @@
 #include "trefoil/core/context.hpp"
 #include "trefoil/core/job.hpp"
 #include "trefoil/core/task.hpp"
-#include "trefoil/detail/file_uses.hpp"
+#include "trefoil/file/file_uses.hpp"
 
 namespace trefoil {
 

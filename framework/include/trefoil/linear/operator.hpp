@@ -138,25 +138,23 @@ class FusedUpdate {
   ~FusedUpdate() = default;
 };
 
-/// z = y + a (A x + shift v), with A^dagger if `adjoint` says so. With A = B^dagger and x = B v, it is the step of a
-/// residual in CG on B^dagger B + shift. z shares storage with none of the others.
-struct ShiftedUpdate {
+/// z = y + a A x, with A^dagger if `adjoint` says so. It is the step of a residual in a solver that keeps the old one,
+/// so z shares storage with neither y nor x.
+struct SeparateUpdate {
   Fields z, y;
   Coefficient a;
   Fields x;
-  double shift;
-  Fields v;
   Adjoint adjoint = Adjoint::no;
 };
 
-/// `apply_shifted_update` without passes of its own over the fields.
-class FusedShiftedUpdate {
+/// `apply_separate_update` without passes of its own over the fields.
+class FusedSeparateUpdate {
  public:
-  /// z = y + a (A x + shift v), returning |z|^2.
-  virtual Scalars fused_shifted_update(const ShiftedUpdate& update) const = 0;
+  /// z = y + a A x, returning |z|^2.
+  virtual Scalars fused_separate_update(const SeparateUpdate& update) const = 0;
 
  protected:
-  ~FusedShiftedUpdate() = default;
+  ~FusedSeparateUpdate() = default;
 };
 
 /// `take_steps` without passes of its own over the fields.
@@ -207,7 +205,7 @@ void apply_axpby(const Operator& op, const Coefficient& a, Fields x, const Coeff
                  Adjoint adjoint = Adjoint::no);
 
 /// Returns |z|^2; fused if the operator can.
-Scalars apply_shifted_update(const Operator& op, const ShiftedUpdate& update);
+Scalars apply_separate_update(const Operator& op, const SeparateUpdate& update);
 
 /// x += w (b - A x) for each weight w in turn; fused if the operator can.
 void take_steps(const Operator& op, Fields x, Fields b, std::span<const Complex> weights,

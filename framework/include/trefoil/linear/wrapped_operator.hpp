@@ -10,7 +10,7 @@ namespace trefoil {
 class WrappedOperator : public Operator,
                         public PrecisionCopies,
                         public FusedUpdate,
-                        public FusedShiftedUpdate,
+                        public FusedSeparateUpdate,
                         public FusedSteps,
                         public FusedNormalSteps {
  public:
@@ -26,7 +26,7 @@ class WrappedOperator : public Operator,
   Scalars fused_update(const Coefficient& a, Fields x, const Coefficient& b, Fields y, Adjoint adjoint) const override;
   void fused_update_without_norm(const Coefficient& a, Fields x, const Coefficient& b, Fields y,
                                  Adjoint adjoint) const override;
-  Scalars fused_shifted_update(const ShiftedUpdate& update) const override;
+  Scalars fused_separate_update(const SeparateUpdate& update) const override;
   void fused_steps(Fields x, Fields b, std::span<const Complex> weights, Adjoint adjoint) const override;
   void fused_normal_steps(Fields x, std::span<const Complex> weights) const override;
 
