@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Kernels state their own unrolling, so -O3 only compiles longer")
-project(trefoil VERSION 0.1.0 LANGUAGES CXX)
+project(trefoil VERSION 0.2.0 LANGUAGES CXX)
+set(trefoil_soversion 0)  # Raised only if a released C program would no longer run.
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -30,8 +31,20 @@ endif()
 
 include(GNUInstallDirs)
 set(trefoil_include_folder ${PROJECT_SOURCE_DIR}/framework/include)
+set(trefoil_built_in true)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_path(TREFOIL_FMT_INCLUDE fmt/core.h REQUIRED)
+file(GLOB_RECURSE trefoil_headers CONFIGURE_DEPENDS framework/include/*.hpp plugins/slater/include/*.hpp)
+include(framework/cmake/Fingerprint.cmake)
 include(framework/cmake/Toolchains.cmake)
 include(framework/cmake/AddPlugin.cmake)
+
+# Gives a shared library its SOVERSION, and hides every symbol that is not Trefoil's.
+configure_file(framework/cmake/library.map.in library.map @ONLY)
+function(trefoil_publish_library target)
+  set_target_properties(${target} PROPERTIES SOVERSION ${trefoil_soversion} LINK_DEPENDS ${PROJECT_BINARY_DIR}/library.map)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${PROJECT_BINARY_DIR}/library.map)
+endfunction()
 
 if(TREFOIL_SANITIZE)
   # The two checks that are left out compare type_info by address, and each plugin has its own copy.
@@ -44,6 +57,7 @@ add_subdirectory(framework)
 add_subdirectory(backends)
 add_subdirectory(plugins)
 add_subdirectory(tools/cli)
+include(framework/cmake/Quickstart.cmake)
 include(framework/cmake/Package.cmake)  # before the tests add their plugins
 if(SKBUILD)
   add_subdirectory(tools/python)

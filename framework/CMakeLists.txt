@@ -1,6 +1,4 @@
-find_package(nlohmann_json 3.10 REQUIRED)
 find_path(TREFOIL_BOOST_INCLUDE boost/dll/shared_library.hpp REQUIRED)
-find_path(TREFOIL_FMT_INCLUDE fmt/core.h REQUIRED)
 find_path(TREFOIL_RANDOM123_INCLUDE Random123/philox.h REQUIRED)
 find_path(TREFOIL_VALIJSON_INCLUDE valijson/validator.hpp REQUIRED)
 
@@ -37,13 +35,16 @@ foreach(source IN LISTS sources)
   endif()
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
 endforeach()
+# The fingerprint changes with every header, so the one source that holds it is compiled alone.
+set_source_files_properties(src/core/loader.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON INCLUDE_DIRECTORIES ${trefoil_fingerprint_folder})
 add_library(trefoil SHARED ${sources})
+trefoil_publish_library(trefoil)
 add_library(trefoil::trefoil ALIAS trefoil)
 target_compile_features(trefoil PUBLIC cxx_std_20)
 target_compile_options(trefoil PRIVATE ${TREFOIL_WARNINGS} ${TREFOIL_LIGHT_OPTIMISATION} -fno-semantic-interposition)
 set_target_properties(trefoil PROPERTIES UNITY_BUILD_MODE GROUP)
-target_compile_definitions(trefoil PRIVATE
-  TREFOIL_VERSION="${PROJECT_VERSION}" BOOST_DLL_USE_STD_FS FMT_HEADER_ONLY VALIJSON_USE_EXCEPTIONS=1)
+target_compile_definitions(trefoil PRIVATE BOOST_DLL_USE_STD_FS FMT_HEADER_ONLY VALIJSON_USE_EXCEPTIONS=1)
 target_include_directories(trefoil
   PUBLIC $<BUILD_INTERFACE:${trefoil_include_folder}> $<BUILD_INTERFACE:${trefoil_forwarding_folder}>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>

@@ -13,7 +13,6 @@
 set(trefoil_cmake_folder ${CMAKE_CURRENT_LIST_DIR})
 file(STRINGS ${trefoil_include_folder}/trefoil/core/plugin.hpp trefoil_abi REGEX "int abi_version = ")
 string(REGEX MATCH "[0-9]+" trefoil_abi "${trefoil_abi}")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${trefoil_include_folder}/trefoil/core/plugin.hpp)
 
 # Without a build type, as in a new project, kernels would be a hundred times slower.
 set(trefoil_optimisation $<$<CONFIG:>:-O2>)
@@ -45,6 +44,7 @@ function(trefoil_write_manifest name backend variant)
   endif()
   file(WRITE ${TREFOIL_PLUGIN_DIRECTORY}/${name}.plugin.json
     "{\"name\": \"${name}\", \"library\": \"${name}.so\", \"abi\": ${trefoil_abi},\n"
+    " \"fingerprint\": \"${trefoil_fingerprint}\", \"built_in\": ${trefoil_built_in},\n"
     " \"backend\": \"${backend}\", \"variant\": \"${variant}\", \"cpu_features\": ${features}, \"priority\": ${priority},\n"
     " \"services\": ${services}, \"types\": [\n${types}]}\n")
 endfunction()
@@ -88,7 +88,7 @@ function(trefoil_add_hip_kernels target)
     add_custom_command(OUTPUT ${object}
       COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${TREFOIL_HIPCC} ${architectures} -std=c++20 -O3 -DNDEBUG
               -fPIC -fvisibility=hidden ${TREFOIL_WARNINGS} -Wno-unused-const-variable "-I$<JOIN:${folders},;-I>"
-              -MD -MF ${object}.d -x hip -c ${path} -o ${object}
+              ${trefoil_stamp} -MD -MF ${object}.d -x hip -c ${path} -o ${object}
       DEPENDS ${path}
       DEPFILE ${object}.d
       COMMENT "Building HIP object ${target}/${kernel}"
@@ -138,6 +138,7 @@ function(trefoil_add_plugin plugin)
   if(NOT TARGET trefoil_plugin_entry)
     add_library(trefoil_plugin_entry OBJECT ${trefoil_cmake_folder}/plugin_entry.cpp)
     set_target_properties(trefoil_plugin_entry PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    target_include_directories(trefoil_plugin_entry PRIVATE ${trefoil_fingerprint_folder})
     target_link_libraries(trefoil_plugin_entry PRIVATE trefoil::trefoil)
   endif()
   if(plugin_IS_BACKEND)

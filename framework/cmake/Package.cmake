@@ -7,6 +7,7 @@ set(generated ${PROJECT_BINARY_DIR}/package)
 
 file(RELATIVE_PATH libraries_from_command /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
 set_target_properties(trefoil_command PROPERTIES EXPORT_NAME command INSTALL_RPATH $ORIGIN/${libraries_from_command})
+# A C program of release 0.1 asks for libtrefoil.so, so that link is needed at run time too.
 install(TARGETS trefoil trefoil_slater_c trefoil_command EXPORT trefoil RUNTIME COMPONENT core LIBRARY COMPONENT core)
 install(EXPORT trefoil NAMESPACE trefoil:: FILE trefoilTargets.cmake DESTINATION ${package_folder} COMPONENT core)
 file(GLOB public_headers LIST_DIRECTORIES true framework/include/trefoil plugins/*/include/trefoil
@@ -31,10 +32,11 @@ foreach(plugin IN LISTS plugins)
 endforeach()
 list(REMOVE_DUPLICATES CPACK_COMPONENTS_ALL)
 
+list(TRANSFORM trefoil_headers REPLACE "^.*/include/" "" OUTPUT_VARIABLE installed_headers)
 configure_package_config_file(${CMAKE_CURRENT_LIST_DIR}/trefoilConfig.cmake.in ${generated}/trefoilConfig.cmake
   INSTALL_DESTINATION ${package_folder} PATH_VARS CMAKE_INSTALL_INCLUDEDIR)
 write_basic_package_version_file(${generated}/trefoilConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-set(kit AddPlugin.cmake Toolchains.cmake plugin.map plugin_entry.cpp)
+set(kit AddPlugin.cmake Fingerprint.cmake Toolchains.cmake fingerprint.hpp.in plugin.map plugin_entry.cpp)
 list(TRANSFORM kit PREPEND ${CMAKE_CURRENT_LIST_DIR}/)
 install(FILES ${kit} ${generated}/trefoilConfig.cmake ${generated}/trefoilConfigVersion.cmake
   DESTINATION ${package_folder} COMPONENT core)

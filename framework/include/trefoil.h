@@ -15,6 +15,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The release of this header. Release 0.1 defines none of these. */
+#define TREFOIL_VERSION_MAJOR 0
+#define TREFOIL_VERSION_MINOR 2
+#define TREFOIL_VERSION_PATCH 0
+#define TREFOIL_VERSION "0.2.0"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -30,6 +36,7 @@ typedef enum trefoil_status {
 /* Why this thread's last failed call failed, with a line for each fault. It lasts until the next one fails. */
 const char* trefoil_last_error(void);
 
+/* The release of the library that runs, which may be later than TREFOIL_VERSION. */
 const char* trefoil_version(void);
 
 /* ---- Contexts ---- */

@@ -11,6 +11,7 @@ target_link_libraries(trefoil_slater INTERFACE OpenMP::OpenMP_CXX)
 
 # The functions of trefoil_slater.h, which libtrefoil cannot hold since it knows no plugin.
 add_library(trefoil_slater_c SHARED c_api.cpp)
+trefoil_publish_library(trefoil_slater_c)
 set_target_properties(trefoil_slater_c PROPERTIES OUTPUT_NAME trefoil_slater EXPORT_NAME slater INSTALL_RPATH $ORIGIN)
 target_include_directories(trefoil_slater_c PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_compile_options(trefoil_slater_c PRIVATE ${TREFOIL_WARNINGS})

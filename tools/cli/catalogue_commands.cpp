@@ -98,6 +98,7 @@ void plugins_command(const Options& options, const Processes& processes) {
   for (const Manifest& manifest : registry.manifests()) {
     if (!manifest.offers("backend")) print(manifest, try_plugin(manifest, backends, registry));
   }
+  for (const std::string& note : registry.replacements()) std::cout << "\nNote: " << note << '\n';
   for (const std::string& problem : registry.problems()) std::cout << "\nNot read: " << problem << '\n';
 }
 

@@ -2,7 +2,9 @@
 #include <dlfcn.h>
 
 #include <boost/dll/shared_library.hpp>
+#include <sstream>
 
+#include "fingerprint.hpp"
 #include "trefoil/core/error.hpp"
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/registry.hpp"
@@ -23,10 +25,33 @@ bool processor_has([[maybe_unused]] const std::string& feature) {
   return false;
 }
 
+constexpr std::string_view rebuild = "rebuild it from its sources against this installation";
+
 void require_abi(const Manifest& manifest, int abi) {
   if (abi != abi_version) {
-    throw InputError(text("{} was built for plugin ABI {}, and this Trefoil has {}; rebuild it", manifest.library, abi,
-                          abi_version));
+    throw InputError(text("{} was built for plugin ABI {}, and this Trefoil has {}; {}", manifest.library, abi,
+                          abi_version, rebuild));
+  }
+}
+
+std::vector<std::string> parts_of(const std::string& fingerprint) {
+  std::vector<std::string> parts;
+  std::istringstream stream(fingerprint);
+  for (std::string part; std::getline(stream >> std::ws, part, ',');) parts.push_back(part);
+  return parts;
+}
+
+/// The parts of one fingerprint that the other lacks, as in "fmt 9.1.0".
+std::string difference(const std::string& fingerprint, const std::string& other) {
+  std::vector<std::string> parts = parts_of(fingerprint);
+  for (const std::string& shared : parts_of(other)) std::erase(parts, shared);
+  return parts.empty() ? "unknown headers" : join(parts, " and ");
+}
+
+void require_fingerprint(const Manifest& manifest, const std::string& fingerprint) {
+  if (fingerprint != own_fingerprint) {
+    throw InputError(text("{} was built with {}, and this Trefoil with {}; {}", manifest.library,
+                          difference(fingerprint, own_fingerprint), difference(own_fingerprint, fingerprint), rebuild));
   }
 }
 
@@ -35,6 +60,7 @@ void require_abi(const Manifest& manifest, int abi) {
 const PluginEntry& load_plugin(const Manifest& manifest) {
   // These come first, because opening a library already runs its code.
   require_abi(manifest, manifest.abi);
+  require_fingerprint(manifest, manifest.fingerprint);
   for (const std::string& feature : manifest.cpu_features) {
     if (!processor_has(feature)) throw InputError("this processor lacks " + feature);
   }
@@ -51,7 +77,9 @@ const PluginEntry& load_plugin(const Manifest& manifest) {
     throw InputError(text("{} has no entry trefoil_plugin; build it with trefoil_add_plugin", manifest.library));
   }
   const PluginEntry& entry = *library.get<const PluginEntry*()>("trefoil_plugin")();
+  // A manifest may be newer than the library beside it.
   require_abi(manifest, entry.abi);
+  require_fingerprint(manifest, entry.fingerprint);
   return entry;
 }
 

@@ -29,6 +29,8 @@ Manifest read_manifest(const fs::path& path) {
   manifest.name = json.at("name");
   manifest.library = path.parent_path() / json.at("library").get<std::string>();
   manifest.abi = json.at("abi");
+  manifest.fingerprint = json.value("fingerprint", "");
+  manifest.built_in = json.value("built_in", false);
   manifest.backend = json.value("backend", "");
   manifest.variant = json.value("variant", "");
   manifest.cpu_features = json.value("cpu_features", std::vector<std::string>{});
@@ -66,6 +68,27 @@ Registry::Registry(const std::vector<std::string>& folders) {
       problems_.push_back(text("plugin folder {}: {}", folder, failure.message()));
     } else if (seen.insert(canonical).second) {
       scan(canonical);
+    }
+  }
+  give_way_to_third_parties();
+}
+
+// A job means the same on every backend, so a built-in type also gives way where the third party's is not built.
+void Registry::give_way_to_third_parties() {
+  for (const Manifest& theirs : manifests_) {
+    if (theirs.built_in) continue;
+    for (const auto& type : theirs.types) {
+      const std::string& name = type.first;
+      const auto clashes = [&](const Manifest& ours) {
+        return ours.built_in && ours.types.contains(name) &&
+               (ours.backend.empty() || theirs.backend.empty() || ours.backend == theirs.backend);
+      };
+      if (std::ranges::none_of(manifests_, clashes)) continue;
+      for (Manifest& ours : manifests_) {
+        if (ours.built_in) ours.types.erase(name);
+      }
+      replacements_.push_back(
+          text("\"{}\" of {} replaces the built-in type; rename it to use both", name, theirs.library));
     }
   }
 }

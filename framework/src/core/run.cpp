@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "trefoil.h"
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/timing.hpp"
 

@@ -15,7 +15,7 @@ namespace trefoil {
 class Config;
 class Context;
 
-/// Raised whenever a change to the public headers needs plugins to be rebuilt.
+/// The version of `PluginEntry` and of the manifest. The fingerprint covers all other layouts.
 inline constexpr int abi_version = 2;
 
 /// One class of a plugin. Exactly one of the two functions is set.
@@ -30,6 +30,7 @@ struct Offer {
 struct PluginEntry {
   int abi;
   const Offer* offers;
+  const char* fingerprint;  ///< The headers that the plugin was built with, as in its manifest.
 };
 
 /// The plugin's own entry; each shared object has one.

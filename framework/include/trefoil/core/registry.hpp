@@ -16,8 +16,11 @@ struct Manifest {
   std::string name;
   std::string library;  ///< The full path.
   int abi = 0;
-  std::string backend;  ///< Empty if the plugin has no kernels and serves all backends.
-  std::string variant;  ///< The instruction set of a cpu build. Field layouts differ between variants.
+  /// What the plugin was built with, as in "headers 0123456789ab, nlohmann-json 3.11.2, fmt 9.1.0".
+  std::string fingerprint;
+  bool built_in = false;  ///< Whether it is one of Trefoil's own, whose types give way to a third party's.
+  std::string backend;    ///< Empty if the plugin has no kernels and serves all backends.
+  std::string variant;    ///< The instruction set of a cpu build. Field layouts differ between variants.
   std::vector<std::string> cpu_features;
   int priority = 0;  ///< Among backends, `auto` tries the highest first.
   std::vector<std::string> services;
@@ -34,6 +37,8 @@ class Registry {
   const std::vector<Manifest>& manifests() const { return manifests_; }
   /// Folders and manifests that could not be read, each with its reason.
   const std::vector<std::string>& problems() const { return problems_; }
+  /// A sentence for each built-in type that a third party's has replaced. No built-in manifest lists it any more.
+  const std::vector<std::string>& replacements() const { return replacements_; }
 
   /// Null for an unknown type.
   const Json* schema(const std::string& type) const;
@@ -48,13 +53,15 @@ class Registry {
 
  private:
   void scan(const std::string& folder);
+  void give_way_to_third_parties();
 
   std::vector<Manifest> manifests_;
   std::vector<std::string> problems_;
+  std::vector<std::string> replacements_;
 };
 
 /// Loads a plugin, for the life of the process. Throws an InputError that says why if it cannot be used: the processor
-/// lacks an instruction set, the library does not open, it has no entry, or it was built for another ABI.
+/// lacks an instruction set, the library does not open, it has no entry, or it was built with other headers.
 const PluginEntry& load_plugin(const Manifest& manifest);
 
 /// Loads a plugin and finds one of its classes.
