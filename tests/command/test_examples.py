@@ -1,4 +1,7 @@
-"""Runs the first steps of the manual, and every job in docs/examples; tests/package runs those in subfolders."""
+"""Runs the first steps of the manual, and every job in docs/examples, as it is and as it was released.
+
+tests/package runs those in subfolders.
+"""
 
 import json
 import os
@@ -7,7 +10,7 @@ import shutil
 import subprocess
 import unittest
 
-from support import COMMAND, EXAMPLES, CommandTest
+from support import COMMAND, EXAMPLES, ROOT, CommandTest
 
 SHRUNK = {
     "hmc_2.json": ["/tasks/0/trajectories=2"],
@@ -28,13 +31,21 @@ SHRUNK = {
 
 class Examples(CommandTest):
     def test_every_example_runs_to_its_end(self) -> None:
-        shutil.copytree(EXAMPLES, self.folder, dirs_exist_ok=True)  # They write beside themselves.
-        names = {path.name for path in EXAMPLES.glob("*.json")}
-        self.assertLess(set(SHRUNK), names)
-        for name in sorted(names):
-            with self.subTest(name):
-                changes = [word for change in SHRUNK.get(name, []) for word in ("--set", change)]
-                self.assertTrue(self.succeed((EXAMPLES / name).read_text(), *changes)["complete"])
+        self.assertLess(set(SHRUNK), {path.name for path in EXAMPLES.glob("*.json")})
+        released = sorted(ROOT.glob("tests/released/*/docs/examples"))
+        self.assertTrue(released)
+        done = set()  # A released job that is still today's runs once.
+        for examples in (EXAMPLES, *released):
+            self.setUp()
+            shutil.copytree(examples, self.folder, dirs_exist_ok=True)  # They write beside themselves.
+            for path in sorted(examples.glob("*.json")):
+                job = path.read_text()
+                if job in done:
+                    continue
+                done.add(job)
+                with self.subTest(str(path.relative_to(ROOT))):
+                    changes = [word for change in SHRUNK.get(path.name, []) for word in ("--set", change)]
+                    self.assertTrue(self.succeed(job, *changes)["complete"])
 
     def test_getting_started_runs_and_both_stacks_agree(self) -> None:
         page = (EXAMPLES.parent / "getting-started.md").read_text()

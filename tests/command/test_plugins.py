@@ -22,11 +22,11 @@ class Plugins(CommandTest):
             name: (state == "usable", why) for name, state, why in re.findall(r"  (\S+) +(\w*usable) +(.*)", section)
         }
 
-    def plant(self, source, **changes):
+    def plant(self, source, stem="planted", **changes):
         """A changed copy of a manifest; returns the option that finds it."""
         manifest = json.loads(source.read_text())
         manifest |= {"library": str(source.parent / manifest["library"])} | changes
-        (self.folder / "planted.plugin.json").write_text(json.dumps(manifest))
+        (self.folder / f"{stem}.plugin.json").write_text(json.dumps(manifest))
         return "--plugin-path", self.folder
 
     def test_auto_takes_the_best_usable_backend_and_others_are_refused_with_the_reason(self):
@@ -58,12 +58,18 @@ class Plugins(CommandTest):
             self.assertEqual((outcome.status, outcome.err), (1, "trefoil: a planted failure\n"))
 
     def test_each_way_of_not_loading_has_its_own_message_and_spares_the_others(self):
+        headers, own_json, fmt = json.loads((PLUGINS / "krylov.plugin.json").read_text())["fingerprint"].split(", ")
+        other_json = f"absent.so was built with nlohmann-json 2.0.0, and this Trefoil with {own_json}; rebuild it"
         for changes, phrase in (
             ({"library": "absent.so"}, "No such file"),
             ({"library": str(LIBRARIES / "libtrefoil.so")}, "has no entry trefoil_plugin"),
             ({"library": str(TEST_PLUGINS / "other_abi.so")}, "was built for plugin ABI 100"),
             ({"library": str(PLUGINS / "krylov.so")}, 'does not register "fail_on_rank"'),
-            ({"abi": 0}, "was built for plugin ABI 0"),
+            ({"library": str(TEST_PLUGINS / "other_headers.so")}, "was built with headers 000000000000, and this"),
+            # These are refused before their library is opened. Release 0.1 had ABI 1, and no fingerprint.
+            ({"library": "absent.so", "abi": 1, "fingerprint": ""}, "ABI 1, and this Trefoil has 2; rebuild it"),
+            ({"library": "absent.so", "fingerprint": ""}, "was built with unknown headers"),
+            ({"library": "absent.so", "fingerprint": f"{headers}, nlohmann-json 2.0.0, {fmt}"}, other_json),
         ):
             with self.subTest(phrase):
                 planted = self.plant(TEST_PLUGINS / "failing.plugin.json", **changes)
@@ -77,6 +83,36 @@ class Plugins(CommandTest):
         outcome = self.run_job(pion_job(), "--plugin-path", self.folder)
         self.assertEqual(outcome.status, 0)
         self.assertIn("planted.plugin.json", outcome.err)
+
+    def later_release(self, name, *plugins):
+        """Gives the type `name` to built-in plugins, one for each of the manifests `plugins`."""
+        schema = {"title": name, "kind": "solver", "properties": {"key": {}}, "required": ["key"]}
+        for plugin in plugins:
+            option = self.plant(PLUGINS / f"{plugin}.plugin.json", f"a_{plugin}", types=[schema], services=[])
+        return option
+
+    def test_a_third_partys_type_replaces_a_built_in_one_that_came_later(self):
+        later = self.later_release("fail_on_rank", "krylov", "textbook-reference")
+        self.assertIn("fail_on_rank (solver)", self.trefoil("describe", "fail_on_rank", *later).out)
+        self.assertNotIn("Note:", self.trefoil("plugins", *later).out)
+        self.plant(TEST_PLUGINS / "failing.plugin.json")
+        for backend in ("cpu", "reference"):
+            outcome = self.run_job(FAILING_JOB, *later, backend=backend)
+            self.assertEqual((outcome.status, outcome.err), (1, "trefoil: a planted failure\n"))
+        listing = self.trefoil("plugins", *later).out
+        self.assertRegex(listing, "failing +usable")
+        self.assertEqual(listing.count(f'Note: "fail_on_rank" of {TEST_PLUGINS}/failing.so replaces the built-in'), 1)
+
+    def test_a_replaced_type_does_not_return_on_a_backend_that_the_third_party_lacks(self):
+        later = self.later_release("fail_on_rank", "krylov")
+        self.plant(TEST_PLUGINS / "failing.plugin.json", backend="reference")
+        self.assert_refused(self.run_job(FAILING_JOB, *later, backend="cpu"), "use --backend reference")
+
+    def test_two_third_parties_clash_over_a_type(self):
+        self.later_release("fail_on_rank", "krylov")
+        planted = self.plant(TEST_PLUGINS / "failing.plugin.json")
+        outcome = self.run_job(FAILING_JOB, *planted, "--plugin-path", TEST_PLUGINS)
+        self.assert_refused(outcome, "failing.so and", 'failing.so offer "fail_on_rank"; remove one')
 
     def test_the_core_links_no_vendor_library(self):
         for binary in (COMMAND, LIBRARIES / "libtrefoil.so"):

@@ -1,32 +1,18 @@
 """Packages of this build, moved elsewhere, and the tutorial's plugins built against them."""
 
-import itertools
 import json
-import math
-import os
-import re
 import shutil
 import subprocess
 import tarfile
-import tempfile
 import unittest
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("TREFOIL_BUILD", ROOT / "build")).resolve()
-MPIRUN = os.environ.get("TREFOIL_MPIRUN", "")
+from installation import BUILD, MPIRUN, ROOT, STRICT_C, InstallationTest, snippets
 
 
-def snippets(language, page="plugins.md"):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL)
-
-
-class Package(unittest.TestCase):
+class Package(InstallationTest):
     @classmethod
     def setUpClass(cls):
-        folder = tempfile.TemporaryDirectory()
-        cls.addClassCleanup(folder.cleanup)
-        cls.folder = Path(folder.name)
+        super().setUpClass()
         subprocess.run(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", cls.folder / "packages"], check=True)
         cls.archives = {path.name.split("-")[-1].split(".")[0]: path for path in cls.folder.glob("packages/*.tar.gz")}
 
@@ -39,21 +25,6 @@ class Package(unittest.TestCase):
             shutil.copytree(top, self.folder / place, dirs_exist_ok=True)
             shutil.rmtree(top)
         return self.folder / place
-
-    def shell(self, script, prefix, status=0):
-        environment = os.environ | {
-            "PATH": f"{prefix / 'bin'}:{os.environ['PATH']}",
-            "EXAMPLES": str(prefix / "share" / "doc" / "trefoil" / "examples"),
-            "PKG_CONFIG_PATH": str(next(prefix.glob("lib*/**/pkgconfig"))),
-        }
-        done = subprocess.run(
-            ["bash", "-euc", script], cwd=self.folder, env=environment, capture_output=True, text=True, check=False
-        )
-        self.assertEqual(done.returncode, status, done.stdout[-4000:] + done.stderr[-4000:])
-        return done.stdout + done.stderr
-
-    def tasks(self, report):
-        return json.loads((self.folder / report).read_text())["tasks"]
 
     def test_the_core_runs_alone_and_each_component_adds_its_plugin(self):
         prefix = self.unpack("a folder", "core")
@@ -78,21 +49,10 @@ class Package(unittest.TestCase):
 
     def test_the_c_examples_run_and_the_host_repeats_the_trajectory_of_hmc(self):
         prefix = self.unpack("plain", "core")
-        (program,) = snippets("c", "apis.md")
-        (self.folder / "solve.c").write_text(program)
-        solve, trajectory = snippets("sh", "apis.md")
-        strict = 'cc() { command cc -std=c11 -pedantic -Wall -Wextra -Werror "$@"; }\n'
-        residuals = re.findall(r"residual (\S+)", self.shell(strict + solve, prefix))
-        self.assertEqual([0 < float(residual) <= 1e-10 for residual in residuals], [True, True])
+        self.check_c_examples(prefix, STRICT_C)
         self.shell(
-            strict + "cc -fsyntax-only $(pkg-config --cflags trefoil) -xc plain/include/trefoil_slater.h", prefix
+            STRICT_C + "cc -fsyntax-only $(pkg-config --cflags trefoil) -xc plain/include/trefoil_slater.h", prefix
         )
-
-        host = json.loads(self.shell(strict + trajectory, prefix).splitlines()[0])
-        (task,) = self.tasks("trajectory.report.json")[0]["history"]
-        self.assertGreater(abs(task["delta_h"]), 0.01)
-        self.assertAlmostEqual(host["delta_h"], task["delta_h"], delta=1e-9)
-        self.assertAlmostEqual(host["plaquette"], task["plaquette"], delta=1e-12)
 
     def test_new_plugin_refuses_bad_names_and_overwrites_nothing(self):
         prefix = self.unpack("plain", "core")
@@ -108,20 +68,14 @@ class Package(unittest.TestCase):
 
     def test_the_tutorial_runs_and_gives_the_right_answers(self):
         prefix = self.unpack("moved here", *self.archives)
-        self.shell("".join(snippets("sh")), prefix)
-        for backend in self.archives.keys() & {"cuda", "hip"}:
+        template, *others = snippets("sh")
+        gpus = self.archives.keys() & {"cuda", "hip"}
+        self.build(template, prefix, gpus)
+        self.build("".join(others), prefix)
+        for backend in gpus:
             self.assertTrue((self.folder / "mine" / "build" / "plugins" / f"mine-{backend}.so").exists())
 
-        momenta = [[2 * math.pi * n / 4 for n in range(4)]] * 3 + [[math.pi * (2 * n + 1) / 8 for n in range(8)]]
-        free = sorted(3 * [0.1**2 + sum(math.sin(p) ** 2 for p in mode) for mode in itertools.product(*momenta)])
-        found = self.tasks("free.report.json")[0]["eigenvalues"]
-        self.assertGreater(found[-1], found[0] + 0.5)
-        self.assert_same(found, free[: len(found)])
-
-        by_cg, by_multigrid, normal, by_descent, chain = self.tasks("job.report.json")
-        self.assert_same(by_multigrid["correlator"], by_cg["correlator"])
-        self.assert_same(by_descent["correlator"], normal["correlator"])
-        self.assertGreater(chain["history"][-1]["plaquette"], 0.1)
+        self.check_staggered_reports()
 
         # Without anisotropy, the template is the built-in operator.
         launcher = f"{MPIRUN} -n 2" if MPIRUN else ""
@@ -147,12 +101,9 @@ class Package(unittest.TestCase):
             report = json.loads((self.folder / "keys.report.json").read_text())["nodes"]["/nodes/mg"]
             return report["iterations"], report["levels"][0]["hop_builds"]
 
-        self.assertGreater(solve(500, {})[0], solve(1, {})[0])
+        light = {"kappa": 0.22}  # A heavy quark needs no coarse correction, so it would hide a poor one.
+        self.assertGreater(solve(500, light)[0], solve(1, light)[0])
         self.assertEqual((solve(1, {}, {"mu": 0.1})[1], solve(1, {}, {"kappa": 0.1})[1]), (1, 2))
-
-    def assert_same(self, got, wanted):
-        for a, b in zip(got, wanted, strict=True):
-            self.assertLess(abs(a - b), 1e-7 * abs(b))
 
 
 if __name__ == "__main__":

@@ -25,8 +25,8 @@ from support import BACKEND, DATA, EXAMPLES, ROOT, Json, Test, job, noise
 MPIRUN = os.environ.get("TREFOIL_MPIRUN", "")
 
 
-def snippets(page: str, language: str) -> list[str]:
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL)
+def snippets(page: str, language: str, root: Path = ROOT) -> list[str]:
+    return re.findall(rf"^```{language}\n(.*?)^```", (root / "docs" / page).read_text(), re.MULTILINE | re.DOTALL)
 
 
 class Package(Test):
@@ -44,13 +44,15 @@ class Package(Test):
         for report in (by_command, as_dict):
             np.testing.assert_allclose(report["tasks"][1]["correlator"], wanted, rtol=1e-10)
 
-    def test_the_manuals_snippets_run(self) -> None:
-        code = snippets("apis.md", "python")
-        self.assertEqual(len(code), 1)
-        with contextlib.redirect_stdout(io.StringIO()) as printed:
-            exec(code[0], {})
-        ours, scipys = map(float, printed.getvalue().split()[-2:])
-        self.assert_close(scipys, ours, 1e-8)
+    def test_the_manuals_snippets_run_as_they_are_and_as_they_were_released(self) -> None:
+        released = [page.parents[1] for page in ROOT.glob("tests/released/*/docs/apis.md")]
+        self.assertTrue(released)
+        for root in (ROOT, *released):
+            (code,) = snippets("apis.md", "python", root)
+            with contextlib.redirect_stdout(io.StringIO()) as printed:
+                exec(code, {})
+            ours, scipys = map(float, printed.getvalue().split()[-2:])
+            self.assert_close(scipys, ours, 1e-8)
 
         hosts = [json.loads("{" + text + "}")["host"] for text in snippets("migrating.md", "json")]
         self.assertEqual(len(hosts), 2)
