@@ -15,13 +15,25 @@ target_sources(trefoil_tests PRIVATE ../plugins/slater/drivers/statistics.cpp)
 target_link_libraries(trefoil_tests PRIVATE trefoil_slater trefoil_slater_c trefoil_openblas)
 
 set(TREFOIL_PLUGIN_DIRECTORY ${PROJECT_BINARY_DIR}/lib/test_plugins)
+set(trefoil_built_in false)
 trefoil_add_plugin(failing SOURCES plugins/fail_on_rank.cpp plugins/inject.cpp
   SCHEMAS plugins/fail_on_rank.json plugins/inject.json)
 trefoil_add_plugin(toys SOURCES plugins/planted_faults.cpp plugins/toy_stencils.cpp
   SCHEMAS plugins/broken_operator.json plugins/broken_term.json plugins/link_weight.json plugins/toy_stencil.json)
-add_library(other_abi MODULE plugins/other_abi.cpp)
-set_target_properties(other_abi PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${TREFOIL_PLUGIN_DIRECTORY})
-target_link_libraries(other_abi PRIVATE trefoil)
+foreach(other IN ITEMS other_abi other_headers)
+  add_library(${other} MODULE plugins/other_abi.cpp)
+  set_target_properties(${other} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${TREFOIL_PLUGIN_DIRECTORY})
+  target_compile_definitions(${other} PRIVATE OTHER_ABI=$<IF:$<STREQUAL:${other},other_abi>,1000,0>)
+  target_link_libraries(${other} PRIVATE trefoil)
+endforeach()
+
+# The manual's formulas, which tests/package otherwise builds against an installation.
+if(TREFOIL_SANITIZE)
+  foreach(formula IN ITEMS docs/examples/staggered/staggered tools/plugin_template/my_operator)
+    get_filename_component(name ${formula} NAME)
+    trefoil_add_plugin(${name} BACKENDS cpu KERNELS ../${formula}.cpp SCHEMAS ../${formula}.json)
+  endforeach()
+endif()
 
 # For LD_PRELOAD.
 foreach(mock IN ITEMS adopt_locale failing_disk)
@@ -39,9 +51,10 @@ function(add_trefoil_test name)
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mpi/${folder})
   set(environment TREFOIL_SOURCE=${PROJECT_SOURCE_DIR} PYTHONDONTWRITEBYTECODE=1 TREFOIL_POISON=1
     OMP_WAIT_POLICY=passive OMPI_MCA_orte_tmpdir_base=${CMAKE_CURRENT_BINARY_DIR}/mpi/${folder} ${test_ENVIRONMENT})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 900
+    FAIL_REGULAR_EXPRESSION "Ran 0 tests")
   if(name MATCHES "^(cuda|hip)\\.")  # Some of these fill the card, or watch its free memory.
-    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON LABELS ${CMAKE_MATCH_1})
   endif()
 endfunction()
 
@@ -53,37 +66,25 @@ foreach(gpu IN ITEMS cuda hip)
 endforeach()
 list(TRANSFORM TREFOIL_CPU_VARIANTS PREPEND cpu- OUTPUT_VARIABLE cpus)
 
-foreach(backend IN ITEMS reference ${cpus} ${gpus})
-  foreach(suite IN ITEMS archives c_api fields heatbath twisted_clover force_kernels forces
-                         solvers solver_methods solver_stacks eigen tmlqcd tmlqcd_public)
-    add_trefoil_test(${backend}.${suite}
-      COMMAND trefoil_tests --test-suite=${suite} ENVIRONMENT TREFOIL_TEST_BACKEND=${backend})
+function(add_suite_tests)
+  cmake_parse_arguments(PARSE_ARGV 0 each "" "" "BACKENDS;SUITES;ENVIRONMENT")
+  foreach(backend IN LISTS each_BACKENDS)
+    foreach(suite IN LISTS each_SUITES)
+      add_trefoil_test(${backend}.${suite}
+        COMMAND trefoil_tests --test-suite=${suite} ENVIRONMENT TREFOIL_TEST_BACKEND=${backend} ${each_ENVIRONMENT})
+    endforeach()
   endforeach()
-  set_tests_properties(${backend}.tmlqcd_public PROPERTIES SKIP_REGULAR_EXPRESSION "test cases: +0 ")
-endforeach()
+endfunction()
 
-# The builds of the cpu backend share one Slater engine.
-foreach(backend IN ITEMS reference cpu ${gpus})
-  add_trefoil_test(${backend}.slater
-    COMMAND trefoil_tests --test-suite=slater ENVIRONMENT TREFOIL_TEST_BACKEND=${backend} OPENBLAS_NUM_THREADS=1)
-endforeach()
+# Kernels differ between the builds of the cpu backend, so their suites run on each one.
+add_suite_tests(BACKENDS reference ${cpus} ${gpus}
+  SUITES archives c_api fields heatbath twisted_clover fused_steps force_kernels forces tmlqcd multigrid_quick)
+add_suite_tests(BACKENDS ${cpus} ${gpus} SUITES coarse)
 
-foreach(backend IN ITEMS cpu ${gpus})
-  add_trefoil_test(${backend}.memory
-    COMMAND trefoil_tests --test-suite=memory ENVIRONMENT TREFOIL_TEST_BACKEND=${backend})
-endforeach()
-
-# The reference backend is what `coarse` compares with, and is too slow for all of `multigrid`.
-add_trefoil_test(reference.multigrid
-  COMMAND trefoil_tests --test-suite=multigrid_quick ENVIRONMENT TREFOIL_TEST_BACKEND=reference)
-foreach(backend IN ITEMS ${cpus} ${gpus})
-  add_trefoil_test(${backend}.coarse
-    COMMAND trefoil_tests --test-suite=coarse,multigrid_quick ENVIRONMENT TREFOIL_TEST_BACKEND=${backend})
-endforeach()
-foreach(backend IN ITEMS cpu ${gpus})
-  add_trefoil_test(${backend}.multigrid
-    COMMAND trefoil_tests --test-suite=multigrid ENVIRONMENT TREFOIL_TEST_BACKEND=${backend})
-endforeach()
+# Algorithms are the same code on every backend. They run on the best build of cpu, and on a GPU for its queue.
+add_suite_tests(BACKENDS cpu ${gpus} SUITES solvers solver_methods solver_stacks eigen multigrid memory)
+add_suite_tests(BACKENDS reference cpu ${gpus} SUITES tmlqcd_public)
+add_suite_tests(BACKENDS reference cpu ${gpus} SUITES slater ENVIRONMENT OPENBLAS_NUM_THREADS=1)
 
 set(mpirun "")
 if(TREFOIL_HAS_MPI AND MPIEXEC_EXECUTABLE)
@@ -100,9 +101,9 @@ if(TREFOIL_HAS_MPI AND MPIEXEC_EXECUTABLE)
     set_tests_properties(${backend}.grid.${grid} PROPERTIES PROCESSORS ${ranks})
   endfunction()
   foreach(backend IN ITEMS cpu ${gpus})
-    add_grid_test(${backend} 2,1,1,1 ranks,tmlqcd,split_in_x,solver_methods,solver_stacks,coarse,force_kernels,forces)
+    add_grid_test(${backend} 2,1,1,1 ranks,tmlqcd,split_in_x,fused_steps,solver_methods,solver_stacks,coarse,force_kernels,forces)
     add_grid_test(${backend} 4,1,1,1 ranks,split_in_x,archives)
-    foreach(grid IN ITEMS 1,2,1,1 1,1,2,1 1,1,1,2 1,2,1,2 2,1,2,1)
+    foreach(grid IN ITEMS 1,1,1,2 1,2,1,2 2,1,2,1)  # The odd grids below split y and z alone.
       add_grid_test(${backend} ${grid} ranks,force_kernels,tmlqcd)
     endforeach()
     add_grid_test(${backend} 1,1,3,1 ranks,coarse,force_kernels)
@@ -116,17 +117,23 @@ if(TREFOIL_HAS_MPI AND MPIEXEC_EXECUTABLE)
   add_trefoil_test(host_program COMMAND ${mpirun} -n 5 $<TARGET_FILE:trefoil_host_test> ENVIRONMENT ${mpi_environment})
 endif()
 
-file(GLOB scripts CONFIGURE_DEPENDS command/test_*.py)
-foreach(script IN LISTS scripts)
-  get_filename_component(name ${script} NAME_WE)
-  string(REPLACE test_ command. name ${name})
-  add_trefoil_test(${name} COMMAND Python3::Interpreter ${script} --verbose
-    ENVIRONMENT TREFOIL_COMMAND=$<TARGET_FILE:trefoil_command> TREFOIL_MPIRUN=${mpirun})
-endforeach()
-
-add_trefoil_test(package COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/package/test_package.py --verbose
-  ENVIRONMENT TREFOIL_BUILD=${PROJECT_BINARY_DIR} TREFOIL_MPIRUN=${mpirun} ${mpi_environment})
+# One test for each file FOLDER/test_NAME.py, called FOLDER.NAME. The further arguments are its environment.
+function(add_python_tests folder)
+  file(GLOB scripts CONFIGURE_DEPENDS ${folder}/test_*.py)
+  foreach(script IN LISTS scripts)
+    get_filename_component(module ${script} NAME_WE)
+    string(REGEX REPLACE "^test_" "" name ${module})
+    add_trefoil_test(${folder}.${name}
+      COMMAND Python3::Interpreter -m unittest discover --verbose -s ${CMAKE_CURRENT_SOURCE_DIR}/${folder} -p ${module}.py
+      ENVIRONMENT TREFOIL_MPIRUN=${mpirun} ${ARGN})
+  endforeach()
+endfunction()
+add_python_tests(command TREFOIL_COMMAND=$<TARGET_FILE:trefoil_command>)
+add_python_tests(package TREFOIL_BUILD=${PROJECT_BINARY_DIR} ${mpi_environment})
 
 add_trefoil_test(python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/install-and-test $<TARGET_FILE:Python3::Interpreter> ${PROJECT_BINARY_DIR}
   ENVIRONMENT TREFOIL_MPIRUN=${mpirun} ${mpi_environment})
-set_tests_properties(package PROPERTIES COST 100)  # The longest starts first.
+
+# The longest start first, so that no core idles at the end.
+set_tests_properties(package.package PROPERTIES COST 100)
+set_tests_properties(package.released python command.run command.hmc PROPERTIES COST 50)

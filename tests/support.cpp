@@ -3,6 +3,8 @@
 
 #include <cstdlib>
 #include <iostream>
+#include <set>
+#include <sstream>
 
 #include "trefoil/core/launcher.hpp"
 
@@ -42,7 +44,72 @@ std::vector<Complex> whole_values(const Field& field) {
   return whole;
 }
 
+bool is_of_the_plain_reference(const Field& field) {
+  return field.backend().name() == "reference" && !field.lattice().has_halos();
+}
+
+/// Whether any test ran, which doctest's own status does not say.
+struct Tally final : doctest::IReporter {
+  static inline bool runs = false;  ///< Otherwise doctest only lists or helps.
+  static inline bool started = false;
+  static inline std::set<std::string> suites;
+  static inline std::set<std::string> suites_with_skips;
+
+  explicit Tally(const doctest::ContextOptions& /*options*/) {}
+  void test_run_start() override { runs = true; }
+  void test_case_start(const doctest::TestCaseData& test) override {
+    started = true;
+    suites.insert(test.m_test_suite);
+  }
+  void test_case_skipped(const doctest::TestCaseData& test) override {
+    suites.insert(test.m_test_suite);
+    if (test.m_skip) suites_with_skips.insert(test.m_test_suite);
+  }
+
+  void report_query(const doctest::QueryData&) override {}
+  void test_run_end(const doctest::TestRunStats&) override {}
+  void test_case_reenter(const doctest::TestCaseData&) override {}
+  void test_case_end(const doctest::CurrentTestCaseStats&) override {}
+  void test_case_exception(const doctest::TestCaseException&) override {}
+  void subcase_start(const doctest::SubcaseSignature&) override {}
+  void subcase_end() override {}
+  void log_assert(const doctest::AssertData&) override {}
+  void log_message(const doctest::MessageData&) override {}
+};
+
+REGISTER_LISTENER("tally", 0, Tally);
+
+constexpr int skipped = 77;
+
+/// After a run without a failure. A filter that matches nothing throws, and a suite that skips all its tests is
+/// skipped.
+int status_of_filters(const std::vector<std::string>& words) {
+  constexpr std::string_view option = "--test-suite=";
+  bool has_skips = false;
+  for (const std::string& word : words) {
+    if (!word.starts_with(option) || word.find_first_of("*?") != std::string::npos) continue;
+    std::istringstream names(word.substr(option.size()));
+    for (std::string name; std::getline(names, name, ',');) {
+      if (!Tally::suites.contains(name)) throw InputError(text("there is no test suite \"{}\"", name));
+      has_skips = has_skips || Tally::suites_with_skips.contains(name);
+    }
+  }
+  if (Tally::started) return 0;
+  if (has_skips && words.size() == 1) return skipped;
+  throw InputError("no test matches the filters");
+}
+
 }  // namespace
+
+bool tests_the_reference() noexcept {
+  const char* backend = std::getenv("TREFOIL_TEST_BACKEND");
+  return backend != nullptr && std::string_view(backend) == "reference" && std::getenv("TREFOIL_TEST_GRID") == nullptr;
+}
+
+std::vector<std::string> halos_to_compare(std::vector<std::string> forced_halos) {
+  if (tests_the_reference()) std::erase(forced_halos, "");
+  return forced_halos;
+}
 
 std::unique_ptr<Context> tested_context(const std::string& forced_halos) {
   ContextOptions options{.backend = environment("TREFOIL_TEST_BACKEND", "cpu"), .partition = launched_partition()};
@@ -85,6 +152,10 @@ Field gathered(const Field& from, const Space& space) {
 }
 
 double distance(const Field& a, const Field& b) {
+  if (&a.backend() != &b.backend() && a.space().precision == b.space().precision && is_of_the_plain_reference(a) &&
+      is_of_the_plain_reference(b)) {
+    FAIL("this compares the reference with itself; use halos_to_compare, or skip it if tests_the_reference");
+  }
   const std::vector<Complex> got = whole_values(a);
   const std::vector<Complex> wanted = whole_values(b);
   REQUIRE(got.size() == wanted.size());
@@ -100,10 +171,11 @@ double distance(const Field& a, const Field& b) {
 }  // namespace trefoil::test
 
 int main(int count, char** words) {
-  constexpr int skipped = 77;
+  using namespace trefoil::test;
   try {
-    trefoil::test::tested_context();
-    return doctest::Context(count, words).run();
+    tested_context();
+    const int status = doctest::Context(count, words).run();
+    return status != 0 || !Tally::runs ? status : status_of_filters({words + 1, words + count});
   } catch (const trefoil::BackendUnusable& error) {
     std::cout << error.what() << '\n';
     return skipped;

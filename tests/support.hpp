@@ -21,6 +21,12 @@ std::unique_ptr<Context> tested_context(const std::string& forced_halos = "");
 /// The reference backend, holding whole lattices in this process.
 std::unique_ptr<Context> reference_context();
 
+/// Whether the backend under test is the reference, on one process. A comparison with the reference then needs halos.
+bool tests_the_reference() noexcept;
+
+/// Those of the forced halos with which the backend under test differs from the reference.
+std::vector<std::string> halos_to_compare(std::vector<std::string> forced_halos = {"", "xyzt"});
+
 /// A file of the source tree, from the folder that TREFOIL_SOURCE names.
 std::string source_file(const std::string& relative_path);
 
@@ -51,7 +57,8 @@ Json random_operator(const Coordinate& extents, const Json& keys = Json::object(
 /// Gaussian noise. The same seed gives the same field on every backend and grid.
 Field noise(const Space& space, int seed);
 
-/// |a - b| / |b|, on any backends. Either may be spread over ranks.
+/// |a - b| / |b|, on any backends. Either may be spread over ranks. It fails a test that would compare the reference
+/// with itself.
 double distance(const Field& a, const Field& b);
 
 /// The values of `from`, which may be spread over ranks, as a field of `space`, which holds the whole lattice.

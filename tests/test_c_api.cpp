@@ -70,7 +70,8 @@ Doubles host_image(const HostContext& context, const char* op = "M", std::size_t
 
 TEST_SUITE_BEGIN("c_api");
 
-TEST_CASE("a host's layouts give the reference backend's arrays, in host and in device memory") {
+TEST_CASE("a host's layouts give the reference backend's arrays, in host and in device memory" *
+          doctest::skip(tests_the_reference())) {
   for (const char* keys :
        {"{}", R"({"axes": "zyxt", "directions": "txyz", "boundary": "spread", "normalisation": "mass"})",
         R"({"axes": "tzyx", "sites": "even_odd", "gamma_basis": "ukqcd", "boundary": "signed_links"})"}) {

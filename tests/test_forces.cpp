@@ -76,7 +76,7 @@ Field derivative_of(Nodes& nodes, const std::string& name, Parity parity, int pa
 TEST_SUITE_BEGIN("force_kernels");
 
 TEST_CASE("the operator's derivative and trace-log are the reference's") {
-  for (const std::string halos : {"", "xyzt"}) {
+  for (const std::string& halos : halos_to_compare()) {
     for (const double csw : {0.0, 1.2}) {
       Nodes tested(tested_context(halos), force_nodes(csw));
       Nodes reference(reference_context(), force_nodes(csw));
@@ -92,7 +92,7 @@ TEST_CASE("the operator's derivative and trace-log are the reference's") {
 }
 
 TEST_CASE("gauge actions and their forces are the reference's") {
-  for (const std::string halos : {"", "xyzt"}) {
+  for (const std::string& halos : halos_to_compare()) {
     Nodes tested(tested_context(halos), force_nodes());
     Nodes reference(reference_context(), force_nodes());
     for (const std::string name : {"wilson", "iwasaki"}) {
@@ -103,7 +103,8 @@ TEST_CASE("gauge actions and their forces are the reference's") {
   }
 }
 
-TEST_CASE("momenta, their norms and the links that they move are the reference's") {
+TEST_CASE("momenta, their norms and the links that they move are the reference's" *
+          doctest::skip(tests_the_reference())) {
   Nodes tested(tested_context(), force_nodes());
   Nodes reference(reference_context(), force_nodes());
   for (const double time : {0.01, -3.0}) {

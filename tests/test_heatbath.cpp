@@ -23,7 +23,7 @@ double mean_plaquette(const Coordinate& extents, double beta, int sweeps, int ov
 TEST_SUITE_BEGIN("heatbath");
 
 TEST_CASE("each update gives the reference's links, with and without halos") {
-  for (const char* halos : {"", "xyzt"}) {
+  for (const std::string& halos : halos_to_compare()) {
     for (const double beta : {0.0, 1.5, 6.0}) {
       for (int step = 0; step < 8; ++step) {
         INFO("beta ", beta, ", step ", step);

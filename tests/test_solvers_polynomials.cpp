@@ -34,7 +34,7 @@ int iterations_on_normal(const Json& solver) {
   return iterations;
 }
 
-TEST_SUITE_BEGIN("solver_methods");
+TEST_SUITE_BEGIN("fused_steps");
 
 TEST_CASE("fused steps and updates equal applications followed by axpby") {
   Nodes nodes(tested_context(), with_forms({{"type", "cg"}}));
@@ -85,6 +85,9 @@ TEST_CASE("normal steps equal applications of the operator and its adjoint, for 
     }
   }
 }
+
+TEST_SUITE_END();
+TEST_SUITE_BEGIN("solver_methods");
 
 TEST_CASE("a polynomial leaves of its noise what GCR of its degree does, in every precision") {
   for (const auto& [degree, kappa] : {std::pair{1, 0.12}, {4, 0.12}, {12, 0.19}, {32, 0.22}}) {

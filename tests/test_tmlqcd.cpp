@@ -70,11 +70,6 @@ const char* public_folder() noexcept {
   return folder != nullptr && *folder != '\0' ? folder : nullptr;
 }
 
-bool tests_the_reference() noexcept {
-  const char* backend = std::getenv("TREFOIL_TEST_BACKEND");
-  return backend != nullptr && std::string_view(backend) == "reference";
-}
-
 void compare_on_public_field(const std::string& name) {
   compare_with_tmlqcd(text("{}/{}", public_folder(), name), tmlqcd_values()["public"].at(name));
 }

@@ -17,7 +17,8 @@ Field times_gamma5(const Field& field) {
 
 TEST_SUITE_BEGIN("twisted_clover");
 
-TEST_CASE("every form and precision matches the reference for csw and mu of zero and either sign") {
+TEST_CASE("every form and precision matches the reference for csw and mu of zero and either sign" *
+          doctest::skip(tests_the_reference())) {
   for (const double csw : {0.0, 1.769, -1.2}) {
     for (const double mu : {0.0, 0.3, -0.02}) {
       compare_operator_with_reference(random_operator({6, 2, 4, 10}, {{"csw", csw}, {"mu", mu}}));
@@ -35,21 +36,23 @@ TEST_CASE("the doublet matches the reference, also where its flavour matrix has 
   for (const auto& [mubar, epsbar] :
        {std::pair{0.12, 0.09}, {-0.3, 0.1}, {0.1, -0.4}, {0.2, 0.2}, {-0.2, 0.0}, {0.0, 0.0}}) {
     for (const double csw : {0.0, 1.769}) {
+      if (tests_the_reference()) continue;
       compare_operator_with_reference(doublet({6, 2, 2, 4}, {{"mubar", mubar}, {"epsbar", epsbar}, {"csw", csw}}));
     }
   }
   const Json keys = {{"mubar", 0.12}, {"epsbar", 0.09}, {"boundary", {0.3, 0, -0.5, 1}}};
-  for (const char* halos : {"", "xyzt"}) compare_operator_with_reference(doublet({4, 2, 6, 4}, keys), halos);
+  for (const std::string& halos : halos_to_compare())
+    compare_operator_with_reference(doublet({4, 2, 6, 4}, keys), halos);
 }
 
-TEST_CASE("any even extents work") {
+TEST_CASE("any even extents work" * doctest::skip(tests_the_reference())) {
   for (const Coordinate extents :
        {Coordinate{2, 2, 2, 2}, {2, 6, 2, 4}, {10, 4, 2, 2}, {16, 4, 4, 2}, {24, 2, 6, 2}, {64, 2, 2, 4}}) {
     compare_operator_with_reference(random_operator(extents));
   }
 }
 
-TEST_CASE("every form and precision matches the reference on 8x10x12x14") {
+TEST_CASE("every form and precision matches the reference on 8x10x12x14" * doctest::skip(tests_the_reference())) {
   compare_operator_with_reference(random_operator({8, 10, 12, 14}));
 }
 
@@ -58,7 +61,7 @@ TEST_CASE("boundary phases, whole links and halos combine freely") {
                                Json{"antiperiodic", "periodic", 1, "antiperiodic"}, Json{0.3, -0.7, 0, 0.5}}) {
     for (const int reals : {12, 18}) {
       const Json nodes = random_operator({4, 2, 6, 4}, {{"boundary", boundary}, {"link_reals", reals}});
-      for (const char* halos : {"", "xyzt"}) compare_operator_with_reference(nodes, halos);
+      for (const std::string& halos : halos_to_compare()) compare_operator_with_reference(nodes, halos);
     }
   }
 }
@@ -182,7 +185,7 @@ TEST_CASE("hot links are special unitary, and have the reference's plaquette") {
   const Json job = random_operator({6, 2, 4, 10});
   Nodes reference(reference_context(), job);
   const double wanted = reference.context().service<GaugeKernels>()->plaquette(reference.gauge()->links());
-  for (const char* halos : {"", "xyzt", "y"}) {
+  for (const std::string& halos : halos_to_compare({"", "xyzt", "y"})) {
     Nodes nodes(tested_context(halos), job);
     CHECK(std::abs(nodes.context().service<GaugeKernels>()->plaquette(nodes.gauge()->links()) - wanted) < 1e-16);
   }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Shared by quickstart, test, lint and CI. Source it from the project's root.
+# Shared by quickstart, test, sanitize, lint and CI. Source it from the project's root.
 
 # Installs those of the named Debian packages that are missing. Fails if it cannot.
 install_packages() {
@@ -31,10 +31,39 @@ install_linters() {
   install_packages clang-tidy-22 || install_packages clang-tidy || true
 }
 
-# Configures and builds into build/. The arguments go to CMake.
-build() {
+cores=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}
+
+# Configures build/. The arguments go to CMake.
+configure() {
   local generator=()
   [[ -f build/CMakeCache.txt ]] || ! command -v ninja >/dev/null || generator=(-G Ninja)
   cmake -S . -B build "${generator[@]}" "$@"
-  cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}"
 }
+
+# Builds the named targets in build/.
+build() {
+  cmake --build build --parallel "$cores" --target "$@"
+}
+
+# Runs a command, and adds its time to those that print_times lists.
+step_times=()
+step() {
+  local name=$1 start=$SECONDS
+  shift
+  echo "== $name"
+  "$@"
+  step_times+=("$(printf '%6d s  %s' $((SECONDS - start)) "$name")")
+  echo "== $name took $((SECONDS - start)) s"
+}
+
+print_times() {
+  printf '%s\n' "Times of $0:" "${step_times[@]}"
+  printf '%6d s  in all\n' "$SECONDS"
+}
+
+# A new build folder takes its launchers from these. With a base, checkouts in other places share their objects.
+if command -v ccache >/dev/null; then
+  export CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER-ccache}
+  export CMAKE_CUDA_COMPILER_LAUNCHER=${CMAKE_CUDA_COMPILER_LAUNCHER-ccache}
+  [[ -n $(ccache --get-config base_dir) ]] || export CCACHE_BASEDIR=$PWD
+fi

@@ -80,15 +80,19 @@ endfunction()
 function(trefoil_add_hip_kernels target)
   list(TRANSFORM TREFOIL_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
   set(folders "$<FILTER:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>,EXCLUDE,^/usr/include$>")
+  set(launcher "")
+  if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES "(^|/)ccache$")  # It hashes the files, since host and device preprocess apart.
+    set(launcher CCACHE_DEPEND=1 ${CMAKE_CXX_COMPILER_LAUNCHER})
+  endif()
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${target})
   foreach(kernel IN LISTS plugin_KERNELS)
     get_filename_component(path ${kernel} ABSOLUTE)
     string(MAKE_C_IDENTIFIER ${kernel} stem)
     set(object ${CMAKE_CURRENT_BINARY_DIR}/${target}/${stem}.o)
     add_custom_command(OUTPUT ${object}
-      COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${TREFOIL_HIPCC} ${architectures} -std=c++20 -O3 -DNDEBUG
-              -fPIC -fvisibility=hidden ${TREFOIL_WARNINGS} -Wno-unused-const-variable "-I$<JOIN:${folders},;-I>"
-              ${trefoil_stamp} -MD -MF ${object}.d -x hip -c ${path} -o ${object}
+      COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${launcher} ${TREFOIL_HIPCC} ${architectures}
+              -std=c++20 -O3 -DNDEBUG -fPIC -fvisibility=hidden ${TREFOIL_WARNINGS} -Wno-unused-const-variable
+              "-I$<JOIN:${folders},;-I>" ${trefoil_stamp} -MD -MF ${object}.d -x hip -c ${path} -o ${object}
       DEPENDS ${path}
       DEPFILE ${object}.d
       COMMENT "Building HIP object ${target}/${kernel}"

@@ -15,6 +15,7 @@ file(GLOB public_headers LIST_DIRECTORIES true framework/include/trefoil plugins
 install(DIRECTORY ${public_headers} TYPE INCLUDE COMPONENT core)
 install(FILES framework/include/trefoil.h plugins/slater/include/trefoil_slater.h TYPE INCLUDE COMPONENT core)
 install(DIRECTORY docs/ TYPE DOC COMPONENT core)
+install(FILES CHANGELOG.md TYPE DOC COMPONENT core)
 
 set(CPACK_COMPONENTS_ALL core)
 get_property(plugins GLOBAL PROPERTY trefoil_plugins)
