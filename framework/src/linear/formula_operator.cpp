@@ -1,13 +1,26 @@
 #include "trefoil/linear/formula_operator.hpp"
 
 #include <algorithm>
+#include <mutex>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "trefoil/field/boundary.hpp"
 #include "trefoil/field/stencil_plan.hpp"
 #include "trefoil/gauge/gauge_field.hpp"
 
 namespace trefoil {
+namespace {
+
+/// An Origin views its kind, and a multigrid keeps origins after their operators have gone. So the text is never freed.
+std::string_view lasting_kind(const std::string& kind) {
+  static std::mutex mutex;
+  static std::set<std::string> kinds;
+  const std::scoped_lock lock(mutex);
+  return *kinds.insert(kind).first;
+}
+
+}  // namespace
 
 /// A node's keys, in the form of an Origin: the numbers, and a text for all else.
 struct OriginKeys {
@@ -23,10 +36,10 @@ struct OriginKeys {
     for (nlohmann::json& value : keys) {
       if (value.is_number()) hops.push_back(std::exchange(value, nullptr));
     }
-    kind = keys.dump(-1, ' ', false, Json::error_handler_t::replace);
+    kind = lasting_kind(keys.dump(-1, ' ', false, Json::error_handler_t::replace));
   }
 
-  std::string kind;
+  std::string_view kind;
   std::vector<double> hops;
   std::vector<double> local;
 };
