@@ -83,7 +83,7 @@ TEST_SUITE("multigrid") {
   }
 
   TEST_CASE("the lighter the quark, the larger the mu factor of the coarsest of three lattices") {
-    for (const auto& [mu, factor] : {std::pair{0.01, 2}, {0.0005, 24}, {-0.0005, 24}, {1e-9, 32}, {0.0, 2}}) {
+    for (const auto& [mu, factor] : {std::pair{0.01, 2}, {0.0005, 25}, {-0.0005, 25}, {1e-9, 32}, {0.0, 2}}) {
       Json job = light_quark(three_levels());
       job["M"]["mu"] = mu;
       Nodes nodes(tested_context(), job);

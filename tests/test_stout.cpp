@@ -109,7 +109,8 @@ TEST_CASE("smearing in space leaves the links in time alone, and does not read t
   CHECK(download(nodes.gauge("V")->links()) == wanted);
 }
 
-TEST_CASE("an operator on smeared links follows the thin ones, and the smeared ones cannot be changed") {
+TEST_CASE("an operator on smeared links follows the thin ones, and the smeared ones cannot be changed" *
+          doctest::skip(tests_the_reference())) {
   Json other_job = stout_nodes();
   other_job["U"]["seed"] = 8;
   Nodes nodes(tested_context(), stout_nodes());

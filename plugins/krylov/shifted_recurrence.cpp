@@ -49,9 +49,9 @@ class Recurrence {
         if (ends || solution.has_arrived()) solution.stop();
       }
       const ShiftedSolution& first = solutions_.front();
-      const bool checks =
-          first.running() && &first.convergence() == &base_ &&
-          (first.has_fallen_by(reliable_fall(binding_, steps_ - updated)) || steps_ >= updated + longest_unchecked);
+      const bool checks = first.running() && &first.convergence() == &base_ &&
+                          (first.has_fallen_by(reliable_fall(binding_, base_, steps_ - updated)) ||
+                           steps_ >= updated + longest_unchecked);
       if (checks || deferred_.size() == most_deferred_ || std::ranges::none_of(solutions_, &ShiftedSolution::running)) {
         catch_up();
       }

@@ -190,6 +190,7 @@ class TheSameJob(ChainFolderTest):
         for files in {"checkpoint": None, "history": "lines"}, {}:
             job = glue_chain(measurements=[saving("conf"), propagator], **files)
             job["nodes"] |= {name: SAMPLE_JOB["nodes"][name] for name in ("M", "noise")}
+            job["nodes"]["noise"] = job["nodes"]["noise"] | {"seed_from": "U"}
             job["tasks"] += [propagator["task"] | {"path": "last.0006"}, saving("final.0006")["task"]]
             self.succeed(job)
             names = self.names("*")

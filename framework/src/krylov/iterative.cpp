@@ -24,10 +24,11 @@ Outcome outcome_of(const std::vector<SolveResult>& results, Precision precision)
 
 }  // namespace
 
-double reliable_fall(const Binding& binding, int steps) {
+double reliable_fall(const Binding& binding, const Convergence& convergence, int steps) {
   constexpr double usual = 0.1;
   constexpr int few_steps = 60;
-  return binding.reliable_delta.value_or(steps < few_steps ? std::sqrt(epsilon(binding.inner->space().precision)) : usual);
+  const bool waits = steps < few_steps && !convergence.stalls();
+  return binding.reliable_delta.value_or(waits ? std::sqrt(epsilon(binding.inner->space().precision)) : usual);
 }
 
 Iterative::Iterative(Binding binding, Traits traits)
@@ -209,7 +210,7 @@ void Iterative::record(Source& source, double rr, double estimate, int iteration
   convergence.count(iterations, residual);
   const int done = convergence.result().iterations;
   if (fallback_) fallback_->judge(source.pace, done, residual, convergence.target());
-  const double fall = traits_.keeps_direction ? reliable_fall(binding_, done - source.last_update)
+  const double fall = traits_.keeps_direction ? reliable_fall(binding_, convergence, done - source.last_update)
                                               : trusted_fall(space().precision);
   source.due = source.due || source.pace.budget > 0 || !(residual > convergence.target()) ||
                !(rr > fall * fall * source.largest_rr) ||

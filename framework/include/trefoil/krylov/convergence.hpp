@@ -34,6 +34,8 @@ class Convergence {
   void give_up(const std::string& reason);
 
   bool finished() const { return result_.converged || stopped_; }
+  /// Whether the last check has brought no progress.
+  bool stalls() const { return checks_since_best_ > 0; }
   const SolveResult& result() const { return result_; }
   const Field& x() const { return x_; }
   const Field& b() const { return b_; }

@@ -42,8 +42,8 @@ inline Space correction_space(const Space& space) { return space.with(std::max(s
 constexpr double trusted_fall(Precision precision) { return 100 * epsilon(precision); }
 
 /// The factor by which the residual of CG falls between reliable updates, `steps` after the last one. An update costs
-/// several steps, so unless the job states the factor, it waits while the steps are few and rounding allows it.
-double reliable_fall(const Binding& binding, int steps);
+/// several steps, so unless the job states the factor, it waits while the steps are few and the solve is going well.
+double reliable_fall(const Binding& binding, const Convergence& convergence, int steps);
 
 class Iterative : public BoundSolver {
  public:
