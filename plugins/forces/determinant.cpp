@@ -53,7 +53,12 @@ class TwoFlavours : public FermionTerm {
   Field solve(BoundSolver& solver, const Field& b, Purpose purpose, const std::optional<Field>& guess = std::nullopt) {
     Field x = new_field();
     if (guess) copy(x, *guess);
-    accept(solver.solve(x, b, {.tolerances = {tolerance(purpose)}, .guess = guess.has_value()}), purpose);
+    // The error of this x makes most of the force's, so one of the digits that the guess saves goes to accuracy.
+    const double wanted = tolerance(purpose) * (guess && purpose == Purpose::force ? 0.1 : 1);
+    accept(solver.solve(x, b,
+                        {.tolerances = {std::max(wanted, std::min(tolerance(purpose), default_tolerance))},
+                         .guess = guess.has_value()}),
+           purpose);
     return x;
   }
 

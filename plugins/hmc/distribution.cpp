@@ -57,8 +57,8 @@ std::string type_of(const Json& node) { return words_of(node.value("type", Json(
 /// A phrase for each key in which two nodes, or the nodes within them, differ.
 std::vector<std::string> changed_keys(const Json& before, const Json& now) {
   if (type_of(before) != type_of(now)) return {text("`type` was {}, and is now {}", type_of(before), type_of(now))};
-  if (type_of(now) == "rational" && before.contains("degree") != now.contains("degree")) {
-    return {text("the job {} a rational_correction", now.contains("degree") ? "lacks" : "adds")};
+  if (type_of(now) == "rational" && before.contains("interval") != now.contains("interval")) {
+    return {text("the job {} a rational_correction", now.contains("interval") ? "lacks" : "adds")};
   }
   std::vector<std::string> phrases;
   Json all = before;
@@ -70,7 +70,7 @@ std::vector<std::string> changed_keys(const Json& before, const Json& now) {
       std::ranges::move(changed_keys(old_value, new_value), std::back_inserter(phrases));
     } else if (old_value != new_value) {
       phrases.push_back(text("`{}` of {} was {}, and is now {}", entry.key(),
-                             now.contains("degree") ? "an approximation without a rational_correction" : type_of(now),
+                             now.contains("interval") ? "an approximation without a rational_correction" : type_of(now),
                              words_of(old_value), words_of(new_value)));
     }
   }
@@ -95,7 +95,9 @@ Distribution::Distribution(const std::vector<std::string>& terms) try {
     const auto rational = [&](bool exact) {
       Json factor = on_links({{"type", "rational"}, {"operator", term.at("approximation").at("operator")}}, links);
       if (exact) return factor;
-      for (const char* key : {"interval", "degree"}) factor[key] = term.at("approximation").at(key);
+      for (const auto& [key, value] : term.at("approximation").items()) {
+        if (key != "type" || value != "zolotarev") factor[key == "type" ? "approximation" : key] = value;
+      }
       return factor;
     };
     if (type == "gauge_action") {

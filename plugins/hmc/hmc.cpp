@@ -190,10 +190,12 @@ class Hmc final : public Task, public Exclusive {
 
     const double delta_h = evolve(momenta, kinetic, number);
     const double uniform = uniform_pair({seed_, purpose + "Metropolis", static_cast<std::uint64_t>(number)}, 0, 0)[0];
-    const bool accepted = number - first_ < config_.get<int>("always_accept_first") || uniform <= std::exp(-delta_h);
+    const bool forced = number - first_ < config_.get<int>("always_accept_first");
+    const bool accepted = forced || uniform <= std::exp(-delta_h);
     Json entry = {{"trajectory", number}, {"version", history_version}, {"chain", chain_},
                   {"plaquette", 0},       {"delta_h", delta_h},         {"accepted", accepted},
                   {"seconds", 0},         {"terms", action_.account()}, {"integrator", settings_}};
+    if (forced) entry["forced"] = true;
     if (!spectra.empty()) entry["spectra"] = spectra;
     const bool reverses = due("reversibility_every", number);
     if (reverses) entry["reversibility"] = reverse(momenta, start, kinetic, number);
@@ -204,7 +206,8 @@ class Hmc final : public Task, public Exclusive {
   }
 
   bool checks_spectrum(int number) const {
-    return due("spectrum_every", number) || ((number == first_ || number == retuned_at_) && config_.get<int>("spectrum_every") > 0);
+    return due("spectrum_every", number) ||
+           ((number == first_ || number == retuned_at_) && config_.get<int>("spectrum_every") > 0);
   }
 
   /// Returns H at the end, less H at the start of the trajectory.
@@ -256,7 +259,9 @@ class Hmc final : public Task, public Exclusive {
       }
       const Field before = copy_of(gauge_->links());
       const Stopwatch stopwatch;
-      Json result = {{"type", measurement.config.get<std::string>("type")}, {"seconds", 0}};
+      Json result = {{"type", measurement.config.get<std::string>("type")},
+                     {"index", &measurement - measurements_.data()},
+                     {"seconds", 0}};
       measurement.task->run(result);
       if (axpby_norm2(1.0, gauge_->links(), -1.0, before).read_real().front() != 0) {
         throw InputError(measurement.config.path(), "a measurement has changed the links; make it a task of its own");

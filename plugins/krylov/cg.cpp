@@ -9,7 +9,8 @@
 namespace trefoil::krylov {
 
 Cg::Cg(const Binding& binding)
-    : Iterative(binding, {.kept = binding.nested ? 2 : 1, .temporary = binding.nested ? 2 : 1, .keeps_direction = true}),
+    : Iterative(binding,
+                {.kept = binding.nested ? 2 : 1, .temporary = binding.nested ? 2 : 1, .keeps_direction = true}),
       positive_(binding.op->positive()),
       normal_(positive_ ? binding.inner : normal_operator(binding.inner)) {
   if (const auto* factored = ability<Factored>(*normal_)) factor_ = factored->factor();

@@ -21,10 +21,10 @@ void Coarsening::release_spare_memory() const {
 }
 
 /// On the finest lattice this takes the largest block of a run, which nothing else has a use for.
-void Coarsening::adopt_vectors() {
-  release_spare_memory();
+void Coarsening::adopt_vectors(Spare spare) {
+  if (spare == Spare::release) release_spare_memory();
   prolongator_->orthonormalise(vectors_);
-  release_spare_memory();
+  if (spare == Spare::release) release_spare_memory();
   ++version_;
   if (settings_.check) settings_.check->of_prolongator(*prolongator_, vectors_, aggregation().coarse());
 }

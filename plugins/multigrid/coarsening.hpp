@@ -21,6 +21,9 @@ inline Fields batch_of(Fields fields, std::size_t first) {
 
 class Galerkin;
 
+/// What becomes of the pool's unused blocks. A refresh recurs, and would spend its time on getting them back.
+enum class Spare { release, keep };
+
 class Coarsening : public std::enable_shared_from_this<Coarsening> {
  public:
   struct Settings {
@@ -37,7 +40,7 @@ class Coarsening : public std::enable_shared_from_this<Coarsening> {
 
   /// In single. After a change of their values, call `adopt_vectors`.
   const std::vector<Field>& vectors() const { return vectors_; }
-  void adopt_vectors();
+  void adopt_vectors(Spare spare = Spare::release);
   /// Hands the pool's unused blocks back to the system, unless this level is too small for that to matter.
   void release_spare_memory() const;
 

@@ -135,14 +135,15 @@ void Hierarchy::improve(const Relaxation& finest, Relaxation Level::*coarse, int
     waiting = levels_[n - 1]->prolonged(levels_[n]->vectors());
     waiting.insert(waiting.end(), coarser.begin(), coarser.end());
   }
-  levels_.front()->adopt_vectors();
+  const Spare spare = state_.due == Due::setup ? Spare::release : Spare::keep;
+  levels_.front()->adopt_vectors(spare);
   for (std::size_t n = 1; n < levels_.size(); ++n) {
     const std::vector<Field>& vectors = levels_[n]->vectors();
     waiting = levels_[n - 1]->restricted(waiting);
     copy(vectors, Fields(waiting).first(vectors.size()));
     waiting.erase(waiting.begin(), waiting.begin() + std::ssize(vectors));
     for (int pass = 0; pass < passes; ++pass) relax(relaxations_[n].*coarse, n, step);
-    levels_[n]->adopt_vectors();
+    levels_[n]->adopt_vectors(spare);
   }
 }
 
@@ -152,7 +153,7 @@ void Hierarchy::adapt() {
   const ProfileRange range(backend, path() + (fresh ? ": setup" : ": refresh"));
   const double seconds = seconds_on(backend, [&] {
     fresh ? set_up() : refresh();
-    levels_.front()->release_spare_memory();
+    if (fresh) levels_.front()->release_spare_memory();
   });
   state_ = {.due = Due::nothing,
             .ready = true,

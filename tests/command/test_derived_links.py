@@ -83,6 +83,11 @@ class DerivedLinks(ChainFolderTest):
             self.write_job(job)
             self.assert_refused(self.trefoil("check", "job.json", "--backend", BACKEND, *TEST_PLUGINS), phrase)
 
+    def test_a_term_that_does_not_say_that_it_is_on_derived_links_is_refused(self):
+        job = chain_job(("glue", "fat glue"))
+        job["nodes"]["fat glue"] = {"type": "broken_term", "term": job["nodes"]["fat glue"], "fault": "none"}
+        self.assert_refused(self.run_job(job, *TEST_PLUGINS), "built on /nodes/V, and does not say so")
+
     def test_hmc_is_reversible_and_conserves_energy_to_second_order(self):
         terms = ("glue", "fat glue", "quarks", "heavy", "correction")
         coarse, fine = (self.chain(chain_job(terms, n, reversibility_every=1))["history"][0] for n in (10, 20))

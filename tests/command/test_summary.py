@@ -43,12 +43,16 @@ class Summary(CommandTest):
 
     def test_a_short_chain_is_marked_and_its_measurements_count(self):
         measurement = {"every": 2, "task": {"type": "plaquette", "gauge": "U"}}
-        history = self.succeed(glue_chain(measurements=[measurement]))["tasks"][1]["history"]
+        smeared = {"task": {"type": "plaquette", "gauge": {"type": "stout", "gauge": "U", "rho": 0.1}}}
+        job = glue_chain(measurements=[measurement, smeared], always_accept_first=2)
+        history = self.succeed(job)["tasks"][1]["history"]
         text, chain = self.summary("chain.ildg.jsonl")
         self.assertEqual(chain, self.summary("report.json")[1])
         self.assertIn("too few samples", text)
         wanted = sum(line["plaquette"] for line in history[1::2]) / 3
-        self.assertAlmostEqual(chain["means"]["plaquette plaquette"]["mean"], wanted, 14)
+        self.assertAlmostEqual(chain["means"]["plaquette 0 plaquette"]["mean"], wanted, 14)
+        self.assertEqual([chain["means"][name]["samples"] for name in ("plaquette 1 plaquette", "acceptance")], [6, 4])
+        self.assertFalse(chain["means"]["acceptance"]["reliable"])
 
     def test_what_cannot_be_summed_up_is_refused(self):
         name = self.write_history([entry(1, 0.5), entry(2, 0.6)])

@@ -116,7 +116,7 @@ class Slips(Installed):
         half = "const R half = sdk::broadcast<R>(0.5 * Step);"
         branch, constant = self.errors(
             (half, half + "if (x[3] == 0) return transported; if (earlier % 2) return transported;"),
-            ("sdk::broadcast<R>(mass) * psi", "mass * psi"),
+            ("sdk::broadcast<R>(mass) * psi", "psi * mass"),
             ("sdk::broadcast<R>(1 / mass) * psi", "Colours<R>{2.0 * psi[0], psi[1], psi[2]}"),
             ("half, -half)", "0.5, -0.5)"),
         )

@@ -19,7 +19,7 @@ Mean mean_of(std::span<const double> series) {
   };
   if (series.size() == 1) return {mean, NAN, 0.5, false};
   const double variance = covariance(0);
-  if (variance == 0) return {mean, 0, 0.5, true};
+  if (variance == 0) return {mean, 0, 0.5, count >= least_times};
 
   double tau = 0.5;
   double window = 0;

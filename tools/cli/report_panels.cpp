@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <optional>
 #include <span>
 
 #include "trefoil/core/error.hpp"
@@ -124,11 +125,17 @@ Points by_trajectory(const ReportValue& task, const Value& value) {
   return points;
 }
 
-ReportValue pcac_mass(const ReportValue& entry) {
-  for (const ReportValue& measurement : entry["measurements"].list()) {
-    if (measurement["type"].words() == "pcac") return measurement["mass"];
-  }
-  return entry["mass"];
+/// Of the first `pcac` measurement that the history has.
+Points pcac_masses(const ReportValue& task) {
+  std::optional<Json> index;
+  return by_trajectory(task, [&](const ReportValue& entry) {
+    for (const ReportValue& measurement : entry["measurements"].list()) {
+      if (measurement["type"].words() != "pcac") continue;
+      if (!index) index = measurement["index"].json();
+      if (*index == measurement["index"].json()) return measurement["mass"];
+    }
+    return entry["mass"];
+  });
 }
 
 void add_chain(std::vector<Panel>& panels, const ReportValue& task) {
@@ -155,7 +162,7 @@ void add_chain(std::vector<Panel>& panels, const ReportValue& task) {
   };
   add("Plaquette", {"plaquette", Scale::linear}, whole("plaquette"));
   add("Energy violation", {"ΔH", Scale::linear}, whole("delta_h"));
-  add("PCAC mass", {"mass", Scale::linear}, {{"", by_trajectory(task, pcac_mass)}});
+  add("PCAC mass", {"mass", Scale::linear}, {{"", pcac_masses(task)}});
   add("Largest forces", {"force", Scale::logarithmic}, by_term("force_max"));
   add("Iterations", {"iterations", Scale::linear}, by_term("iterations"));
   add("Time per term", {"seconds", Scale::logarithmic}, by_term("seconds"));
@@ -244,7 +251,7 @@ std::vector<Panel> draw_comparison(const std::vector<NamedReport>& reports) {
   add("Correlator", "t", "C(t)", [](const ReportValue& task) { return numbered(task["correlator"]); });
   add("Plaquette", "trajectory", "plaquette", along_chain("plaquette"));
   add("Energy violation", "trajectory", "ΔH", along_chain("delta_h"));
-  add("PCAC mass", "trajectory", "mass", [](const ReportValue& task) { return by_trajectory(task, pcac_mass); });
+  add("PCAC mass", "trajectory", "mass", pcac_masses);
   add("Time per trajectory", "trajectory", "seconds", along_chain("seconds"));
   std::ranges::stable_sort(bars, {}, &Bar::label);
   if (!bars.empty()) panels.push_back(draw_bars("Time", "seconds", bars, names));

@@ -21,12 +21,16 @@ class Observables {
     if (!std::isnan(value)) series_[name].push_back(value);
   }
 
-  /// Each number that a measurement reports, under its type and key. A second one of a type is "pcac 2".
+  /// Each number that a measurement reports, as "pcac 0 mass" for the job's first. A history of release 0.1 does not
+  /// say which measurement it is, so there only the type and the order among those that were due tell them apart.
   void add_measurements(const ReportValue& entry) {
     std::map<std::string, int> seen;
     for (const ReportValue& measurement : entry["measurements"].list()) {
-      std::string name = measurement["type"].words();
-      if (const int count = ++seen[name]; count > 1) name += text(" {}", count);
+      const std::string type = measurement["type"].words();
+      const double index = measurement["index"].number();
+      const std::string name = std::isnan(index)
+                                   ? text("{} {} of {}", type, ++seen[type], entry["measurements"].list().size())
+                                   : text("{} {}", type, index);
       for (const std::string& key : measurement.keys()) {
         if (key == "seconds" || !measurement[key].json().is_number_float()) continue;
         add(text("{} {}", name, key), measurement[key].number());
@@ -58,7 +62,7 @@ Json summary_of(const std::vector<ReportValue>& history) {
   for (const ReportValue& entry : history) {
     const double delta_h = entry["delta_h"].number();
     squares += delta_h * delta_h;
-    observables.add("acceptance", entry["accepted"].json() == true ? 1 : 0);
+    if (entry["forced"].json() != true) observables.add("acceptance", entry["accepted"].json() == true ? 1 : 0);
     observables.add("exp(-delta H)", std::exp(-delta_h));
     observables.add("delta H", delta_h);
     observables.add("plaquette", entry["plaquette"].number());

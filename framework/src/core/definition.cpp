@@ -41,6 +41,19 @@ Json defining_keys(const Config& config, const std::vector<std::string_view>& te
   return keys;
 }
 
+std::vector<std::shared_ptr<Node>> gauge_nodes_of(const Config& config) {
+  std::vector<std::shared_ptr<Node>> found;
+  const Json written = config.json();  // NOLINT(performance-unnecessary-copy-initialization): as above
+  for (const auto& entry : written.items()) {
+    const std::string kind = kind_named_by(config, entry.key());
+    if (kind == "gauge") found.push_back(config.node<Node>(entry.key()));
+    if (kind == "operator" || kind == "approximation" || kind == "force_term") {
+      std::ranges::move(gauge_nodes_of(config.of(entry.key())), std::back_inserter(found));
+    }
+  }
+  return found;
+}
+
 Json definition_of(const Config& config, std::string_view key) {
   const auto defined = std::dynamic_pointer_cast<Defined>(config.node<Node>(key));
   return defined ? defined->definition() : default_definition(config.of(key));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "trefoil/core/definition.hpp"
 #include "trefoil/core/format.hpp"
 #include "trefoil/field/blas.hpp"
 #include "trefoil/gauge/derived_gauge_field.hpp"
@@ -80,7 +81,15 @@ std::shared_ptr<ForceTerm> term_on(std::shared_ptr<ForceTerm> term, const GaugeF
 }
 
 std::shared_ptr<ForceTerm> force_term(const Config& config, std::string_view key, const GaugeField& gauge) {
-  auto term = term_on(config.node<ForceTerm>(key), gauge);
+  const auto node = config.node<ForceTerm>(key);
+  for (const auto& named : gauge_nodes_of(config.of(key))) {
+    const auto* derived = dynamic_cast<const DerivedGaugeField*>(named.get());
+    if (derived == nullptr || derived == &gauge || !node->serves(*derived) || !node->serves(gauge)) continue;
+    config.fail(key, text("this term is built on {}, and does not say so, so its force would not be pulled back; its "
+                          "plugin has to override ForceTerm::serves",
+                          derived->path()));
+  }
+  auto term = term_on(node, gauge);
   if (!term) {
     config.fail(key,
                 "this term is built on another gauge field than the task's; name one node in both, or derive the "

@@ -42,4 +42,7 @@ class ReadFromFile {
   ~ReadFromFile() = default;
 };
 
+/// The gauge nodes that a node names, directly or through its operators, approximations and terms.
+std::vector<std::shared_ptr<Node>> gauge_nodes_of(const Config& config);
+
 }  // namespace trefoil

@@ -118,4 +118,12 @@ operator*(const Factor& /*a*/, const Cx<R>& z) {
   return z;
 }
 
+template <class Factor, class R, int N>
+requires BareBeside<Factor, R> TREFOIL_INLINE Vec<R, N>
+operator*(const Vec<R, N>& x, const Factor& a) { return a * x; }
+
+template <class Factor, class R>
+requires BareBeside<Factor, R> TREFOIL_INLINE Cx<R>
+operator*(const Cx<R>& z, const Factor& a) { return a * z; }
+
 }  // namespace trefoil::sdk
