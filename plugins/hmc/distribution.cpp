@@ -52,6 +52,16 @@ Json on_links(Json factor, const Json& links) {
   return factor;
 }
 
+/// The weight that an approximation gives, or with `exact` the one that it stands for.
+Json rational_factor(const Json& approximation, bool exact) {
+  Json factor = {{"type", "rational"}, {"operator", approximation.at("operator")}};
+  if (exact) return factor;
+  for (const auto& [key, value] : approximation.items()) {
+    if (key != "type" || value != "zolotarev") factor[key == "type" ? "approximation" : key] = value;
+  }
+  return factor;
+}
+
 std::string type_of(const Json& node) { return words_of(node.value("type", Json())); }
 
 /// A phrase for each key in which two nodes, or the nodes within them, differ.
@@ -92,14 +102,7 @@ Distribution::Distribution(const std::vector<std::string>& terms) try {
     const auto determinant = [&](const char* shift) {
       return on_links({{"type", "determinant"}, {"operator", term.at("operator")}, {"rho", term.at(shift)}}, links);
     };
-    const auto rational = [&](bool exact) {
-      Json factor = on_links({{"type", "rational"}, {"operator", term.at("approximation").at("operator")}}, links);
-      if (exact) return factor;
-      for (const auto& [key, value] : term.at("approximation").items()) {
-        if (key != "type" || value != "zolotarev") factor[key == "type" ? "approximation" : key] = value;
-      }
-      return factor;
-    };
+    const auto rational = [&](bool exact) { return on_links(rational_factor(term.at("approximation"), exact), links); };
     if (type == "gauge_action") {
       auto& [beta, beta_c1] = loops[links.dump()];
       beta += term.at("beta").get<double>();

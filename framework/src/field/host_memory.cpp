@@ -8,6 +8,7 @@
 #include <fstream>
 #include <limits>
 
+#include "trefoil/core/format.hpp"
 #include "trefoil/field/memory_pool.hpp"
 
 namespace trefoil {
@@ -28,12 +29,12 @@ std::byte* allocate_host(std::size_t bytes) {
 }
 
 /// The number after `label` in a file of the kernel's, or the file's first number if the label is empty.
-std::size_t kernel_figure(const std::string& path, const std::string& label, std::size_t unit, std::size_t otherwise) {
+std::size_t kernel_figure(const std::string& path, const std::string& label, std::size_t scale, std::size_t otherwise) {
   std::ifstream file(path);
   for (std::string word; word != label && file >> word;) {
   }
   std::size_t figure = 0;
-  return file >> figure ? figure * unit : otherwise;
+  return file >> figure ? figure * scale : otherwise;
 }
 
 std::size_t left_of(std::size_t limit, std::size_t used) { return limit - std::min(limit, used); }
@@ -53,7 +54,7 @@ std::size_t control_group_memory(const std::string& root) {
     const bool unified = controllers.empty();
     if (!unified && controllers != "memory") continue;
     for (std::filesystem::path group = name;; group = group.parent_path()) {
-      const std::string files = root + "/sys/fs/cgroup/" + controllers + group.string() + "/memory.";
+      const std::string files = text("{}/sys/fs/cgroup/{}{}/memory.", root, controllers, group.string());
       least = std::min(least, left_of(kernel_figure(files + (unified ? "max" : "limit_in_bytes"), "", 1, unlimited),
                                       kernel_figure(files + "stat", unified ? "anon" : "total_rss", 1, 0)));
       if (!group.has_relative_path()) break;

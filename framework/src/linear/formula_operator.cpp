@@ -22,29 +22,29 @@ std::string_view lasting_kind(const std::string& kind) {
 
 }  // namespace
 
-/// A node's keys, in the form of an Origin: the numbers, and a text for all else.
-struct OriginKeys {
-  OriginKeys(const Config& config, const std::vector<std::string>& local_keys) {
-    nlohmann::json keys = config.json();
-    keys.erase("gauge");
-    for (const std::string& key : local_keys) {
-      if (!keys.value(key, nlohmann::json()).is_number()) continue;
-      local.push_back(keys[key]);
-      keys.erase(key);
-    }
-    keys = keys.flatten();
-    for (nlohmann::json& value : keys) {
-      if (value.is_number()) hops.push_back(std::exchange(value, nullptr));
-    }
-    kind = lasting_kind(keys.dump(-1, ' ', false, Json::error_handler_t::replace));
-  }
-
-  std::string_view kind;
-  std::vector<double> hops;
-  std::vector<double> local;
-};
-
 struct FormulaOperator::Shared {
+  /// A node's keys, in the form of an Origin: the numbers, and a text for all else.
+  struct OriginKeys {
+    OriginKeys(const Config& config, const std::vector<std::string>& local_keys) {
+      nlohmann::json keys = config.json();
+      keys.erase("gauge");
+      for (const std::string& key : local_keys) {
+        if (!keys.value(key, nlohmann::json()).is_number()) continue;
+        local.push_back(keys[key]);
+        keys.erase(key);
+      }
+      keys = keys.flatten();
+      for (nlohmann::json& value : keys) {
+        if (value.is_number()) hops.push_back(std::exchange(value, nullptr));
+      }
+      kind = lasting_kind(keys.dump(-1, ' ', false, Json::error_handler_t::replace));
+    }
+
+    std::string_view kind;
+    std::vector<double> hops;
+    std::vector<double> local;
+  };
+
   struct Copy {
     std::unique_ptr<FormulaKernels> kernels;
     std::optional<std::uint64_t> version;
@@ -76,7 +76,7 @@ Chirality FormulaOperator::chirality() const { return shared_->traits.chirality;
 double FormulaOperator::twist() const { return shared_->traits.twist; }
 
 Origin FormulaOperator::origin() const {
-  const OriginKeys& keys = shared_->keys;
+  const Shared::OriginKeys& keys = shared_->keys;
   return {shared_->gauge.get(), shared_->gauge->version(), keys.kind, keys.hops, keys.local};
 }
 
