@@ -67,7 +67,7 @@ TEST_CASE("smeared links are tmLQCD's") {
 
 TEST_CASE("smeared links and their forces are the reference's") {
   Nodes reference(reference_context(), stout_nodes());
-  for (const std::string halos : halos_to_compare()) {
+  for (const std::string& halos : halos_to_compare()) {
     Nodes tested(tested_context(halos), stout_nodes());
     for (const std::string name : {"V", "W", "X"}) {
       CHECK(distance(tested.gauge(name)->links(), reference.gauge(name)->links()) < 1e-13);

@@ -112,10 +112,8 @@ Job multigrid_benchmark(const Options& options, bool on_gpu) {
 
 Job on_gauge_file(const Options& options) {
   if (options.gauge.empty()) {
-    throw InputError(
-        text("{} needs a field of the production action; name one with --gauge FILE, or make one with "
-             "the example hmc_production.json",
-             options.subject));
+    throw InputError(options.subject +
+                     " needs a field of the ensemble cA211.53.24, or a like one; name it with --gauge FILE");
   }
   if (!options.lattice.empty() || options.sources != 1 || options.vectors) {
     throw InputError(
