@@ -143,7 +143,7 @@ struct Smearing {
 struct SmearLinks {
   static constexpr int lanes = sdk::link_lanes;
   static constexpr bool items_share_data = true;
-  static constexpr int gpu_registers = 168;
+  [[maybe_unused]] static constexpr int gpu_registers = 168;
 
   Smearing smearing;
   sdk::BothParts<9> v;

@@ -50,7 +50,7 @@ struct FormulaOperator::Shared {
     std::optional<std::uint64_t> version;
   };
 
-  OriginKeys keys;
+  OriginKeys origin;
   Traits traits;
   std::shared_ptr<const GaugeField> gauge;
   std::array<Complex, 4> phases;
@@ -76,7 +76,7 @@ Chirality FormulaOperator::chirality() const { return shared_->traits.chirality;
 double FormulaOperator::twist() const { return shared_->traits.twist; }
 
 Origin FormulaOperator::origin() const {
-  const Shared::OriginKeys& keys = shared_->keys;
+  const Shared::OriginKeys& keys = shared_->origin;
   return {shared_->gauge.get(), shared_->gauge->version(), keys.kind, keys.hops, keys.local};
 }
 
