@@ -83,7 +83,8 @@ TEST_SUITE("multigrid") {
   }
 
   TEST_CASE("the lighter the quark, the larger the mu factor of the coarsest of three lattices") {
-    for (const auto& [mu, factor] : {std::pair{0.01, 2}, {0.0005, 25}, {-0.0005, 25}, {1e-9, 32}, {0.0, 2}}) {
+    const int light = tested_context()->backend()->uses_host_memory() ? 8 : 25;
+    for (const auto& [mu, factor] : {std::pair{0.01, 2}, {0.0005, light}, {-0.0005, light}, {1e-9, 32}, {0.0, 2}}) {
       Json job = light_quark(three_levels());
       job["M"]["mu"] = mu;
       Nodes nodes(tested_context(), job);

@@ -103,12 +103,12 @@ Json gcr_to(double tolerance) {
 
 /// Near maximal twist, the coarsest solver stalls on a lighter quark. The limit spares the heavier quarks that share
 /// the setup.
-int coarsest_mu_factor(double twist) {
-  constexpr double wanted_twist = 0.0036;
+int coarsest_mu_factor(double twist, bool on_gpu) {
+  const double wanted_twist = on_gpu ? 0.0036 : 0.0012;
   return twist == 0 ? 2 : static_cast<int>(std::clamp(std::round(wanted_twist / std::abs(twist)), 2.0, 32.0));
 }
 
-/// A small coarsest lattice costs only launches and sums, and a polynomial needs no sum.
+/// On a GPU, a small coarsest lattice costs only launches and sums, and a polynomial needs no sum.
 Json coarsest_solver(bool small, double mu_factor) {
   constexpr double light_quark = 8;
   if (small) return polynomial(mu_factor > light_quark ? 32 : 24);
@@ -119,10 +119,11 @@ Json coarsest_solver(bool small, double mu_factor) {
 
 void choose_solvers(Json& level, const Space& coarse, bool finest, bool last, bool k_cycle, double twist) {
   constexpr std::int64_t most_small_sites = 1024;
-  choose(level, "mu_factor", last && !finest ? coarsest_mu_factor(twist) : 1);
+  const bool on_gpu = !coarse.backend->uses_host_memory();
+  choose(level, "mu_factor", last && !finest ? coarsest_mu_factor(twist, on_gpu) : 1);
   choose(level, "smoother", polynomial(finest || !k_cycle ? 6 : 4));
   if (last) {
-    const bool small = k_cycle && !finest && volume(coarse.lattice->global()) <= most_small_sites;
+    const bool small = on_gpu && k_cycle && !finest && volume(coarse.lattice->global()) <= most_small_sites;
     choose(level, "coarse_solver", coarsest_solver(small && !level.contains("deflation"), level["mu_factor"]));
   } else if (k_cycle) {
     choose(level, "coarse_solver", gcr_to(0.2));
