@@ -53,12 +53,11 @@ class TwoFlavours : public FermionTerm {
   Field solve(BoundSolver& solver, const Field& b, Purpose purpose, const std::optional<Field>& guess = std::nullopt) {
     Field x = new_field();
     if (guess) copy(x, *guess);
+    double wanted = tolerance(purpose);
     // The error of this x makes most of the force's, so one of the digits that the guess saves goes to accuracy.
-    const double wanted = tolerance(purpose) * (guess && purpose == Purpose::force ? 0.1 : 1);
-    accept(solver.solve(x, b,
-                        {.tolerances = {std::max(wanted, std::min(tolerance(purpose), default_tolerance))},
-                         .guess = guess.has_value()}),
-           purpose);
+    if (guess && purpose == Purpose::force && wanted > default_tolerance)
+      wanted = std::max(0.1 * wanted, default_tolerance);
+    accept(solver.solve(x, b, {.tolerances = {wanted}, .guess = guess.has_value()}), purpose);
     return x;
   }
 
@@ -67,14 +66,14 @@ class TwoFlavours : public FermionTerm {
 
   /// The form for the normal equations is stationary in y, and so its error is of second order.
   double inverse_norm2(const Field& b) {
-    const Field solution = solve(*first_, b, Purpose::action, second_ ? guess() : std::nullopt);
+    const Field solution = solve_first(b, Purpose::action);
     if (second_) return real_dot(solution, solution);
     const Field x = applied(*schur_, solution, Adjoint::yes);
     return 2 * real_dot(b, solution) - real_dot(x, x);
   }
 
   Solutions solve_for_force(const Field& b) {
-    const Field solution = solve(*first_, b, Purpose::force, second_ ? guess() : std::nullopt);
+    const Field solution = solve_first(b, Purpose::force);
     if (second_) return {solution, solve(*second_, solution, Purpose::force)};
     return {applied(*schur_, solution, Adjoint::yes), solution};
   }
@@ -85,6 +84,11 @@ class TwoFlavours : public FermionTerm {
   }
 
  private:
+  /// The guess is of no use for S S^dagger.
+  Field solve_first(const Field& b, Purpose purpose) {
+    return solve(*first_, b, purpose, second_ ? guess() : std::nullopt);
+  }
+
   std::unique_ptr<BoundSolver> first_;
   std::unique_ptr<BoundSolver> second_;
 };

@@ -173,7 +173,8 @@ void ChainStore::require_own_history(const Start& start) const {
     if (history_is_empty(path)) return false;
     const FileIdentity identity = identify_file(path);
     const bool is_history = identity.kind == FileIdentity::Kind::history;
-    if ((identity.belongs_to_chain() && !is_history) || may_be_configuration(path)) require_writable(path);
+    if ((identity.belongs_to_chain() && !is_history) || identity.kind == FileIdentity::Kind::unknown_field)
+      require_writable(path);
     if (checkpoint_ && start.from == From::job) {
       config_.fail("history", text("{} holds a chain whose checkpoint {} is missing; restore that{}, or move this away",
                                    path, checkpoint_->path(),

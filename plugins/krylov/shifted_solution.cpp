@@ -35,7 +35,7 @@ void ShiftedSolution::follow(const CgStep& step) {
   largest_residual_ = std::max(largest_residual_, residual_);
   convergence_->count(1, residual_);
   if (!smoothing_) return;
-  smoothing_->alphas.back() = smoothing_->weight * step.alpha * zeta_ / smoothing_->unit;
+  smoothing_->alphas.back() = smoothing_->weight * step.alpha * zeta_ / smoothing_->first_residual;
   smoothing_->weight += std::pow(smoothing_->first_residual / residual_, 2);
 }
 
@@ -54,7 +54,7 @@ void ShiftedSolution::hand_over(DeferredSteps& steps) {
 void ShiftedSolution::smooth_if_near() {
   constexpr double near = 30;  // Earlier iterates would have no weight.
   if (smoothing_ || residual_ > near * convergence_->target()) return;
-  smoothing_ = {Field(p_.space()), Field(p_.space()), residual_, residual_};
+  smoothing_ = {Field(p_.space()), Field(p_.space()), residual_};
   copy(smoothing_->p, p_);
   set_zero(smoothing_->lag);
 }
@@ -65,7 +65,7 @@ void ShiftedSolution::add_to_x() const {
 }
 
 void ShiftedSolution::finish() const {
-  if (smoothing_) axpby(-smoothing_->unit / unit_ / smoothing_->weight, smoothing_->lag, 1.0, dx_);
+  if (smoothing_) axpby(-smoothing_->first_residual / unit_ / smoothing_->weight, smoothing_->lag, 1.0, dx_);
   axpby(unit_, dx_, 1.0, convergence_->x());
 }
 

@@ -58,8 +58,7 @@ class ShiftedSolution {
   /// The mean of the iterates is the last one less `lag` / `weight`. Weights are in units of the first.
   struct Smoothing {
     Field p, lag;
-    double first_residual;
-    double unit;  ///< Of `lag`.
+    double first_residual;  ///< It is also the unit of `lag`.
     double weight = 1;
     std::vector<double> alphas = {};
   };

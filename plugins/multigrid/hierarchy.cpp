@@ -124,6 +124,7 @@ void Hierarchy::set_up() {
   const int passes = config_.get<int>("bootstraps");
   for (int pass = 1; bootstrap_ && pass <= passes; ++pass)
     improve(*bootstrap_, &Level::setup, 1, text("setup, bootstrap {} of {}", pass, passes));
+  levels_.front()->release_spare_memory();
 }
 
 /// A coarse vector is a list of coefficients, which a new P gives another meaning. So it waits on the finest lattice.
@@ -151,10 +152,7 @@ void Hierarchy::adapt() {
   Backend& backend = *op_->space().backend;
   const bool fresh = state_.due == Due::setup;
   const ProfileRange range(backend, path() + (fresh ? ": setup" : ": refresh"));
-  const double seconds = seconds_on(backend, [&] {
-    fresh ? set_up() : refresh();
-    if (fresh) levels_.front()->release_spare_memory();
-  });
+  const double seconds = seconds_on(backend, [&] { fresh ? set_up() : refresh(); });
   state_ = {.due = Due::nothing,
             .ready = true,
             .setups = state_.setups + (fresh ? 1 : 0),

@@ -32,9 +32,10 @@ class InstallationTest(unittest.TestCase):
         cls.addClassCleanup(folder.cleanup)
         cls.folder = Path(folder.name)
 
-    def install(self, place="trefoil", components=("core", "mpi")):
+    @classmethod
+    def install(cls, place="trefoil", components=("core", "mpi")):
         """Returns the prefix. A component that was not built adds nothing."""
-        prefix = self.folder / place
+        prefix = cls.folder / place
         for component in components:
             words = ["cmake", "--install", BUILD, "--prefix", prefix, "--component", component]
             subprocess.run(words, check=True, stdout=subprocess.DEVNULL)

@@ -3,16 +3,11 @@ compiler says to the usual slips in a formula."""
 
 import json
 import math
-import os
 import re
 import subprocess
-import tempfile
 import unittest
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("TREFOIL_BUILD", ROOT / "build")).resolve()
-MPIRUN = os.environ.get("TREFOIL_MPIRUN", "")
+from installation import BUILD, MPIRUN, InstallationTest
 
 
 def cached(name):
@@ -30,22 +25,18 @@ def succeed(*words, **options):
     return done.stdout
 
 
-class Installed(unittest.TestCase):
+class Installed(InstallationTest):
     @classmethod
     def setUpClass(cls):
-        folder = tempfile.TemporaryDirectory()
-        cls.addClassCleanup(folder.cleanup)
-        cls.folder = Path(folder.name)
-        cls.prefix = cls.folder / "trefoil"
+        super().setUpClass()
+        cls.prefix = cls.install()
         cls.examples = cls.prefix / "share" / "doc" / "trefoil" / "examples"
-        succeed("cmake", "--install", BUILD, "--prefix", cls.prefix, "--component", "core")
 
 
 class Extensions(Installed):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        succeed("cmake", "--install", BUILD, "--prefix", cls.prefix, "--component", "mpi")
         cls.variant = cached("TREFOIL_CPU_VARIANTS").split(";")[0]
         cls.job = cls.examples / "extensions" / "job.json"
         options = {

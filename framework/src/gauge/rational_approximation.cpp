@@ -10,6 +10,19 @@
 #include "trefoil/linear/normal_operator.hpp"
 
 namespace trefoil {
+namespace {
+
+double largest_error(const RationalFunction& function, const std::array<double, 2>& interval) {
+  constexpr int points = 1000;
+  double largest = 0;
+  for (int n = 0; n <= points; ++n) {
+    const double x = interval[0] * std::pow(interval[1] / interval[0], static_cast<double>(n) / points);
+    largest = std::max(largest, std::abs(1 - std::sqrt(x) * function(x)));
+  }
+  return largest;
+}
+
+}  // namespace
 
 double RationalFunction::operator()(double x) const {
   double value = factor;
@@ -41,6 +54,7 @@ RationalApproximation::RationalApproximation(const Config& config,
     config.fail("operator", "this operator has no Hermitian form; use the doublet, or one flavour with mu = 0");
   }
   function_ = make(interval_[0], interval_[1]);
+  error_ = largest_error(function_, interval_);
 
   // The lower edge is dense, so a Ritz value is only about as good as its residual.
   constexpr double roughest = 1e-4;
@@ -60,16 +74,6 @@ RationalApproximation::RationalApproximation(const Config& config,
 }
 
 OperatorPtr RationalApproximation::squared() const { return normal_operator(schur_complement(op_, {})); }
-
-double RationalApproximation::error() const {
-  constexpr int points = 1000;
-  double largest = 0;
-  for (int n = 0; n <= points; ++n) {
-    const double x = interval_[0] * std::pow(interval_[1] / interval_[0], static_cast<double>(n) / points);
-    largest = std::max(largest, std::abs(1 - std::sqrt(x) * function_(x)));
-  }
-  return largest;
-}
 
 void RationalApproximation::check_spectrum(Json& report) const {
   const double lowest = find(0).front().value.real();

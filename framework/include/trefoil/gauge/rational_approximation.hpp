@@ -40,7 +40,7 @@ class RationalApproximation : public Node, public Defined, public Parametrised {
   const std::array<double, 2>& interval() const { return interval_; }
   int degree() const { return static_cast<int>(function_.shifts.size()); }
   /// The largest |1 - sqrt(x) R(x)| on the interval.
-  double error() const;
+  double error() const { return error_; }
 
   /// Finds the ends of the spectrum, writes them to `report`, and warns if they lie outside the interval.
   void check_spectrum(Json& report) const;
@@ -62,6 +62,7 @@ class RationalApproximation : public Node, public Defined, public Parametrised {
   std::array<double, 2> interval_;
   SpinMatrix gamma_;
   RationalFunction function_;
+  double error_ = 0;
   std::vector<std::unique_ptr<BoundEigensolver>> searches_;
 };
 
