@@ -140,6 +140,28 @@ TEST_CASE("each force is the derivative of its action, and a wrong one is notice
   }
 }
 
+TEST_CASE("a rational term has the same heatbath, action and force with any solver") {
+  const Json solvers = Json::parse(R"([
+    {"type": "cg", "preconditioner": {"type": "chebyshev", "degree": 3}},
+    {"type": "chronological", "solver": {"type": "cg", "precision": "single"}},
+    {"type": "deflated", "eigensolver": {"type": "lanczos", "count": 2, "tolerance": 1e-2}, "solver": {"type": "cg"}},
+    {"type": "bicgstab", "tolerance": 1e-12},
+    {"type": "gcr", "precision": "single", "preconditioner":
+      {"type": "multigrid", "operator": "D", "bootstraps": 0, "levels": [{"block": [2, 2, 3, 2], "vectors": 4}]}}
+  ])");
+  Json document = force_nodes();
+  Nodes plain(tested_context(), document);
+  const Field wanted = force_of_term(plain, "last pole");
+  const double action = plain.node<ForceTerm>("last pole")->action(*plain.gauge());
+  for (const Json& solver : solvers) {
+    CAPTURE(solver.dump());
+    document["last pole"]["solver"] = solver;
+    Nodes nodes(tested_context(), document);
+    CHECK(distance(force_of_term(nodes, "last pole"), wanted) < 1e-8);
+    CHECK(std::abs(nodes.node<ForceTerm>("last pole")->action(*nodes.gauge()) / action - 1) < 1e-9);
+  }
+}
+
 TEST_CASE("a heatbath gives a pseudofermion whose action is that of its noise") {
   Nodes nodes(tested_context(), force_nodes());
   for (const std::string name : {"determinant", "ratio", "first poles", "last pole", "correction"}) {

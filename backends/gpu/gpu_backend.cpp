@@ -1,10 +1,12 @@
 // The cuda and hip backends: memory and queues.
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 
 #include "../common/kernels.hpp"
 #include "event_clock.hpp"
 #include "profiler_ranges.hpp"
+#include "small_copies.hpp"
 #include "trefoil/core/context.hpp"
 #include "trefoil/core/plugin.hpp"
 #include "trefoil/core/timing.hpp"
@@ -70,6 +72,7 @@ class GpuBackend final : public Backend {
       check(TREFOIL_VENDOR(StreamCreateWithFlags)(stream, TREFOIL_VENDOR(StreamNonBlocking)), "creating a queue");
     }
     check(TREFOIL_VENDOR(EventCreateWithFlags)(&event_, TREFOIL_VENDOR(EventDisableTiming)), "creating an event");
+    deliveries_.emplace(*this);
   }
 
   ~GpuBackend() override {
@@ -97,13 +100,19 @@ class GpuBackend final : public Backend {
     synchronize();
   }
 
-  void queue_copy(void* to, const void* from, std::size_t bytes) override { copy_on(to, from, bytes, main_); }
+  void queue_copy(void* to, const void* from, std::size_t bytes) override {
+    if (!try_small_copy(*this, to, from, 0, bytes)) copy_on(to, from, bytes, main_);
+  }
 
   void fill_bytes(void* to, unsigned char value, std::size_t bytes) override {
-    if (bytes > 0) check(TREFOIL_VENDOR(MemsetAsync)(to, value, bytes, main_), "filling memory");
+    if (bytes == 0 || try_small_copy(*this, to, nullptr, value, bytes)) return;
+    check(TREFOIL_VENDOR(MemsetAsync)(to, value, bytes, main_), "filling memory");
   }
 
   void synchronize() override { check(TREFOIL_VENDOR(StreamSynchronize)(main_), "running kernels"); }
+
+  std::uint64_t deliver(std::byte* to, std::span<const Buffer> from) override { return deliveries_->send(to, from); }
+  void await_delivery(std::uint64_t ticket) override { deliveries_->await(ticket); }
 
   void side_fork() override { order(main_, side_); }
   void side_copy(void* to, const void* from, std::size_t bytes) override { copy_on(to, from, bytes, side_); }
@@ -156,6 +165,7 @@ class GpuBackend final : public Backend {
   vendor::Stream main_{};
   vendor::Stream side_{};
   vendor::Event event_{};
+  std::optional<Deliveries> deliveries_;  ///< Made once the device is chosen.
   ProfilerRanges ranges_ = find_profiler_ranges();
 };
 

@@ -52,7 +52,8 @@ TREFOIL_INLINE Cx<float> entry(const Matrices& a, int matrix, int row, int colum
 
 /// The input of a factor's term, for source 0; further sources follow `factor.in.stride` apart.
 TREFOIL_INLINE const Number* input_of(const Factor& factor, int matrix, int term) {
-  const int vector = factor.table != nullptr ? factor.table[2 * dimensions * std::size_t{1} * matrix + term] : matrix;
+  if (factor.table == nullptr) return numbers(factor.in, matrix, 0) + factor.column_of(term);
+  const int vector = factor.table[2 * dimensions * std::size_t{1} * matrix + term];
   return vector >= 0 ? numbers(factor.in, vector, 0) : numbers(factor.ghosts, ~vector, 0);
 }
 

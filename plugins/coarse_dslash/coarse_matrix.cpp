@@ -31,7 +31,8 @@ class DenseMatrix final : public CoarseMatrix {
   }
 
   void apply(Part which, Fields out, Fields in, Adjoint adjoint) const override {
-    unpack_all(out, rows({*this, packed(in, adjoint), adjoint}, which, out.space()), adjoint);
+    Application application{*this, packed(in, adjoint), adjoint};
+    unpack_all(out, rows(application, which, out.space()), adjoint);
   }
 
   /// The vectors stay packed from step to step.
@@ -65,6 +66,7 @@ class DenseMatrix final : public CoarseMatrix {
     Adjoint adjoint;
     ByPart b = {};
     Complex weight = 0;
+    std::optional<DenseBuffer> faces = std::nullopt;  ///< Of x on its first part, if the last step has left them.
 
     const DenseBuffer& in(int part) const { return x[part].value(); }
     Factor diagonal(int part) const {
@@ -112,7 +114,7 @@ class DenseMatrix final : public CoarseMatrix {
            fused_hops_->suits(hops_->links(0), sources);
   }
 
-  ByPart rows(const Application& a, Part which, const Space& out) const {
+  ByPart rows(Application& a, Part which, const Space& out) const {
     const int p = out.first_part();
     ByPart results;
     if ((which == Part::whole || which == Part::schur) && fuses_hops(a.in(p).view().sources)) {
@@ -142,21 +144,24 @@ class DenseMatrix final : public CoarseMatrix {
   }
 
   /// M x, or its Schur complement on the part p, from the links of the other part alone. See FusedHops.
-  ByPart fused_rows(const Application& a, Part which, int p) const {
+  ByPart fused_rows(Application& a, Part which, int p) const {
     const int q = hops_->other(p);
     const bool schur = which == Part::schur;
     const DenseBuffer hop_terms = hops_->vectors(q, face_count);
-    const auto hopping = hops_->hopping(q, a.in(p), 1);
+    const auto hopping = hops_->hopping(q, a.in(p), 1, a.faces);
+    const DenseBuffer face_terms = hops_->slots(1);
     FusedHops::FirstHop first{hopping.arguments, schur ? Factor{a.inverse(q), {}} : a.diagonal(q), hop_terms.view(),
-                              hops_->positive()};
+                              hops_->positive(), hops_->outgoing(face_terms)};
     ByPart results;
     if (!schur) {
       first.out = results[q].emplace(hops_->vectors(q, 1)).view();
       first.step = a.step(q);
     }
     fused_hops_->first_hop(backend(), first);
-    fused_hops_->second_hop(backend(), results[p].emplace(hops_->vectors(p, 1)).view(), a.diagonal(p),
-                            hops_->second_hop(p, hop_terms, schur ? -1 : 1).arguments, a.step(p));
+    auto second = hops_->second_hop(p, hop_terms, schur ? -1 : 1, face_terms);
+    if (a.step(p)) second.arguments.outgoing = hops_->outgoing(a.faces.emplace(hops_->slots(1)));
+    fused_hops_->second_hop(backend(), results[p].emplace(hops_->vectors(p, 1)).view(), a.diagonal(p), second.arguments,
+                            a.step(p));
     return results;
   }
 

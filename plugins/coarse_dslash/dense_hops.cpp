@@ -11,7 +11,6 @@ DenseHops::DenseHops(const Space& space, int positive, Precision storage)
   for (int part = 0; part < lattice().parts(); ++part) {
     links_[part] = matrices(part, face_count * size());
     neighbours_[part] = Buffer(space.backend, sizeof(int) * face_count * lattice().sites_in(part));
-    sent_terms_[part] = Buffer(space.backend, sizeof(int) * plan_.first_slots().back());
   }
 }
 
@@ -58,41 +57,50 @@ void DenseHops::complete() {
   }
 }
 
-DenseHops::WithHalos<Factor> DenseHops::hopping(int part, const DenseBuffer& in, float weight) const {
-  const DenseBuffer ghosts = exchange(in.view(), plan_.slot_sites(other(part)));
+DenseBuffer DenseHops::slots(std::size_t sources) const {
+  return {space_.backend, static_cast<std::size_t>(plan_.first_slots().back()), sources, size()};
+}
+
+FusedHops::Outgoing DenseHops::outgoing(const DenseBuffer& slots) const {
+  FusedHops::Outgoing made{slots.view(), {}};
+  for (int face = 0; face < face_count; ++face)
+    made.shifts[face] = plan_.first_slots()[face] - plan_.first_slots()[face ^ 1];
+  return made;
+}
+
+DenseHops::WithHalos<Factor> DenseHops::hopping(int part, const DenseBuffer& in, float weight,
+                                                const std::optional<DenseBuffer>& faces) const {
+  const DenseBuffer sent = faces ? *faces : slots(in.view().sources);
+  if (!faces && lattice().has_halos() && in.view().data != nullptr) {
+    gather(backend(), sent.view(), in.view(), plan_.slot_sites(other(part)), plan_.first_slots().back());
+  }
+  const DenseBuffer ghosts = exchange(sent);
   return {{links(part), in.view(), size(), weight, 0, face_count, neighbours_[part].as<int>(), ghosts.view()}, ghosts};
 }
 
-DenseHops::WithHalos<FusedHops::SecondHop> DenseHops::second_hop(int part, const DenseBuffer& hop_terms,
-                                                                 float weight) const {
-  const DenseBuffer ghosts = exchange({hop_terms.view().data, 1, size()}, sent_terms_[other(part)].as<int>());
+DenseHops::WithHalos<FusedHops::SecondHop> DenseHops::second_hop(int part, const DenseBuffer& hop_terms, float weight,
+                                                                 const DenseBuffer& faces) const {
+  const DenseBuffer ghosts = exchange(faces);
   return {{hop_terms.view(), neighbours_[part].as<int>(), ghosts.view(), weight}, ghosts};
 }
 
-DenseBuffer DenseHops::exchange(Dense from, const int* table) const {
-  const int slots = plan_.first_slots().back();
-  DenseBuffer ghosts(space_.backend, slots, from.sources, size());
-  if (!lattice().has_halos()) return ghosts;
-  const DenseBuffer sent(space_.backend, slots, from.sources, size());
-  if (from.data != nullptr) gather(backend(), sent.view(), from, table, slots);
-  const std::size_t slot_bytes = number_bytes * from.sources * size();
-  HaloExchange(space_.backend, lattice(), sent.buffer(), ghosts.buffer(), plan_.faces(slot_bytes)).finish();
+DenseBuffer DenseHops::exchange(const DenseBuffer& sent) const {
+  if (!lattice().has_halos()) return sent;
+  const int sources = sent.view().sources;
+  DenseBuffer ghosts = slots(sources);
+  HaloExchange(space_.backend, lattice(), sent.buffer(), ghosts.buffer(), plan_.faces(number_bytes * sources * size()))
+      .finish();
   return ghosts;
 }
 
 void DenseHops::find_neighbours(int part) {
-  const auto& slots = plan_.first_slots();
   std::vector<int> table;
-  std::vector<int> sent_terms(slots.back());
   for (int site = 0; site < lattice().sites_in(part); ++site) {
     for (int face = 0; face < face_count; ++face) {
-      const int found = neighbour(lattice().coordinate_of(part, site), face / 2, face % 2 == 0 ? +1 : -1);
-      if (found < 0) sent_terms[~found - slots[face ^ 1] + slots[face]] = static_cast<int>(table.size());
-      table.push_back(found);
+      table.push_back(neighbour(lattice().coordinate_of(part, site), face / 2, face % 2 == 0 ? +1 : -1));
     }
   }
   space_.backend->copy_bytes(neighbours_[part].data(), table.data(), neighbours_[part].size());
-  space_.backend->copy_bytes(sent_terms_[part].data(), sent_terms.data(), sent_terms_[part].size());
 }
 
 int DenseHops::neighbour(Coordinate x, int direction, int step) const {

@@ -35,15 +35,22 @@ class DenseHops final : public CoarseHops {
   Placement placement(Adjoint adjoint) const;
   DenseBuffer packed(Fields fields, int part, Adjoint adjoint = Adjoint::no) const;
 
-  /// weight H in on the sites of `part`, where `in` is on the other one. It exchanges the halos.
-  WithHalos<Factor> hopping(int part, const DenseBuffer& in, float weight) const;
+  /// A vector for each slot of the halos, and a kernel's way to fill them.
+  DenseBuffer slots(std::size_t sources) const;
+  FusedHops::Outgoing outgoing(const DenseBuffer& slots) const;
 
-  /// The same from the terms h_f of FusedHops, which already hold their links. It exchanges the halos.
-  WithHalos<FusedHops::SecondHop> second_hop(int part, const DenseBuffer& hop_terms, float weight) const;
+  /// weight H in on the sites of `part`, where `in` is on the other one. It exchanges the halos, from `faces` if those
+  /// of `in` have been collected already.
+  WithHalos<Factor> hopping(int part, const DenseBuffer& in, float weight,
+                            const std::optional<DenseBuffer>& faces = std::nullopt) const;
+
+  /// The same from the terms h_f of FusedHops, which already hold their links.
+  WithHalos<FusedHops::SecondHop> second_hop(int part, const DenseBuffer& hop_terms, float weight,
+                                             const DenseBuffer& faces) const;
 
  private:
-  /// Sends from[table[slot]] for each slot of the halos, and returns what arrives.
-  DenseBuffer exchange(Dense from, const int* table) const;
+  /// Returns what arrives.
+  DenseBuffer exchange(const DenseBuffer& sent) const;
   void find_neighbours(int part);
   int neighbour(Coordinate x, int direction, int step) const;
 
@@ -53,7 +60,6 @@ class DenseHops final : public CoarseHops {
   mutable StencilPlan plan_;
   std::array<MatrixBuffer, 2> links_;
   std::array<Buffer, 2> neighbours_;  ///< As Factor::table.
-  std::array<Buffer, 2> sent_terms_;  ///< For each slot: 8 times its site, plus its face.
   bool has_neighbours_ = false;
 };
 

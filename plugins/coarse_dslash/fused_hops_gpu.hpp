@@ -132,6 +132,7 @@ struct FirstHopArguments {
   Product product;  ///< Its factors are Y and D. Without `out`, the second is D^-1.
   Dense hop_terms;
   int positive;
+  FusedHops::Outgoing outgoing;
   bool prefetches;
 };
 
@@ -182,9 +183,11 @@ __global__ void TREFOIL_LAUNCH_BOUNDS(FirstHopShape<Quads>::threads, FirstHopSha
   const int length = hops.a.rows;
   const float gamma5 = thread < arguments.positive ? 1 : -1;
 
-  const Number* const neighbour = input_of(hops, matrix, face);
+  const int from = hops.table[face_count * std::size_t{1} * matrix + face];
   typename Shape::Diagonal diagonal(local.a, matrix, 0);
   typename Shape::Links links(hops.a, matrix, face);
+  sdk::vendor::await_earlier_kernels();
+  const Number* const neighbour = from >= 0 ? numbers(hops.in, from, 0) : numbers(hops.ghosts, ~from, 0);
   const bool schur = arguments.product.out.data == nullptr;
   if (thread < all) chi[thread] = schur || thread >= length ? Number{} : numbers(local.in, matrix, 0)[thread];
   TREFOIL_UNROLL
@@ -208,7 +211,10 @@ __global__ void TREFOIL_LAUNCH_BOUNDS(FirstHopShape<Quads>::threads, FirstHopSha
   if (!schur && thread < length) arguments.product.store(matrix, 0, thread, hop_sum + local_term);
   if (thread < all) chi[thread] = gamma5 * (schur ? local_term : Cx<float>(chi[thread]));
   __syncthreads();
-  links.multiply_adjoint(numbers(arguments.hop_terms, matrix, face), chi, length, arguments.positive);
+  const FusedHops::Outgoing& outgoing = arguments.outgoing;
+  Number* const h = from >= 0 ? numbers(arguments.hop_terms, matrix, face)
+                              : numbers(outgoing.slots, ~from + outgoing.shifts[face], 0);
+  links.multiply_adjoint(h, chi, length, arguments.positive);
 }
 
 constexpr int second_hop_threads = 64;
@@ -224,17 +230,28 @@ __global__ void __launch_bounds__(second_hop_threads)
   const int length = diagonal.a.rows;
   const int row = sdk::min(static_cast<int>(threadIdx.x), length - 1);
   const MatrixColumns<Quads, Quads, second_hop_threads / column_threads> d(diagonal.a, matrix, 0);
+  int neighbours[face_count];
+  TREFOIL_UNROLL
+  for (int face = 0; face < face_count; ++face)
+    neighbours[face] = hop.table[face_count * std::size_t{1} * matrix + face];
+  sdk::vendor::await_earlier_kernels();
   Cx<float> hop_sum{};
   TREFOIL_UNROLL
   for (int face = 0; face < face_count; ++face) {
-    const int from = hop.table[face_count * std::size_t{1} * matrix + face];
+    const int from = neighbours[face];
     const Number* values = from >= 0 ? numbers(hop.hop_terms, from, face ^ 1) : numbers(hop.ghosts, ~from, 0);
     hop_sum = hop_sum + Number(values[row]);
   }
   VectorRows<Quads> sums;
   d.multiply(sums, numbers(diagonal.in, matrix, 0), length);
   const Cx<float> result = sums.total(partials, groups) + hop.weight * hop_sum;
-  if (static_cast<int>(threadIdx.x) < length) product.store(matrix, 0, row, result);
+  if (static_cast<int>(threadIdx.x) >= length) return;
+  const Cx<float> stored = product.store(matrix, 0, row, result);
+  TREFOIL_UNROLL
+  for (int face = 0; face < face_count; ++face) {
+    if (neighbours[face] >= 0 || hop.outgoing.slots.data == nullptr) continue;
+    numbers(hop.outgoing.slots, ~neighbours[face] + hop.outgoing.shifts[face], 0)[row] = stored;
+  }
 }
 
 class GpuFusedHops final : public FusedHops {
@@ -245,33 +262,31 @@ class GpuFusedHops final : public FusedHops {
 
   void first_hop(const Backend& backend, const FirstHop& hop) const override {
     const Product product(hop.out.value_or(Dense{}), hop.hops, hop.local, hop.step);
-    const FirstHopArguments arguments{product, hop.hop_terms, hop.positive, !backend.portable_kernels};
-    launch_for(backend, hop.hops.a, [&]<int Quads>(int blocks, sdk::vendor::Stream stream) {
-      first_hop_kernel<Quads><<<blocks, FirstHopShape<Quads>::threads, 0, stream>>>(arguments);
+    const FirstHopArguments arguments{product, hop.hop_terms, hop.positive, hop.outgoing, !backend.portable_kernels};
+    launch_for(hop.hops.a, [&]<int Quads>(int blocks) {
+      sdk::launch_blocks<first_hop_kernel<Quads>>(backend, blocks, FirstHopShape<Quads>::threads, arguments);
     });
   }
 
   void second_hop(const Backend& backend, Dense out, const Factor& diagonal, const SecondHop& hop,
                   const std::optional<Step>& step) const override {
     const Product product(out, diagonal, std::nullopt, step);
-    launch_for(backend, diagonal.a, [&]<int Quads>(int blocks, sdk::vendor::Stream stream) {
-      second_hop_kernel<Quads><<<blocks, second_hop_threads, 0, stream>>>(product, hop);
+    launch_for(diagonal.a, [&]<int Quads>(int blocks) {
+      sdk::launch_blocks<second_hop_kernel<Quads>>(backend, blocks, second_hop_threads, product, hop);
     });
   }
 
  private:
   /// With the fewest quads that hold the rows.
   template <class Launch>
-  static void launch_for(const Backend& backend, const Matrices& a, const Launch& launch) {
-    const auto stream = static_cast<sdk::vendor::Stream>(backend.native_queue());
+  static void launch_for(const Matrices& a, const Launch& launch) {
     if (a.rows <= VectorRows<2>::all) {
-      launch.template operator()<2>(a.count, stream);
+      launch.template operator()<2>(a.count);
     } else if (a.rows <= VectorRows<3>::all) {
-      launch.template operator()<3>(a.count, stream);
+      launch.template operator()<3>(a.count);
     } else {
-      launch.template operator()<4>(a.count, stream);
+      launch.template operator()<4>(a.count);
     }
-    sdk::vendor::check(TREFOIL_VENDOR(GetLastError)(), "launching a kernel");
   }
 };
 

@@ -94,7 +94,8 @@ struct Placement {
   int width;
   int slot_shift = 0;
   int negated_from = 1 << 30;              ///< The components from this one on change their sign.
-  std::optional<int> face = std::nullopt;  ///< If given, sites that are not on this face of their block count as zero.
+  std::optional<int> face = std::nullopt;  ///< If given, sites that are not on this face of their block count as zero,
+  bool skips_zeros = false;                ///< and with this, their entries may be left alone.
 };
 
 /// Between one part of each field and the sources of `dense`. Entries to which no component belongs are left alone.
@@ -102,7 +103,8 @@ void pack(Dense dense, Fields fields, int part, const Placement& placement);
 void unpack(Fields fields, int part, Dense dense, const Placement& placement, bool add);
 
 /// weight * sum over `count` terms t from `first` on of A[m]_t in[vector], where A[m]_t is `length` columns of matrix
-/// m. The vector is m itself, or with a table, table[8 m + t]; a negative entry n stands for the vector ~n of `ghosts`.
+/// m from `column_of(t)` on. With a table, the vector is table[8 m + t], and a negative entry n stands for the vector
+/// ~n of `ghosts`. Without one, it is the same columns of the vector m.
 struct Factor {
   Matrices a;
   Dense in;
@@ -112,6 +114,9 @@ struct Factor {
   int count = 1;
   const int* table = nullptr;
   Dense ghosts = {};
+  int gap = 0;  ///< The columns before each term that no term has.
+
+  constexpr int column_of(int term) const { return term * (gap + length) + gap; }
 };
 
 /// Turns a result y into x + weight (b - y).
@@ -136,14 +141,25 @@ void multiply(const Backend& backend, Dense out, const Factor& first,
 ///
 /// For M, chi = psi and the weight is 1. For the Schur complement, chi = D^-1 s and the weight is -1.
 /// Storing the eight h_f pays while the links are far larger than the vectors.
+///
+/// The kernels read the matrices before earlier kernels have ended, so another kernel has to run between the one that
+/// writes those and them.
 class FusedHops {
  public:
+  /// What a hop also writes, for other ranks. If a site's entry n of the table is negative for the face f, the vector
+  /// that crosses that face goes to the slot ~n + shifts[f]. `slots` may be null.
+  struct Outgoing {
+    Dense slots;
+    int shifts[2 * dimensions];
+  };
+
   /// `hops` is Y and psi, and source f of `hop_terms` gets h_f. With `out`, `local` is D and psi, and `step` applies to
   /// `out`. Without it, the matrix of `local` is D^-1. The weights of the factors are ignored.
   struct FirstHop {
     Factor hops, local;
     Dense hop_terms;
-    int positive;  ///< As in CoarseKernels::hops.
+    int positive;       ///< As in CoarseKernels::hops.
+    Outgoing outgoing;  ///< Gets h_f.
     std::optional<Dense> out = std::nullopt;
     std::optional<Step> step = std::nullopt;
   };
@@ -154,6 +170,7 @@ class FusedHops {
     const int* table;
     Dense ghosts;
     float weight;
+    Outgoing outgoing = {};  ///< Gets `out`.
   };
 
   virtual ~FusedHops() = default;

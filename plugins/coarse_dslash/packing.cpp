@@ -114,12 +114,13 @@ struct Pack {
   Places places;
   sdk::BatchView<Format, N> fields;
   int first_source;
-  bool negates;
+  bool negates, skips_zeros;
 
   TREFOIL_INLINE void operator()(sdk::Site<lanes> site, int item) const {
     const int source = item / fields.groups;
     const int group = item % fields.groups;
     const Places::Sites<lanes> sites = places.find(site);
+    if (skips_zeros && !sdk::any(sites.counts)) return;
     auto values = sdk::zero<R, N>();
     if (sdk::any(sites.counts)) {
       values = sdk::convert<float>(fields[source].template load<sdk::Reuse::later>(site, group));
@@ -179,7 +180,7 @@ void run(Fields fields, int part, Dense dense, const Placement& placement, const
   sdk::with_layout(space, [&]<class Format, int N>(sdk::View<Format, N>) {
     sdk::for_each_chunk(fields.size(), [&](sdk::Chunk chunk) {
       const Pack<Format, N> kernel{
-          places, {fields, chunk, part}, chunk.first, placement.negated_from < space.components};
+          places, {fields, chunk, part}, chunk.first, placement.negated_from < space.components, placement.skips_zeros};
       sdk::for_each(*space.backend, {space.lattice->sites_in(part)}, chunk.count * kernel.fields.groups,
                     finish(kernel));
     });

@@ -17,12 +17,13 @@ struct Product {
 
   TREFOIL_INLINE bool steps() const { return x.data != nullptr; }
 
-  /// Writes the result for one entry of the sum.
-  TREFOIL_INLINE void store(int matrix, int source, int row, Cx<float> sum) const {
+  /// Writes the result for one entry of the sum, and returns it.
+  TREFOIL_INLINE Cx<float> store(int matrix, int source, int row, Cx<float> sum) const {
     if (steps()) {
       sum = add_product(Number(numbers(x, matrix, source)[row]), weight, Number(numbers(b, matrix, source)[row]) - sum);
     }
     numbers(out, matrix, source)[row] = Number{sum};
+    return sum;
   }
 
   Dense out;

@@ -31,7 +31,7 @@ struct Inputs {
     if (std::ssize(columns) < pitch) columns.resize(pitch);
     count = 0;
     for (int term = factor.first; term < factor.first + factor.count; ++term) {
-      const int first = term * factor.length;
+      const int first = factor.column_of(term);
       used.assign(factor.length, 0);
       for (int s = 0; s < sources; ++s) {
         const Number* in = input_of(factor, matrix, term) + s * factor.in.stride;

@@ -51,22 +51,26 @@ struct PanelProduct {
   Cx<float> sums[Sources][quad] = {};
 
   TREFOIL_INLINE void add(const Factor& factor) {
-    const int end = (factor.first + factor.count) * factor.length;
     const int capacity = shared_numbers / pitch;
-    for (int first = factor.first * factor.length; first < end; first += capacity) {
-      const int count = sdk::min(capacity, end - first);
-      __syncthreads();
-      stage(factor, first, count);
-      __syncthreads();
-      stream(column_words<int>(factor.a, matrix, panel, first), count);
+    const int adjacent = factor.gap == 0 ? factor.count : 1;  // terms
+    for (int term = factor.first; term < factor.first + factor.count; term += adjacent) {
+      const int end = factor.column_of(term) + adjacent * factor.length;
+      for (int first = factor.column_of(term); first < end; first += capacity) {
+        const int count = sdk::min(capacity, end - first);
+        __syncthreads();
+        stage(factor, first, count);
+        __syncthreads();
+        stream(column_words<int>(factor.a, matrix, panel, first), count);
+      }
     }
   }
 
   /// shared[k][source] = weight scale_k in_k, for `count` columns k from `first` on.
   TREFOIL_INLINE void stage(const Factor& factor, int first, int count) const {
     for (int k = thread; k < count; k += threads) {
-      const int term = (first + k) / factor.length;
-      const Number* in = input_of(factor, matrix, term) + first_source * factor.in.stride + (first + k) % factor.length;
+      const int term = (first + k) / (factor.gap + factor.length);
+      const Number* in =
+          input_of(factor, matrix, term) + first_source * factor.in.stride + (first + k - factor.column_of(term));
       const float scale = factor.weight * column_scale(factor.a, matrix, first + k);
 #pragma unroll 4
       for (int s = 0; s < (Sources == 1 ? 1 : pitch - 2); ++s) {
@@ -144,6 +148,7 @@ struct PanelProduct {
 template <bool Half, int Sources, sdk::Reuse Hint>
 __global__ void TREFOIL_LAUNCH_BOUNDS(most_threads, Sources == 1 ? 4 : 3)
     multiply_panels(TREFOIL_KERNEL_ARGUMENT Product product) {
+  sdk::vendor::await_earlier_kernels();
   using Work = PanelProduct<Half, Sources, Hint>;
   __shared__ int4 shared[Work::shared_numbers * number_bytes / sizeof(int4)];
   const Matrices& a = product.factors[0].a;
@@ -167,16 +172,14 @@ void launch(const Backend& backend, const Product& product) {
   const int useful_slices = divide_up(factor.count * factor.length, least_columns);
   const dim3 block(quads, groups, std::min({most_threads / (quads * groups), useful_slices, most_slices}));
   const dim3 grid(factor.a.count * factor.a.panels, divide_up(sources, groups * quad));
-  const auto stream = static_cast<sdk::vendor::Stream>(backend.native_queue());
   const double bytes = (Half ? 4.0 : 8.0) * factor.a.count * factor.a.rows * factor.a.columns;
   if (sources > 1) {
-    multiply_panels<Half, quad, sdk::Reuse::often><<<grid, block, 0, stream>>>(product);
+    sdk::launch_blocks<multiply_panels<Half, quad, sdk::Reuse::often>>(backend, grid, block, product);
   } else if (bytes < cached_bytes) {
-    multiply_panels<Half, 1, sdk::Reuse::often><<<grid, block, 0, stream>>>(product);
+    sdk::launch_blocks<multiply_panels<Half, 1, sdk::Reuse::often>>(backend, grid, block, product);
   } else {
-    multiply_panels<Half, 1, sdk::Reuse::once><<<grid, block, 0, stream>>>(product);
+    sdk::launch_blocks<multiply_panels<Half, 1, sdk::Reuse::once>>(backend, grid, block, product);
   }
-  sdk::vendor::check(TREFOIL_VENDOR(GetLastError)(), "launching a kernel");
 }
 
 }  // namespace

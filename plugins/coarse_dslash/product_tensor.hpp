@@ -15,7 +15,6 @@ namespace {
 #if defined(__CUDACC__) && !defined(__HIPCC__)
 
 constexpr int warp = 32;
-constexpr int warps_per_block = 4;
 constexpr int tile_rows = 16;
 constexpr int tile_columns = 8;
 constexpr int tile_sources = 8;
@@ -46,7 +45,7 @@ TREFOIL_INLINE Split split(Cx<float> z) {
 
 /// One warp's share. Of each tile, thread 4 g + t loads the rows 2 g and 2 g + 1 and the source g, in the columns 2 t
 /// and 2 t + 1. It gets the sums of its rows for the sources 2 t and 2 t + 1.
-template <int RowTiles, int SourceTiles>
+template <int RowTiles, int SourceTiles, int Warps>
 struct TileProduct {
   int matrix, first_row, first_source, slice, slices;
   int g = static_cast<int>(threadIdx.x) / 4;
@@ -108,7 +107,7 @@ struct TileProduct {
     }
     const bool counts = cursor.column + 2 * t < factor.length;
     const int within = counts ? cursor.column + 2 * t : 0;
-    const int column = cursor.term * factor.length + within;
+    const int column = factor.column_of(cursor.term) + within;
     cursor.column += tile_columns;
     Operands loaded;
     TREFOIL_UNROLL
@@ -158,7 +157,7 @@ struct TileProduct {
   TREFOIL_INLINE void finish(const Product& product, bool active) const {
     constexpr int rows = RowTiles * tile_rows;
     constexpr int pitch = rows + 2;  // spreads the sources over the banks
-    __shared__ alignas(sizeof(float4)) Number shared[warps_per_block][SourceTiles * tile_sources][pitch];
+    __shared__ alignas(sizeof(float4)) Number shared[Warps][SourceTiles * tile_sources][pitch];
     TREFOIL_UNROLL
     for (int i = 0; i < RowTiles * SourceTiles * 2; ++i) {
       const int m = i / (2 * SourceTiles);
@@ -188,40 +187,38 @@ struct TileProduct {
 ///   a x = a_high x_high + a_high x_low + a_low x_high,   without the term a_low x_low.
 ///
 /// A task is some rows of one matrix. `slices` warps share its columns.
-template <int RowTiles, int SourceTiles>
-__global__ void __launch_bounds__(warps_per_block* warp, 3)
+template <int RowTiles, int SourceTiles, int Warps>
+__global__ void __launch_bounds__(Warps* warp, Warps == 4 ? 3 : 1)
     multiply_tiles(TREFOIL_KERNEL_ARGUMENT Product product, const int slices) {
 #if __CUDA_ARCH__ >= 800
+  sdk::vendor::await_earlier_kernels();
   const Matrices& a = product.factors[0].a;
   const int tasks_per_matrix = divide_up(a.rows, RowTiles * tile_rows);
-  const int task = static_cast<int>(blockIdx.x * warps_per_block + threadIdx.y) / slices;
-  TileProduct<RowTiles, SourceTiles> work{task / tasks_per_matrix, task % tasks_per_matrix * RowTiles * tile_rows,
-                                          static_cast<int>(blockIdx.y) * SourceTiles * tile_sources,
-                                          static_cast<int>(threadIdx.y) % slices, slices};
+  const int task = static_cast<int>(blockIdx.x * Warps + threadIdx.y) / slices;
+  TileProduct<RowTiles, SourceTiles, Warps> work{
+      task / tasks_per_matrix, task % tasks_per_matrix * RowTiles * tile_rows,
+      static_cast<int>(blockIdx.y) * SourceTiles * tile_sources, static_cast<int>(threadIdx.y) % slices, slices};
   const bool active = work.matrix < a.count;
   for (int n = 0; active && n < product.factor_count; ++n) work.add(product.factors[n]);
   work.finish(product, active);
 #endif
 }
 
-template <int RowTiles, int SourceTiles>
+template <int RowTiles, int SourceTiles, int Warps = 4>
 void launch_tiles(const Backend& backend, const Product& product) {
-  constexpr int least_columns = 32;  // of a slice
+  constexpr int least_columns = 128;  // that are worth sharing
   const Factor& factor = product.factors[0];
-  const int slices = factor.count * factor.length >= warps_per_block * least_columns ? warps_per_block : 1;
+  const int slices = factor.count * factor.length >= least_columns ? Warps : 1;
   const int tasks = factor.a.count * divide_up(factor.a.rows, RowTiles * tile_rows);
-  const dim3 grid(divide_up(tasks * slices, warps_per_block),
-                  divide_up(product.out.sources, SourceTiles * tile_sources));
-  const auto stream = static_cast<sdk::vendor::Stream>(backend.native_queue());
-  multiply_tiles<RowTiles, SourceTiles><<<grid, dim3(warp, warps_per_block), 0, stream>>>(product, slices);
-  sdk::vendor::check(cudaGetLastError(), "launching a kernel");
+  const dim3 grid(divide_up(tasks * slices, Warps), divide_up(product.out.sources, SourceTiles * tile_sources));
+  sdk::launch_blocks<multiply_tiles<RowTiles, SourceTiles, Warps>>(backend, grid, dim3(warp, Warps), product, slices);
 }
 
 /// Whether the code that the device runs was compiled for cores that know bfloat16.
 bool has_tensor_cores() {
   static const bool has = [] {
     cudaFuncAttributes attributes{};
-    return cudaFuncGetAttributes(&attributes, multiply_tiles<2, 1>) == cudaSuccess && attributes.ptxVersion >= 80;
+    return cudaFuncGetAttributes(&attributes, multiply_tiles<2, 1, 4>) == cudaSuccess && attributes.ptxVersion >= 80;
   }();
   return has;
 }
@@ -229,13 +226,16 @@ bool has_tensor_cores() {
 /// Returns false if the product does not suit them. Columns are loaded in pairs.
 bool try_tensor_cores(const Backend& backend, const Product& product) {
   const auto paired = [](const Factor& factor) {
-    return (factor.length | factor.in.stride | factor.in.offset) % 2 == 0;
+    return (factor.length | factor.gap | factor.in.stride | factor.in.offset) % 2 == 0;
   };
   const Matrices& a = product.factors[0].a;
   if (backend.portable_kernels || !a.half || product.out.sources == 1) return false;
   if (!paired(product.factors[0]) || !paired(product.factors[1]) || !has_tensor_cores()) return false;
   const bool in_threes = 3 * divide_up(a.rows, 3 * tile_rows) <= 2 * divide_up(a.rows, 2 * tile_rows);
-  if (product.out.sources > tile_sources) {
+  constexpr int few_matrices = 64;  // They cannot fill the card, so each is spread over more warps.
+  if (a.count <= few_matrices) {
+    launch_tiles<1, 2, 16>(backend, product);
+  } else if (product.out.sources > tile_sources) {
     in_threes ? launch_tiles<3, 2>(backend, product) : launch_tiles<2, 2>(backend, product);
   } else {
     in_threes ? launch_tiles<3, 1>(backend, product) : launch_tiles<2, 1>(backend, product);

@@ -1,6 +1,8 @@
 // P as one matrix for each block, chirality and part of the fine lattice. Its adjoint is stored too, so that both are
 // read in the order in which the product is fastest.
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 #include "coarse_dslash.hpp"
 #include "kernels.hpp"
@@ -67,8 +69,8 @@ class DenseProlongator final : public Prolongator {
     const DenseBuffer out(fine_.backend, count_, fine.size(), vectors_);
     const int first = fine.space().first_part();
     std::optional<Factor> second;
-    if (first + 1 < fine.space().end_part()) second = Factor{down_[1].view(), in.view().from(rows_)};
-    multiply(backend(), out.view(), {down_[first].view(), in.view()}, second);
+    if (first + 1 < fine.space().end_part()) second = restriction(1, in.view().from(rows_), face);
+    multiply(backend(), out.view(), restriction(first, in.view(), face), second);
     for (int part = 0; part < coarse_.end_part(); ++part) unpack(coarse, part, out.view(), on_coarse_, false);
   }
 
@@ -79,6 +81,27 @@ class DenseProlongator final : public Prolongator {
     require_space(fields, space.with(fields.space().precision), count);
   }
 
+  /// The sites on a block's forward face come in runs. This is the entries of a run, or 0 if they are not kept apart
+  /// from those of other sites, or too few to be worth a term of their own.
+  int face_run(std::optional<int> face) const {
+    if (!face || *face != face_of(*face / 2, +1)) return 0;
+    const auto sites =
+        std::accumulate(on_fine_.block.begin(), on_fine_.block.begin() + *face / 2, 1, std::multiplies());
+    return sites % 2 == 0 ? (sites >> on_fine_.slot_shift) * on_fine_.width : 0;
+  }
+
+  /// P^dagger on one part, without the columns that lie between the runs of the face.
+  Factor restriction(int part, Dense in, std::optional<int> face) const {
+    Factor factor{down_[part].view(), in};
+    if (const int run = face_run(face); run > 0) {
+      const int period = run * on_fine_.block[face.value() / 2];
+      factor.length = run;
+      factor.gap = period - run;
+      factor.count = rows_ / period;
+    }
+    return factor;
+  }
+
   /// A vector holds one part after the other.
   DenseBuffer packed_fine(Fields fine, std::optional<int> face) const {
     const Space& space = fine.space();
@@ -87,6 +110,7 @@ class DenseProlongator final : public Prolongator {
     if (std::int64_t{count_} * parts * rows_ != space.local_sites() * space.components) dense.clear();
     Placement placement = on_fine_;
     placement.face = face;
+    placement.skips_zeros = face_run(face) > 0;
     for (int n = 0; n < parts; ++n) pack(dense.view().from(n * rows_), fine, space.first_part() + n, placement);
     return dense;
   }

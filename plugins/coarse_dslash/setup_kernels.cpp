@@ -2,6 +2,9 @@
 #include "access.hpp"
 #include "team.hpp"
 #include "trefoil/sdk/formats.hpp"
+#if TREFOIL_GPU
+#include "cholesky_qr_gpu.hpp"
+#endif
 
 namespace trefoil::coarse_dslash {
 namespace {
@@ -74,7 +77,6 @@ struct LoadColumns {
 /// Gram-Schmidt within one block and chirality: v_j -= sum_(k<j) v_k (v_k^dagger v_j), and then v_j /= |v_j|.
 /// A vector that has lost most of its length is mostly rounding, and so gets a further pass.
 struct Orthonormalise {
-  /// Few tasks at a time find their vectors in the cache.
   using Team = WideTeam;
 
   Dense vectors;
@@ -103,6 +105,9 @@ struct Orthonormalise {
   TREFOIL_INLINE void operator()(int task) const {
     constexpr int most_passes = 4;
     constexpr float safe_length = 0.5F;
+#if TREFOIL_GPU
+    if (CholeskyQr<Team::size>{numbers(vectors, task, 0), vectors.sources, vectors.stride}.run()) return;
+#endif
     for (int j = 0; j < vectors.sources; ++j) {
       Number* v = numbers(vectors, task, j);
       normalise(v);

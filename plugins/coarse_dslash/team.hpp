@@ -53,21 +53,19 @@ struct TeamOf {
 };
 
 using Team = TeamOf<sdk::packets_per_block>;
-using WideTeam = TeamOf<32>;
+using WideTeam = TeamOf<10>;
 
 /// Block n runs kernel(n).
 template <int Size, class Kernel>
 __global__ void __launch_bounds__(Size) team_loop(const Kernel kernel) {
+  sdk::vendor::await_earlier_kernels();
   kernel(static_cast<int>(blockIdx.x));
 }
 
 /// Queues kernel(task) for the tasks below `count`.
 template <class Members = Team, class Kernel>
 void for_each_task(const Backend& backend, int count, const Kernel& kernel) {
-  if (count == 0) return;
-  team_loop<Members::size>
-      <<<count, Members::size, 0, static_cast<sdk::vendor::Stream>(backend.native_queue())>>>(kernel);
-  sdk::vendor::check(TREFOIL_VENDOR(GetLastError)(), "launching a kernel");
+  if (count > 0) sdk::launch_blocks<team_loop<Members::size, Kernel>>(backend, count, Members::size, kernel);
 }
 
 #else

@@ -2,7 +2,7 @@ set(types gauge_action determinant determinant_ratio zolotarev rational rational
 list(TRANSFORM types REPLACE "(.+)" "${nodes}/\\1.json" OUTPUT_VARIABLE schemas)
 
 trefoil_add_plugin(forces
-  SOURCES determinant.cpp force.cpp gauge_action.cpp rational.cpp zolotarev.cpp
+  SOURCES determinant.cpp force.cpp gauge_action.cpp rational.cpp shifted_solver.cpp zolotarev.cpp
   SCHEMAS ${schemas})
 target_include_directories(plugin-forces-host SYSTEM PRIVATE ${TREFOIL_BOOST_INCLUDE})
 target_compile_options(plugin-forces-host PRIVATE ${TREFOIL_LIGHT_OPTIMISATION})

@@ -26,6 +26,22 @@ OperatorPtr operator_with_rho(const Config& config, std::string_view key) {
   return shift->with_rho(Parity::odd, rho);
 }
 
+/// A multi-shift solver on the single shift 0. It stores its residuals, and so moves less memory and takes fewer steps
+/// than plain CG. It takes no guess.
+class WithoutShift final : public BoundSolver {
+ public:
+  explicit WithoutShift(std::unique_ptr<BoundMultiShift> solver) : solver_(std::move(solver)) {}
+
+  std::vector<SolveResult> solve(Fields x, Fields b, const SolveRequest& request) override {
+    return solver_->solve(x, b, {0}, request);
+  }
+
+  std::size_t workspace(std::size_t sources) const override { return solver_->workspace(sources, 1); }
+
+ private:
+  std::unique_ptr<BoundMultiShift> solver_;
+};
+
 /// |S^-1 b|^2, by one solve with S S^dagger if the solver prefers that, and otherwise by one with each factor.
 class TwoFlavours : public FermionTerm {
  public:
@@ -46,8 +62,15 @@ class TwoFlavours : public FermionTerm {
 
   explicit TwoFlavours(const Config& config) : FermionTerm(config, operator_with_rho(config, "rho")) {
     const OperatorPtr adjoint = adjoint_operator(schur_);
-    first_ = solver_->bind(solver_->prefers_positive() ? normal_operator(adjoint) : schur_);
-    if (!solver_->prefers_positive()) second_ = solver_->bind(adjoint);
+    const auto* multi_shift = dynamic_cast<const MultiShift*>(solver_.get());
+    if (!solver_->prefers_positive()) {
+      first_ = solver_->bind(schur_);
+      second_ = solver_->bind(adjoint);
+    } else if (multi_shift != nullptr && multi_shift->takes_shifts()) {
+      first_ = std::make_unique<WithoutShift>(multi_shift->bind_shifts(normal_operator(adjoint)));
+    } else {
+      first_ = solver_->bind(normal_operator(adjoint));
+    }
   }
 
   Field solve(BoundSolver& solver, const Field& b, Purpose purpose, const std::optional<Field>& guess = std::nullopt) {

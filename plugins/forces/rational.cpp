@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "shifted_solver.hpp"
 #include "trefoil/core/context.hpp"
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/plugin.hpp"
@@ -54,35 +55,40 @@ class RationalTerm : public FermionTerm {
  protected:
   explicit RationalTerm(const Config& config)
       : FermionTerm(config, config.node<RationalApproximation>("approximation")->op()),
-        approximation_(config.node<RationalApproximation>("approximation")) {
-    const auto* multi_shift = dynamic_cast<const MultiShift*>(solver_.get());
-    if (multi_shift == nullptr) config.fail("solver", "this solver cannot take many shifts at once; use cg");
-    shifted_ = multi_shift->bind_shifts(approximation_->squared());
+        approximation_(config.node<RationalApproximation>("approximation")) {}
+
+  /// Some shifts, and their solver.
+  struct Shifts {
+    std::size_t count = 0;
+    std::unique_ptr<ShiftedSolver> solver;
+  };
+
+  Shifts bind(const std::vector<double>& shifts) const {
+    return {shifts.size(), bind_shifts(*solver_, *approximation_, shifts, kernels_)};
   }
 
   /// (Q^2 + shift)^-1 b for each shift, to `slack` times the tolerance.
-  std::vector<Field> solve(const Field& b, const std::vector<double>& shifts, Purpose purpose, double slack = 1) {
-    std::vector<Field> x = make_fields(b.space(), shifts.size());
-    accept(shifted_->solve(x, b, shifts, {.tolerances = {slack * tolerance(purpose)}}), purpose);
+  std::vector<Field> solve(const Field& b, const Shifts& shifts, Purpose purpose, double slack = 1) {
+    std::vector<Field> x = make_fields(b.space(), shifts.count);
+    accept(shifts.solver->solve(x, b, slack * tolerance(purpose)), purpose);
     return x;
   }
 
-  /// f(Q^2) b
-  Field evaluate(const RationalFunction& f, const Field& b, double slack = 1) {
+  /// f(Q^2) b, where `shifts` are those of f.
+  Field evaluate(const RationalFunction& f, const Shifts& shifts, const Field& b, double slack = 1) {
     const std::vector<double> r = residues(f.zeros, f.shifts);
     Field result = new_field();
-    combine(std::vector<Complex>(r.begin(), r.end()), solve(b, f.shifts, Purpose::action, slack), 0.0, result);
+    combine(std::vector<Complex>(r.begin(), r.end()), solve(b, shifts, Purpose::action, slack), 0.0, result);
     axpby(f.factor, b, f.factor, result);
     return result;
   }
 
-  std::size_t solving_workspace(std::size_t shifts) const {
-    return (shifts + 4) * phi_.space().bytes() + shifted_->workspace(1, shifts);
+  std::size_t solving_workspace(const Shifts& shifts) const {
+    return (shifts.count + 4) * phi_.space().bytes() + shifts.solver->workspace();
   }
 
  private:
   std::shared_ptr<const RationalApproximation> approximation_;
-  std::unique_ptr<BoundMultiShift> shifted_;
 };
 
 class Rational final : public RationalTerm {
@@ -98,13 +104,15 @@ class Rational final : public RationalTerm {
     part_ = {first_ == 0 ? whole.factor : 1,
              {whole.zeros.begin() + first_, whole.zeros.begin() + end_},
              {whole.shifts.begin() + first_, whole.shifts.begin() + end_}};
+    shifts_ = bind(part_.shifts);
+    zeros_ = bind(part_.zeros);
   }
 
   std::pair<int, int> poles() const override { return {first_, end_}; }
 
   std::size_t workspace(const GaugeField& /*gauge*/) const override {
     const std::size_t count = part_.shifts.size();
-    return std::max({solving_workspace(count), count * phi_.space().bytes() + schur_derivative_workspace(*op_, count),
+    return std::max({solving_workspace(shifts_), count * phi_.space().bytes() + schur_derivative_workspace(*op_, count),
                      first_ == 0 ? approximation().search_workspace() : 0});
   }
 
@@ -124,7 +132,9 @@ class Rational final : public RationalTerm {
       under_q.emplace_back(0, r[k]);
     }
     const Field eta = gaussian(stream);
-    const std::vector<Field> x = solve(eta, part_.zeros, Purpose::action);
+    shifts_.solver->forget();
+    const std::vector<Field> x = solve(eta, zeros_, Purpose::action);
+    zeros_.solver->forget();
     combine(under_q, x, 0.0, phi_);
     kernels_->multiply_spin(phi_, approximation().gamma(), applied(*schur_, phi_));
     combine(plain, x, 1.0, phi_);
@@ -133,12 +143,14 @@ class Rational final : public RationalTerm {
     return real_dot(eta, eta) + even_action();
   }
 
-  double action(const GaugeField& /*gauge*/) override { return real_dot(phi_, evaluate(part_, phi_)) + even_action(); }
+  double action(const GaugeField& /*gauge*/) override {
+    return real_dot(phi_, evaluate(part_, shifts_, phi_)) + even_action();
+  }
 
   void add_force(const Field& force, const GaugeField& /*gauge*/, double weight) override {
     std::vector<double> weights = residues(part_.zeros, part_.shifts);
     for (double& residue : weights) residue *= weight * part_.factor;
-    add_solution_force(force, op_, NormalForm::dagger_first, solve(phi_, part_.shifts, Purpose::force), weights,
+    add_solution_force(force, op_, NormalForm::dagger_first, solve(phi_, shifts_, Purpose::force), weights,
                        TraceLog{Parity::even, first_ == 0 ? -weight : 0});
   }
 
@@ -153,22 +165,23 @@ class Rational final : public RationalTerm {
   int first_ = 0;
   int end_ = 0;
   RationalFunction part_;
+  Shifts shifts_, zeros_;
 };
 
 /// Powers of 1 + Z are binomial series, which gain a factor of twice the approximation's error with each term.
 class RationalCorrection final : public RationalTerm {
  public:
-  explicit RationalCorrection(const Config& config) : RationalTerm(config) {}
+  explicit RationalCorrection(const Config& config)
+      : RationalTerm(config), shifts_(bind(approximation().function().shifts)) {}
 
   bool has_force() const override { return false; }
   void add_force(const Field& /*force*/, const GaugeField& /*gauge*/, double /*weight*/) override {}
 
-  std::size_t workspace(const GaugeField& /*gauge*/) const override {
-    return solving_workspace(approximation().degree());
-  }
+  std::size_t workspace(const GaugeField& /*gauge*/) const override { return solving_workspace(shifts_); }
 
   /// phi = (1 + Z)^(1/4) eta
   double refresh(const GaugeField& /*gauge*/, const RandomStream& stream) override {
+    shifts_.solver->forget();
     Field power = gaussian(stream);
     const double size = norm(power);
     copy(phi_, power);
@@ -199,6 +212,8 @@ class RationalCorrection final : public RationalTerm {
   }
 
  private:
+  Field times_r(const Field& v, double slack = 1) { return evaluate(approximation().function(), shifts_, v, slack); }
+
   /// The largest |Z| on the interval.
   double bound() const { return approximation().error() * (2 + approximation().error()); }
 
@@ -214,10 +229,9 @@ class RationalCorrection final : public RationalTerm {
   std::optional<double> two_terms(double size) {
     const double small = std::sqrt(tolerance(Purpose::action));
     if (bound() > small) return std::nullopt;
-    const RationalFunction& r = approximation().function();
-    const Field once = evaluate(r, phi_);
+    const Field once = times_r(phi_);
     const double first = std::pow(norm(applied(*schur_, once)), 2) - size * size;
-    const Field power = applied(*approximation().squared(), evaluate(r, once, 0.1 / small));
+    const Field power = applied(*approximation().squared(), times_r(once, 0.1 / small));
     const double second = axpby_norm2(-1.0, phi_, 1.0, power).read_real().front();
     if (!(std::sqrt(second) <= small * size)) return std::nullopt;
     return -first / 2 + 3 * second / 8;
@@ -231,8 +245,7 @@ class RationalCorrection final : public RationalTerm {
     constexpr int most_powers = 50;
     constexpr double roughest = 1e-3;
     const double slack = std::max(1.0, std::min(0.1 * size / norm(v), roughest / tolerance(Purpose::action)));
-    const RationalFunction& r = approximation().function();
-    Field next = applied(*approximation().squared(), evaluate(r, evaluate(r, v, slack), slack));
+    Field next = applied(*approximation().squared(), times_r(times_r(v, slack), slack));
     axpby(-1.0, v, 1.0, next);
     if (n > most_powers || !(norm(next) < norm(v))) {
       throw NotConverged(text("the series of {} does not converge; widen the interval of {}, or raise its degree",
@@ -240,6 +253,8 @@ class RationalCorrection final : public RationalTerm {
     }
     return next;
   }
+
+  Shifts shifts_;
 };
 
 TREFOIL_NODE("rational", Rational);

@@ -4,9 +4,20 @@
 #include <cmath>
 
 #include "multi_shift.hpp"
+#include "trefoil/field/backend.hpp"
 #include "trefoil/linear/normal_operator.hpp"
 
 namespace trefoil::krylov {
+namespace {
+
+/// Whether a device would run out of work while the host judges a step. It is then worth starting the next one,
+/// although that is lost if an update is due.
+bool bound_by_latency(Fields fields) {
+  constexpr std::size_t few_bytes = std::size_t{1} << 23U;
+  return !fields.space().backend->uses_host_memory() && fields.size() * fields.space().bytes() < few_bytes;
+}
+
+}  // namespace
 
 Cg::Cg(const Binding& binding)
     : Iterative(binding,
@@ -26,14 +37,16 @@ void Cg::plain_steps(const Batch& batch) const {
   const auto p = kept(batch, 0);
   const auto w = make_fields(space(), batch.size());
   Scalars rr(space().backend, gather(batch, [](const Source* source) { return Complex(source->rr); }));
+  std::optional<Scalars> ahead;
   do {
-    const Scalars pnp = curvature(p, w);  // p^dagger N p
+    const Scalars pnp = ahead ? *ahead : curvature(p, w);  // p^dagger N p
     const Coefficient alpha = rr / pnp;
     const Scalars next_rr = descend(alpha, w, r);  // r -= alpha N p
     const Coefficient beta = next_rr / rr;
-    const EarlyReading reading(pnp, next_rr);
+    const Reading reading({pnp, next_rr});
     axpy_xpby(alpha, p, x, r, beta);  // x += alpha p, and p = r + beta p
     rr = next_rr;
+    if (bound_by_latency(p)) ahead = curvature(p, w);
     record_steps(batch, reading);
   } while (std::ranges::none_of(batch, &Source::due));
 }
@@ -50,8 +63,9 @@ Scalars Cg::descend(const Coefficient& alpha, Fields w, Fields r) const {
   return factor_ ? apply_axpby_norm2(*factor_, -alpha, w, 1.0, r, Adjoint::yes) : axpby_norm2(-alpha, w, 1.0, r);
 }
 
-void Cg::record_steps(const Batch& batch, const EarlyReading& reading) const {
-  const auto [pnp, rr] = reading.real_parts();
+void Cg::record_steps(const Batch& batch, const Reading& reading) const {
+  const std::vector<double> pnp = reading.real_parts(0);
+  const std::vector<double> rr = reading.real_parts(1);
   for (std::size_t i = 0; i < batch.size(); ++i) record_step(*batch[i], batch[i]->rr * batch[i]->rr, pnp[i], rr[i]);
 }
 
@@ -69,10 +83,11 @@ void Cg::preconditioned_step(const Batch& batch) const {
   const Scalars pnp = dot(p, w);
   const Scalars pr = dot(p, r);
   axpby(pr / pnp, p, 1.0, gather(batch, &Source::dx));
-  const std::vector<double> rr = axpby_norm2(-(pr / pnp), w, 1.0, r).read_real();
+  const Reading reading({axpby_norm2(-(pr / pnp), w, 1.0, r), pnp, pr});
 
-  const std::vector<double> curvatures = pnp.read_real();
-  const std::vector<Complex> overlaps = pr.read();
+  const std::vector<double> rr = reading.real_parts(0);
+  const std::vector<double> curvatures = reading.real_parts(1);
+  const std::vector<Complex> overlaps = reading.values(2);
   for (std::size_t i = 0; i < batch.size(); ++i) {
     batch[i]->carried = curvatures[i];
     record_step(*batch[i], std::norm(overlaps[i]), curvatures[i], rr[i]);
@@ -122,6 +137,8 @@ class CgNode final : public IterativeNode<Cg>, public MultiShift {
   using IterativeNode::IterativeNode;
 
   bool prefers_positive() const override { return true; }
+
+  bool takes_shifts() const override { return !settings_.nested; }
 
   std::unique_ptr<BoundMultiShift> bind_shifts(OperatorPtr op) const override {
     return multi_shift_cg(Binding(settings_, std::move(op), Role::verified));

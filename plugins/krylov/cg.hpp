@@ -21,7 +21,7 @@ class Cg final : public Iterative {
   void plain_steps(const Batch& batch) const;
   Scalars curvature(Fields p, Fields w) const;
   Scalars descend(const Coefficient& alpha, Fields w, Fields r) const;
-  void record_steps(const Batch& batch, const EarlyReading& reading) const;
+  void record_steps(const Batch& batch, const Reading& reading) const;
   void preconditioned_step(const Batch& batch) const;
   void record_step(Source& source, double pr_squared, double pnp, double rr) const;
 

@@ -38,12 +38,14 @@ class Gcr final : public Iterative {
     if (k > 0) overlaps = dots(all_bases(cycles), q);
     const Scalars qq = overlaps ? orthogonalise(q, cycles, *overlaps) : norm2(q);
     const Scalars qr = dot(q, r);
-    record(batch, axpby_norm2(-(qr / qq), q, 1.0, r));
+    const Reading reading({axpby_norm2(-(qr / qq), q, 1.0, r), qq, qr, overlaps.value_or(qq)});
 
-    const std::vector<Complex> products = overlaps ? overlaps->read() : std::vector<Complex>();
-    const std::vector<Complex> squares = qq.read();
-    const std::vector<Complex> projections = qr.read();
+    const std::vector<double> rr = reading.real_parts(0);
+    const std::vector<Complex> squares = reading.values(1);
+    const std::vector<Complex> projections = reading.values(2);
+    const std::vector<Complex> products = reading.values(3);
     for (std::size_t i = 0; i < cycles.size(); ++i) {
+      record(*batch[i], rr[i], rr[i]);
       Cycle& cycle = cycles[i];
       std::vector<Complex>& column = cycle.u.emplace_back(k + 1, 1.0);
       for (std::size_t j = 0; j < k; ++j) column[j] = products[i * k + j] * cycle.weights[j];

@@ -18,9 +18,10 @@ Field arnoldi_step(const Operator& op, const std::vector<Field>& basis, Eigen::R
   const Scalars first = dots(basis, w);
   combine(-Coefficient(first), basis, 1.0, w);
   const Scalars second = dots(basis, w);
-  const double length = std::sqrt(combine(-Coefficient(second), basis, 1.0, w).read_real().front());
+  const Reading reading({first, second, combine(-Coefficient(second), basis, 1.0, w)});
+  const double length = std::sqrt(reading.real_parts(2).front());
   axpby(length > 0 ? 1 / length : 0, w, 0.0, w);
-  const std::array overlaps{first.read(), second.read()};
+  const std::array overlaps{reading.values(0), reading.values(1)};
   for (int j = 0; j < std::ssize(basis); ++j) column(j) = overlaps[0][j] + overlaps[1][j];
   column(std::ssize(basis)) = length;
   return w;

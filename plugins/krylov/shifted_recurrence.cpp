@@ -60,6 +60,16 @@ class Recurrence {
         updated = steps_;
       }
       if (deferred_.empty()) retire();
+      static const double relax = getenv("X_RELAX") ? atof(getenv("X_RELAX")) : 0;
+      if (deferred_.empty() && !solutions_.empty() && space_.precision == Precision::single && factor_ &&
+          solutions_.front().residual() < relax * base_.target()) {
+        factor_ = in_precision(factor_, Precision::half);
+        space_ = factor_->space();
+        for (Field* field : {&r_, &w_}) {
+          const Field old = std::exchange(*field, Field(space_));
+          copy(*field, old);
+        }
+      }
     }
     return steps_;
   }
@@ -84,15 +94,14 @@ class Recurrence {
     if (!factor_) copy(r_, last_r);
     const Scalars next_rr = factor_ ? apply_separate_update(*factor_, {r_, last_r, -alpha, w_, Adjoint::yes})
                                     : axpby_norm2(-alpha, w_, 1.0, r_);  // r - alpha A p
-    const EarlyReading reading(*curvature_, next_rr);
+    const Reading reading({*curvature_, next_rr});
     extend_direction(r_, next_rr / device_rr_);
     device_rr_ = next_rr;
     ++binding_.statistics->operator_applications;
     ++steps_;
 
-    const auto [curvatures, squares] = reading.real_parts();
-    const double pap = curvatures.front() + least_curvature;
-    const double rr = squares.front();
+    const double pap = reading.real_parts(0).front() + least_curvature;
+    const double rr = reading.real_parts(1).front();
     if (!(pap > 0) || !std::isfinite(rr)) return false;
     const CgStep taken{.alpha = rr_ / pap, .beta = rr / rr_, .memory = memory_, .residual = std::sqrt(rr)};
     for (ShiftedSolution& solution : solutions_) solution.follow(taken);

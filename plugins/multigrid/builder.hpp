@@ -12,6 +12,10 @@ namespace trefoil::multigrid {
 struct System {
   explicit System(OperatorPtr op) : whole(std::move(op)) {
     adjoint_last = peel_adjoint();
+    if (const auto* close = ability<CloseTo>(*whole)) {
+      distance = close->distance();
+      whole = close->unperturbed();
+    }
     if (const auto* complement = ability<ComplementOf>(*whole)) {
       schur = complement->form();
       whole = complement->whole();
@@ -30,13 +34,16 @@ struct System {
   /// The same in every run.
   std::string name() const {
     const Origin origin = ability<Stencil>(*whole)->origin();
-    return Json{origin.kind, origin.hops, origin.local, adjoint == Adjoint::yes, schur.has_value()}.dump();
+    Json parts{origin.kind, origin.hops, origin.local, adjoint == Adjoint::yes, schur.has_value()};
+    if (distance != 0) parts.push_back(distance);
+    return parts.dump();
   }
 
   OperatorPtr whole;
   std::optional<SchurForm> schur;
   Adjoint adjoint = Adjoint::no;
   bool adjoint_last = false;  ///< Whether an adjoint is taken of the Schur complement, not only before it.
+  double distance = 0;        ///< As in CloseTo.
 };
 
 /// Binds the solver under `key` with a preconditioner that is not its own.

@@ -13,6 +13,7 @@ inline constexpr int most_batch_rows = 12;
 template <class Batch>
 __global__ void TREFOIL_LAUNCH_BOUNDS(most_batch_rows* sdk::packet_sites<1>, 2)
     batch_loop(TREFOIL_KERNEL_ARGUMENT Batch batch, const int* packets, const int first, const sdk::Partials partials) {
+  sdk::vendor::await_earlier_kernels();
   __shared__ typename Batch::Shared shared;
   const int packet = packets[blockIdx.x];
   const int source = first + static_cast<int>(threadIdx.y);
@@ -51,9 +52,8 @@ struct BatchPass {
     for (int n = 0; n < launches; ++n) {
       const int first = n * sources / launches;
       const dim3 block(sdk::packet_sites<1>, (n + 1) * sources / launches - first);
-      const auto stream = static_cast<sdk::vendor::Stream>(backend.native_queue());
-      batch_loop<<<range.packet_count, block, 0, stream>>>(*this, range.packets, first, partials);
-      sdk::vendor::check(TREFOIL_VENDOR(GetLastError)(), "launching a kernel");
+      sdk::launch_blocks<batch_loop<BatchPass>>(backend, range.packet_count, block, *this, range.packets, first,
+                                                partials);
     }
     return true;
   }
@@ -63,14 +63,18 @@ struct BatchPass {
     const CloverFactors factors{shared.factors, 2};
     const int row = static_cast<int>(threadIdx.y);
     const int rows = static_cast<int>(blockDim.y);
+    const bool has_all_faces = pass.hop.factors[0] != 0 && pass.hop.factors[1] != 0;  // Otherwise it has one or none.
     const bool inverts_clover = pass.local == Pass::Local::inverse_on_in;
-    for (int face = row; face < face_count; face += rows) links.store(lane(), link_at(site, face), face);
+    for (int face = row; face < face_count; face += rows) {
+      if (has_all_faces || pass.hop.factors[face] != 0) links.store(lane(), link_at(site, face), face);
+    }
     const int chirality = rows - 1 - row;
     if (inverts_clover && chirality < 2) factors.store(lane(), clover_factors_at(site, chirality), chirality);
     __syncthreads();
 
     Spinor r = sdk::zero<float, 12>();
-    add_hops(r, links, source, std::make_integer_sequence<int, face_count>{});
+    constexpr std::make_integer_sequence<int, face_count> faces;
+    has_all_faces ? add_hops<true>(r, links, source, faces) : add_hops<false>(r, links, source, faces);
     if (inverts_clover) {
       apply_clover_inverse(&r[0], factors.load(lane(), 0));
       apply_clover_inverse(&r[6], factors.load(lane(), 1));
@@ -113,10 +117,14 @@ struct BatchPass {
     return factors;
   }
 
-  template <int... Face>
+  /// With `All`, no branch holds up the loads.
+  template <bool All, int... Face>
   TREFOIL_INLINE void add_hops(Spinor& sum, Links links, int source,
                                std::integer_sequence<int, Face...> /*faces*/) const {
-    (add_hop<Face / 2, (Face == face_of(Face / 2, +1) ? +1 : -1)>(sum, links.load(lane(), Face), source), ...);
+    ((All || pass.hop.factors[Face] != 0
+          ? add_hop<Face / 2, (Face == face_of(Face / 2, +1) ? +1 : -1)>(sum, links.load(lane(), Face), source)
+          : void()),
+     ...);
   }
 
   /// sum += weight (1 + s gamma_d) U psi(neighbour), with U^dagger for a backward step.

@@ -11,8 +11,8 @@
 #pragma once
 
 #include "packed.hpp"
-#include "trefoil/sdk/link_paths.hpp"
 #include "trefoil/sdk/spinor.hpp"
+#include "trefoil/sdk/view.hpp"
 
 namespace trefoil::twisted_clover {
 
@@ -124,43 +124,6 @@ TREFOIL_INLINE void solve_block(const Block<R>& block, const Cx<R>& shift, Cx<R>
   }
   substitute_back(upper, y);
 }
-
-/// Fills group 0 with the block of gamma_5 = +1, and group 1 with the other.
-template <class Format>
-struct BuildClover {
-  static constexpr int lanes = sdk::LinkPaths::lanes;
-  using R = sdk::Simd<double, lanes>;
-  using Matrix = sdk::LinkPaths::Matrix;
-
-  sdk::LinkPaths paths;
-  sdk::View<Format, block_size> clover;
-  int part;
-  double kappa_csw;
-
-  /// -i kappa csw F_de, with F = (Q - Q^dagger) / 8 and Q the four leaves.
-  TREFOIL_NOINLINE Matrix field_strength(const sdk::LinkPaths::Cursor& start, int d, int e) const {
-    Matrix leaves{};
-    for (int leaf = 0; leaf < 4; ++leaf) leaves = leaves + paths.square(start, d, e, leaf);
-    return sdk::broadcast<R>(Cx<double>{0, -kappa_csw / 8}) * (leaves - dagger(leaves));
-  }
-
-  TREFOIL_INLINE void operator()(sdk::Site<lanes> site, int /*item*/) const {
-    const auto start = paths.start(site, part);
-    Matrix k[2][3];
-    for (int l = 0; l < 3; ++l) {
-      const Matrix magnetic = field_strength(start, (l + 1) % 3, (l + 2) % 3);
-      const Matrix electric = field_strength(start, l, time_direction);
-      k[0][l] = magnetic + electric;
-      k[1][l] = magnetic - electric;
-    }
-    for (int chirality = 0; chirality < 2; ++chirality) {
-      const Matrix& k3 = k[chirality][2];
-      const Matrix corner = add_product(k[chirality][0], sdk::broadcast<R>(Cx<double>{0, -1}), k[chirality][1]);
-      const sdk::Vec<R, 5> rest{{k3[1], k3[2], k3[5], {k3[0].re, k3[4].re}, {k3[8].re, R{}}}};
-      clover.store(site, sdk::convert<typename Format::Real>(concatenate(corner, rest)), chirality);
-    }
-  }
-};
 
 /// An item is a chirality.
 template <class Format>

@@ -145,18 +145,46 @@ struct Insertions {
     }
   }
 
-  /// A^-1 is the sum of (A^-1 e) e^dagger over the unit vectors e.
-  TREFOIL_INLINE void add_inverse(Hermitian* t, Site site, int chirality) const {
-    const Block<R> block = clover.load(site, chirality);
-    for (int n = 0; n < shifts.count; ++n) {
-      TREFOIL_KEEP_LOOP
-      for (int column = 0; column < 6; ++column) {
-        HalfSpinor<R> unit;
+  /// a = a^-1 by Gauss and Jordan, without pivoting like `solve_block`.
+  TREFOIL_STAGE static void invert(sdk::Vec<R, 36>& a) {
+    TREFOIL_UNROLL
+    for (int k = 0; k < 6; ++k) {
+      const Cx<R> pivot = inverse(a[7 * k]);
+      TREFOIL_UNROLL
+      for (int j = 0; j < 6; ++j) a[6 * k + j] = j == k ? pivot : pivot * a[6 * k + j];
+      TREFOIL_UNROLL
+      for (int i = 0; i < 6; ++i) {
+        if (i == k) continue;
+        const Cx<R> factor = a[6 * i + k];
         TREFOIL_UNROLL
-        for (int i = 0; i < 6; ++i) unit[i] = {sdk::broadcast<R>(i == column ? 1.0 : 0.0), R{}};
-        HalfSpinor<R> solution = sdk::broadcast<R>(log_weight) * unit;
-        solve_block(block, sdk::broadcast<R>(shifts.values[n]), solution.values);
-        add_density(t, solution, unit);
+        for (int j = 0; j < 6; ++j)
+          a[6 * i + j] = j == k ? -(factor * pivot) : subtract_product(a[6 * i + j], factor, a[6 * k + j]);
+      }
+      sdk::keep_in_memory(a);
+    }
+  }
+
+  /// The same for rho = w A^-1. In colour matrices rho_ab for the spins a and b,
+  ///
+  ///   T_1 = rho_12 + rho_21,   T_2 = i (rho_12 - rho_21),   T_3 = rho_11 - rho_22
+  TREFOIL_INLINE void add_inverse(Hermitian* t, Site site, int chirality) const {
+    TREFOIL_KEEP_LOOP
+    for (int n = 0; n < shifts.count; ++n) {
+      const Block<R> block = clover.load(site, chirality);
+      const Cx<R> shift = sdk::broadcast<R>(shifts.values[n]);
+      sdk::Vec<R, 36> rho;
+      TREFOIL_UNROLL
+      for (int k = 0; k < 36; ++k) rho[k] = entry(block, shift, k / 6, k % 6).value();
+      invert(rho);
+      TREFOIL_UNROLL
+      for (int l = 0; l < 3; ++l) {
+        LinkMatrix traced;
+        TREFOIL_UNROLL
+        for (int k = 0; k < 9; ++k) {
+          const Cx<R>* spins = &rho[k / 3 * 6 + k % 3];
+          traced[k] = l == 0 ? spins[3] + spins[18] : l == 1 ? times_i(spins[3] - spins[18]) : spins[0] - spins[21];
+        }
+        add_hermitian(t[l], sdk::broadcast<R>(log_weight) * traced);
       }
     }
   }
@@ -165,12 +193,12 @@ struct Insertions {
     TREFOIL_KEEP_LOOP
     for (int chirality = 0; chirality < 2; ++chirality) {
       Hermitian t[3] = {sdk::zero<R, 5>(), sdk::zero<R, 5>(), sdk::zero<R, 5>()};
+      if (clover.data != nullptr) add_inverse(t, site, chirality);
       for (int pair = 0; pair < pairs; ++pair) {
         for (int group = chirality; group < 2 * flavours; group += 2) {
           add_density(t, right[pair].load(site, group), left[pair].load(site, group));
         }
       }
-      if (clover.data != nullptr) add_inverse(t, site, chirality);
       TREFOIL_UNROLL
       for (int plane = 0; plane < 6; ++plane) {
         const Hermitian term = sdk::broadcast<R>(chirality == 1 && plane >= 3 ? -1.0 : 1.0) * t[plane % 3];
@@ -248,10 +276,13 @@ struct LogDeterminant {
     TREFOIL_UNROLL
     for (int n = 0; n < 36; ++n) a[n / 6][n % 6] = entry(block, shift, n / 6, n % 6).value();
     Cx<double> product{1, 0};
+    TREFOIL_UNROLL
     for (int k = 0; k < 6; ++k) {
       product = product * a[k][k];
+      TREFOIL_UNROLL
       for (int i = k + 1; i < 6; ++i) {
         const Cx<double> ratio = a[i][k] * inverse(a[k][k]);
+        TREFOIL_UNROLL
         for (int j = k + 1; j < 6; ++j) a[i][j] = subtract_product(a[i][j], ratio, a[k][j]);
       }
     }

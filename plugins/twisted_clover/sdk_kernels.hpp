@@ -1,12 +1,18 @@
 // Kernels in one format: the stored data, and the launches.
 #pragma once
 
+#include "build_clover.hpp"
 #include "pass_kernel.hpp"
 #if TREFOIL_GPU
 #include "batch_gpu.hpp"
 #endif
 
 namespace trefoil::twisted_clover {
+
+template <class K>
+struct Wide : K {
+  static constexpr int gpu_registers = 128;
+};
 
 template <class Format, int LinkSize, int Flavours>
 class SdkKernels final : public Kernels {
@@ -35,11 +41,12 @@ class SdkKernels final : public Kernels {
     if (parameters_.csw == 0) return;
     if constexpr (std::is_same_v<Format, sdk::Double>) {
       const BorderedField bordered = with_border(gauge, 1);
-      for (int part = 0; part < 2; ++part) {
-        const BuildClover<Format> kernel{
-            {gauge, bordered}, {clover(part), 2}, part, parameters_.kappa * parameters_.csw};
-        sdk::for_each(*space_.backend, {space_.lattice->sites_in(part)}, 1, kernel);
-      }
+      const BuildClover kernel{{*space_.lattice, bordered},
+                               sdk::BothParts<9>(bordered.field),
+                               {{clover(0), 2 * block_size}, {clover(1), 2 * block_size}},
+                               parameters_.kappa * parameters_.csw};
+      sdk::for_each(*space_.backend,
+                    {space_.lattice->sites_in(0), plan_.packets(0, sdk::link_items), plan_.packet_count()}, 2, kernel);
     } else {
       for (int part = 0; part < 2; ++part) {
         const RoundClover<Format> kernel{{exact.clover_blocks(part).as<double>(), 2}, {clover(part), 2}};
@@ -130,6 +137,9 @@ class SdkKernels final : public Kernels {
       if (BatchPass<Format>{kernel}.try_launch(*space_.backend, range, sources, partials)) return;
     }
     if constexpr (Flavours == 2) {
+      static const bool wide = getenv("X_R") != nullptr;
+      if constexpr (Format::precision == Precision::half)
+        if (wide) return InFlavourLanes<Wide<Kernel>>{{kernel}}.launch(*space_.backend, range, sources, partials);
       InFlavourLanes<Kernel>{kernel}.launch(*space_.backend, range, sources, partials);
     } else
 #endif

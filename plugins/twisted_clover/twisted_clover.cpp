@@ -190,6 +190,7 @@ class TwistedClover : public Operator,
                       public FusedSchur,
                       public HasenbuschShift,
                       public LinkDerivative,
+                      public FusedElimination,
                       public HermitianForm,
                       public Stencil {
  public:
@@ -212,14 +213,26 @@ class TwistedClover : public Operator,
 
   void apply(Fields out, Fields in, Adjoint adjoint) const override {
     require_operands(out, space(), in, space());
-    for (const Parity parity : {Parity::even, Parity::odd}) {
-      matrix_.run({.out = restrict_to(parity, out),
-                   .in = restrict_to(opposite(parity), in),
-                   .factor = -matrix_.kappa(),
-                   .x = restrict_to(parity, in),
-                   .local = Local::diagonal_on_x,
-                   .adjoint = adjoint});
-    }
+    for (const Parity parity : {Parity::even, Parity::odd}) apply_row(restrict_to(parity, out), 1.0, in, adjoint);
+  }
+
+  void apply_row(Fields out, const Coefficient& a, Fields whole, Adjoint adjoint) const override {
+    const Parity p = out.space().sites == Sites::even ? Parity::even : Parity::odd;
+    matrix_.run({.out = out,
+                 .in = restrict_to(opposite(p), whole),
+                 .factor = -matrix_.kappa(),
+                 .x = restrict_to(p, whole),
+                 .local = Local::diagonal_on_x,
+                 .adjoint = adjoint,
+                 .a = a});
+  }
+
+  void eliminate(Fields whole, Parity p, Adjoint adjoint) const override {
+    matrix_.run({.out = restrict_to(opposite(p), whole),
+                 .in = restrict_to(p, whole),
+                 .factor = matrix_.kappa(),
+                 .local = Local::inverse_on_in,
+                 .adjoint = adjoint});
   }
 
   void diagonal(Fields out, Fields in, Adjoint adjoint) const override {

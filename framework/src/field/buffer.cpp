@@ -52,4 +52,6 @@ std::size_t Buffer::size() const { return block_ ? block_->bytes : 0; }
 
 Backend& Buffer::backend() const { return *block_->backend; }
 
+Buffer Buffer::beside(std::size_t bytes, Memory memory) const { return {block_->backend, bytes, memory}; }
+
 }  // namespace trefoil

@@ -1,11 +1,14 @@
 #include "trefoil/field/scalars.hpp"
 
+#include <algorithm>
+#include <bit>
+
 #include "trefoil/field/backend.hpp"
 
 namespace trefoil {
 namespace {
 
-std::vector<double> real_parts(const std::vector<Complex>& values) {
+std::vector<double> reals_of(const std::vector<Complex>& values) {
   std::vector<double> reals;
   reals.reserve(values.size());
   for (const Complex value : values) reals.push_back(value.real());
@@ -19,24 +22,35 @@ Scalars::Scalars(const std::shared_ptr<Backend>& backend, const std::vector<Comp
   backend->copy_bytes(data(), values.data(), values_.size());
 }
 
-std::vector<Complex> Scalars::read() const {
-  std::vector<Complex> values(size());
-  values_.backend().copy_bytes(values.data(), data(), values_.size());
-  return values;
-}
+std::vector<Complex> Scalars::read() const { return Reading({*this}).values(0); }
 
-std::vector<double> Scalars::read_real() const { return real_parts(read()); }
+std::vector<double> Scalars::read_real() const { return reals_of(read()); }
 
 std::vector<double> Scalars::read_real_aside() const {
   std::vector<Complex> values(size());
   values_.backend().side_copy(values.data(), data(), values_.size());
   values_.backend().side_wait();
-  return real_parts(values);
+  return reals_of(values);
 }
 
-EarlyReading::EarlyReading(Scalars first, Scalars second) : first_(std::move(first)), second_(std::move(second)) {
-  first_.values_.backend().side_fork();
+Reading::Reading(const std::vector<Scalars>& sets) {
+  constexpr std::size_t least_bytes = 1024;  // Pinned memory is slow to allocate, so the pool should see few sizes.
+  std::vector<Buffer> buffers;
+  for (const Scalars& set : sets) {
+    buffers.push_back(set.values_);
+    starts_.push_back(starts_.back() + set.size());
+  }
+  const std::size_t bytes = std::bit_ceil(std::max(least_bytes, starts_.back() * sizeof(Complex)));
+  staging_ = buffers.at(0).beside(bytes, Memory::staging);
+  ticket_ = staging_.backend().deliver(staging_.data(), buffers);
 }
+
+std::vector<Complex> Reading::values(std::size_t n) const {
+  staging_.backend().await_delivery(ticket_);
+  return {staging_.as<Complex>() + starts_.at(n), staging_.as<Complex>() + starts_.at(n + 1)};
+}
+
+std::vector<double> Reading::real_parts(std::size_t n) const { return reals_of(values(n)); }
 
 void Scalars::sum_over(Communicator& communicator) const {
   if (communicator.size() == 1) return;

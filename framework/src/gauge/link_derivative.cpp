@@ -20,18 +20,21 @@ Parity parity_for_derivative(const Operator& op, Fields fields) {
   return fields.space().sites == Sites::even ? Parity::even : Parity::odd;
 }
 
+void eliminate(const Operator& op, Fields whole, Parity p, Adjoint adjoint) {
+  if (const auto* fused = ability<FusedElimination>(op)) return fused->eliminate(whole, p, adjoint);
+  const EvenOddBlocks& blocks = *ability<EvenOddBlocks>(op);
+  const auto hopped = make_fields(op.space().with(sites_of(opposite(p))), whole.size());
+  blocks.off_diagonal(hopped, restrict_to(p, whole), adjoint);
+  axpby(-1.0, hopped, 0.0, hopped);
+  blocks.diagonal_inverse(restrict_to(opposite(p), whole), hopped, adjoint);
+}
+
 /// X or Y, times `factors`.
 std::vector<Field> on_both_parities(const Operator& op, Fields x, const Coefficient& factors, Adjoint adjoint) {
   const Parity p = parity_for_derivative(op, x);
-  const EvenOddBlocks& blocks = *ability<EvenOddBlocks>(op);
   std::vector<Field> whole = make_fields(op.space(), x.size());
-  const auto here = restrict_to(p, whole);
-  const auto there = restrict_to(opposite(p), whole);
-  const auto hopped = make_fields(there.front().space(), x.size());
-  axpby(-factors, x, 0.0, here);
-  blocks.off_diagonal(hopped, here, adjoint);
-  blocks.diagonal_inverse(there, hopped, adjoint);
-  axpby(factors, x, 0.0, here);
+  axpby(factors, x, 0.0, restrict_to(p, whole));
+  eliminate(op, whole, p, adjoint);
   return whole;
 }
 
@@ -50,13 +53,22 @@ void add_schur_derivative(const Field& force, const OperatorPtr& op, Fields left
 /// The derivative is -x^dagger dN x: -2 Re (S x)^dagger dS x, or -2 Re x^dagger dS (S^dagger x).
 void add_solution_force(const Field& force, const OperatorPtr& op, NormalForm form, Fields solutions,
                         const std::vector<double>& weights, const std::optional<TraceLog>& trace_log) {
-  const OperatorPtr schur = schur_complement(op, {parity_for_derivative(*op, solutions)});
+  const Parity p = parity_for_derivative(*op, solutions);
+  require_space(solutions, op->space().with(sites_of(p)), weights.size());
   const bool first = form == NormalForm::dagger_first;
-  const auto images = make_fields(schur->space(), solutions.size());
-  schur->apply(images, solutions, first ? Adjoint::no : Adjoint::yes);
-  std::vector<double> factors = weights;
-  for (double& factor : factors) factor *= -2;
-  add_schur_derivative(force, op, first ? images : solutions, first ? solutions : images, factors, trace_log);
+  const Adjoint adjoint = first ? Adjoint::no : Adjoint::yes;
+  std::vector<Complex> factors(weights.begin(), weights.end());
+  for (Complex& factor : factors) factor *= -2;
+
+  const auto x = on_both_parities(*op, solutions, 1.0, adjoint);
+  const auto images = make_fields(op->space(), x.size());
+  if (const auto* fused = ability<FusedElimination>(*op)) {
+    fused->apply_row(restrict_to(p, images), factors, x, adjoint);
+  } else {
+    apply_axpby(*schur_complement(op, {p}), factors, solutions, 0.0, restrict_to(p, images), adjoint);
+  }
+  eliminate(*op, images, p, opposite(adjoint));
+  ability<LinkDerivative>(*op)->add_derivative(force, first ? images : x, first ? x : images, trace_log);
 }
 
 std::size_t schur_derivative_workspace(const Operator& op, std::size_t pairs) {

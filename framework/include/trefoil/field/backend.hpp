@@ -1,6 +1,7 @@
 // A place where fields live and kernels run. Algorithms use it through blas.hpp and field_access.hpp.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 
@@ -84,6 +85,11 @@ class Backend : public Component {
   virtual void queue_copy(void* to, const void* from, std::size_t bytes) { copy_bytes(to, from, bytes); }
   virtual void fill_bytes(void* to, unsigned char value, std::size_t bytes);
   virtual void synchronize() {}
+
+  /// Queues copies of small buffers of complex numbers, one after the other, into staging memory. `await_delivery`
+  /// takes the result, and waits for these copies but for no later work.
+  virtual std::uint64_t deliver(std::byte* to, std::span<const Buffer> from);
+  virtual void await_delivery(std::uint64_t /*ticket*/) {}
 
   /// The threads that a kernel on the host may use.
   virtual int host_threads() const { return 1; }

@@ -25,6 +25,9 @@ class Buffer {
   std::size_t size() const;
   Backend& backend() const;
 
+  /// A new buffer of the same backend.
+  Buffer beside(std::size_t bytes, Memory memory) const;
+
   template <class T>
   T* as() const {
     return reinterpret_cast<T*>(data());

@@ -1,7 +1,7 @@
 // Numbers that stay on the device between the kernel that makes them and the kernel that needs them.
 #pragma once
 
-#include <array>
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -31,23 +31,26 @@ class Scalars {
   void sum_over(Communicator& communicator) const;
 
  private:
-  friend class EarlyReading;
+  friend class Reading;
 
   Buffer values_;
 };
 
-/// Hands two sets of Scalars to the host without waiting for the work that is queued after it was made. A solver can
-/// then judge a step while the device finishes it.
-class EarlyReading {
+/// Hands several Scalars to the host at the cost of one, without waiting for the work that is queued after it was made.
+/// A solver can then judge a step while the device goes on.
+class Reading {
  public:
-  EarlyReading(Scalars first, Scalars second);
+  /// It takes one or more.
+  explicit Reading(const std::vector<Scalars>& sets);
 
-  std::array<std::vector<double>, 2> real_parts() const {
-    return {first_.read_real_aside(), second_.read_real_aside()};
-  }
+  /// Of the n-th Scalars. These wait.
+  std::vector<Complex> values(std::size_t n) const;
+  std::vector<double> real_parts(std::size_t n) const;
 
  private:
-  Scalars first_, second_;
+  Buffer staging_;
+  std::vector<std::size_t> starts_{0};
+  std::uint64_t ticket_ = 0;
 };
 
 /// factor * numerator / (denominator + offset) for each field of a batch, evaluated by the kernel that uses it.

@@ -33,6 +33,20 @@ class LinkDerivative {
   ~LinkDerivative() = default;
 };
 
+/// The two halves of a Schur complement on the parity p, in one pass each. They only save time, and only in a force.
+/// The fields `whole` are on all sites, and with Adjoint::yes the blocks are those of M^dagger.
+class FusedElimination {
+ public:
+  /// whole_q = -M_qq^-1 M_qp whole_p, where q is the other parity.
+  virtual void eliminate(Fields whole, Parity p, Adjoint adjoint) const = 0;
+
+  /// out = a (M_pp whole_p + M_pq whole_q), where `out` has the parity p.
+  virtual void apply_row(Fields out, const Coefficient& a, Fields whole, Adjoint adjoint) const = 0;
+
+ protected:
+  ~FusedElimination() = default;
+};
+
 class HermitianForm {
  public:
   /// A Gamma with Gamma^2 = 1 that makes Gamma M Hermitian, if there is one for the operator's parameters.

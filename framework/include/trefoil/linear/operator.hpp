@@ -110,6 +110,17 @@ class AdjointOf {
   ~AdjointOf() = default;
 };
 
+/// The operator is another one plus a small term. A preconditioner that cannot take it may work on that one.
+class CloseTo {
+ public:
+  virtual OperatorPtr unperturbed() const = 0;
+  /// The norm of the term.
+  virtual double distance() const = 0;
+
+ protected:
+  ~CloseTo() = default;
+};
+
 /// Hasenbusch's shift. It is no second twisted mass, since it leaves the other parity alone.
 class HasenbuschShift {
  public:

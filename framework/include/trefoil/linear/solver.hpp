@@ -138,6 +138,9 @@ class BoundMultiShift : public Component {
 /// An ability of a Solver node: to solve for many shifts of a positive operator in one Krylov space.
 class MultiShift {
  public:
+  /// False if the node's settings rule it out, as a preconditioner does.
+  virtual bool takes_shifts() const { return true; }
+
   /// Throws like Solver::bind.
   virtual std::unique_ptr<BoundMultiShift> bind_shifts(OperatorPtr op) const = 0;
 

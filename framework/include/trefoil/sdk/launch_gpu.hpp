@@ -6,6 +6,15 @@ namespace trefoil::sdk {
 inline constexpr int packets_per_block = 4;
 inline constexpr int threads_per_block = packets_per_block * packet_sites<1>;
 
+/// Queues a __global__ function on the backend. All its blocks have to call `vendor::await_earlier_kernels()`,
+/// before they write anything, or read what the kernel before it writes.
+template <auto Function, class... Arguments>
+void launch_blocks(const Backend& backend, dim3 grid, dim3 block, const Arguments&... arguments) {
+  const auto stream = static_cast<vendor::Stream>(backend.native_queue());
+  vendor::check(vendor::launch<Function>(grid, block, stream, !backend.portable_kernels, arguments...),
+                "launching a kernel");
+}
+
 template <class Kernel>
 constexpr int resident_blocks() {
   constexpr int registers_per_multiprocessor = 65536;
@@ -29,6 +38,7 @@ TREFOIL_INLINE Cx<double> packet_sum(Cx<double> term) {
 template <class Kernel>
 __global__ void TREFOIL_LAUNCH_BOUNDS(threads_per_block, resident_blocks<Kernel>())
     site_loop(TREFOIL_KERNEL_ARGUMENT Kernel kernel, const Range range, const unsigned items, const Partials partials) {
+  vendor::await_earlier_kernels();
   const unsigned row = blockIdx.x * packets_per_block + threadIdx.y;
   const int position = static_cast<int>(row / items);
   const int item = static_cast<int>(row % items);
@@ -50,9 +60,8 @@ template <class Kernel>
 void launch(const Backend& backend, const Range& range, int items, const Kernel& kernel, Partials partials) {
   const std::int64_t rows = std::int64_t{range.packet_count} * items;
   const auto blocks = static_cast<unsigned>((rows + packets_per_block - 1) / packets_per_block);
-  const auto stream = static_cast<vendor::Stream>(backend.native_queue());
-  site_loop<<<blocks, dim3(packet_sites<1>, packets_per_block), 0, stream>>>(kernel, range, items, partials);
-  vendor::check(TREFOIL_VENDOR(GetLastError)(), "launching a kernel");
+  launch_blocks<site_loop<Kernel>>(backend, blocks, dim3(packet_sites<1>, packets_per_block), kernel, range, items,
+                                   partials);
 }
 
 /// A result's partial sums are added up in runs of this many, and then the runs.
@@ -63,6 +72,7 @@ inline constexpr std::size_t terms_per_run = 2048;
 template <int Rows>
 __global__ void __launch_bounds__(Rows* packet_sites<1>)
     add_up_partials(Cx<double>* results, Cx<double>* partials, std::size_t terms, std::size_t step) {
+  vendor::await_earlier_kernels();
   __shared__ Cx<double> row_sums[Rows];
   const std::size_t first = blockIdx.y * terms_per_run;
   const std::size_t end = results != nullptr ? terms : min(terms, first + terms_per_run);
@@ -87,12 +97,12 @@ inline void add_up(const Backend& backend, Cx<double>* results, std::size_t coun
   constexpr int rows = 8;
   constexpr std::size_t few_runs = 2;
   const dim3 block(packet_sites<1>, rows);
-  const auto stream = static_cast<vendor::Stream>(backend.native_queue());
   const auto runs = static_cast<unsigned>((terms + terms_per_run - 1) / terms_per_run);
   const auto blocks = static_cast<unsigned>(count);
-  if (runs > few_runs) add_up_partials<rows><<<dim3(blocks, runs), block, 0, stream>>>(nullptr, partials, terms, 1);
-  add_up_partials<rows><<<blocks, block, 0, stream>>>(results, partials, terms, runs > few_runs ? terms_per_run : 1);
-  vendor::check(TREFOIL_VENDOR(GetLastError)(), "launching a sum");
+  if (runs > few_runs)
+    launch_blocks<add_up_partials<rows>>(backend, dim3(blocks, runs), block, nullptr, partials, terms, 1);
+  launch_blocks<add_up_partials<rows>>(backend, blocks, block, results, partials, terms,
+                                       runs > few_runs ? terms_per_run : 1);
 }
 
 }  // namespace trefoil::sdk

@@ -60,6 +60,17 @@ __device__ __forceinline__ void obscure(int4& words) {
   asm volatile("" : "+v"(plain[0]), "+v"(plain[1]), "+v"(plain[2]), "+v"(plain[3]));
   words = make_int4(plain[0], plain[1], plain[2], plain[3]);
 }
+
+/// The first call of a kernel that `launch` starts. HIP starts no kernel early, so there it has nothing to wait for.
+__device__ __forceinline__ void await_earlier_kernels() {}
+
+/// Queues a kernel. With `early`, a card that can do so starts it while the kernel before it is still ending, which
+/// hides most of the microseconds that a launch takes.
+template <auto Kernel, class... Arguments>
+Status launch(dim3 grid, dim3 block, Stream stream, bool /*early*/, const Arguments&... arguments) {
+  Kernel<<<grid, block, 0, stream>>>(arguments...);
+  return hipGetLastError();
+}
 #else
 inline constexpr const char* backend_name = "cuda";
 using DeviceProperties = cudaDeviceProp;
@@ -91,6 +102,26 @@ __device__ __forceinline__ T swap_with(T value, unsigned distance) {
 
 __device__ __forceinline__ void obscure(int4& words) {
   asm volatile("" : "+r"(words.x), "+r"(words.y), "+r"(words.z), "+r"(words.w));
+}
+
+__device__ __forceinline__ void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" : : : "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+template <auto Kernel, class... Arguments>
+Status launch(dim3 grid, dim3 block, Stream stream, bool early, const Arguments&... arguments) {
+  static const bool waits = [] {  // Code for an older card may run on a newer one, and does not wait.
+    cudaFuncAttributes attributes{};
+    return cudaFuncGetAttributes(&attributes, Kernel) == cudaSuccess && attributes.ptxVersion >= 90;
+  }();
+  cudaLaunchAttribute attribute{};
+  attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  attribute.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{grid, block, 0, stream, &attribute, early && waits ? 1U : 0U};
+  return cudaLaunchKernelEx(&config, Kernel, arguments...);
 }
 #endif
 
