@@ -4,6 +4,7 @@
 #include "timing.hpp"
 #include "trefoil/core/config.hpp"
 #include "trefoil/core/task.hpp"
+#include "trefoil/detail/key_roles.hpp"
 #include "trefoil/field/blas.hpp"
 #include "trefoil/linear/solver.hpp"
 
@@ -18,11 +19,11 @@ class BenchSolver final : public Task {
         symmetric_(config.get<bool>("symmetric")),
         schur_(schur_complement(full_, {Parity::odd, symmetric_})),
         sources_(config.get<int>("sources")),
-        precision_(config.of("solver").find<Precision>("precision").value_or(Precision::double_)) {
-    if (config.of("solver").has("preconditioner")) {
-      const Config polynomial = config.of("solver").of("preconditioner");
-      degree_ = polynomial.find<int>("degree").value_or(1);
-      inner_precision_ = polynomial.find<Precision>("precision").value_or(precision_);
+        precision_(detail::setting<Precision>(config.of("solver"), "precision").value_or(Precision::double_)) {
+    if (const auto preconditioner = detail::key_with(config.of("solver"), "node", "solver")) {
+      const Config polynomial = config.of("solver").of(*preconditioner);
+      degree_ = detail::setting<int>(polynomial, "degree").value_or(1);
+      inner_precision_ = detail::setting<Precision>(polynomial, "precision").value_or(precision_);
     }
     if (!schur_) config.fail("operator", "this operator has no even-odd blocks");
     const OperatorPtr normal = config.node<Operator>("normal");

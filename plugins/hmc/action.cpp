@@ -38,7 +38,7 @@ Action::Action(const Config& config, std::shared_ptr<const GaugeField> gauge)
         config.fail(key, "this term is listed twice; for two copies of it, define two nodes");
       }
       all.push_back(node.get());
-      terms_.push_back({written.is_string() ? written.get<std::string>() : key, config.of(key),
+      terms_.push_back({written.is_string() ? written.get<std::string>() : key, key, config.of(key),
                         force_term(config, key, *gauge_), level, definition_with_links(config, key, *gauge_),
                         underlying_parameters(config, key)});
     }
@@ -143,6 +143,12 @@ Json Action::splitting(int level) const {
     if (term.level == level) entries[term.name] = share_of(term.definition);
   }
   return entries;
+}
+
+std::vector<std::vector<std::string>> Action::keys() const {
+  std::vector<std::vector<std::string>> levels(terms_.back().level + 1);
+  for (const Term& term : terms_) levels[term.level].push_back(term.key);
+  return levels;
 }
 
 std::size_t Action::workspace() const {

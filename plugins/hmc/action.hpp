@@ -36,6 +36,9 @@ class Action {
   /// The terms of one level by name, each with the keys that say which part of the action it takes.
   Json splitting(int level) const;
 
+  /// By level, the task's keys that name or hold its terms.
+  std::vector<std::vector<std::string>> keys() const;
+
   std::size_t workspace() const;
 
  private:
@@ -51,6 +54,7 @@ class Action {
 
   struct Term {
     std::string name;
+    std::string key;
     Config config;
     std::shared_ptr<ForceTerm> node;  ///< As a function of the task's links.
     int level;

@@ -211,6 +211,12 @@ void ChainStore::require_no_checkpoint_needs_history(const Start& start) const {
   }
 }
 
+void ChainStore::restore(const Start& start) const {
+  const Checkpoint& source = start.from == From::checkpoint ? *checkpoint_ : *previous_;
+  source.restore();
+  config_.context().log().note(text("resuming from {} after trajectory {}", source.path(), start.next - 1));
+}
+
 std::string ChainStore::save_failed_field(int trajectory, const std::string& failure) const {
   std::optional<KeptFile> kept;
   const std::string path = on_first_rank(communicator(), [&] {
@@ -245,10 +251,8 @@ ChainStore::Recording::Recording(const ChainStore& store, const Start& start, Js
     });
   }
   if (start.from != From::job) {
-    const Checkpoint& source = start.from == From::checkpoint ? checkpoint : previous;
-    source.restore();
+    store.restore(start);
     report["resumed_after"] = start.next - 1;
-    log.note(text("resuming from {} after trajectory {}", source.path(), start.next - 1));
   }
   if (start.from != From::checkpoint) {
     std::optional<KeptFile> damaged;

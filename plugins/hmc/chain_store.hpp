@@ -54,6 +54,9 @@ class ChainStore {
   /// For a run up to the trajectory `last`. Throws an InputError if it cannot start, or would destroy a file.
   Start survey(int last) const;
 
+  /// Sets the links and the solvers from the checkpoint that `start` names.
+  void restore(const Start& start) const;
+
   /// Returns the name of the file.
   std::string save_failed_field(int trajectory, const std::string& failure) const;
 

@@ -2,10 +2,12 @@
 #include <cmath>
 #include <utility>
 
+#include "action.hpp"
 #include "chain_store.hpp"
 #include "distribution.hpp"
 #include "first_rank.hpp"
 #include "integrator.hpp"
+#include "schemes.hpp"
 #include "stop_request.hpp"
 #include "trefoil/core/context.hpp"
 #include "trefoil/core/format.hpp"
@@ -34,7 +36,7 @@ Json integrator_settings(const Config& config, const Action& action) {
   return {{"length", config.get<double>("length")}, {"levels", levels}};
 }
 
-class Hmc final : public Task, public Exclusive {
+class Hmc final : public Task, public Exclusive, public detail::TunableChain {
  public:
   explicit Hmc(const Config& config)
       : config_(config),
@@ -43,7 +45,7 @@ class Hmc final : public Task, public Exclusive {
         gauge_kernels_(context_.service<GaugeKernels>()),
         kernels_(context_.service<DynamicsKernels>()),
         action_(config, gauge_),
-        integrator_(config, gauge_, action_),
+        integrator_(context_, time_scales_of(config), gauge_, std::bind_front(&Action::add_force, &action_)),
         seed_(config.get<std::uint64_t>("seed")),
         length_(config.get<double>("length")),
         first_(config.get<int>("first_trajectory")),
@@ -107,6 +109,28 @@ class Hmc final : public Task, public Exclusive {
     for (const auto& [path, output] : config_.nodes_with<LabelledOutput>()) {
       output->set_label(*gauge_, {number - 1, "", text("{}; the end of the chain {}", action_description_, chain_)});
     }
+  }
+
+  GaugeField& gauge() const override { return *gauge_; }
+  double length() const override { return length_; }
+  std::string distribution() const override { return action_description_; }
+  std::vector<detail::TimeScale> time_scales() const override { return time_scales_of(config_); }
+  std::vector<std::vector<std::string>> term_keys() const override { return action_.keys(); }
+  std::vector<detail::Scheme> schemes() const override { return schemes_to_try(); }
+
+  void read_checkpoint() override {
+    const std::shared_ptr<const void> reservation = reserve();
+    if (const ChainStore::Start start = store_.survey(last_); start.from != ChainStore::Start::From::job)
+      store_.restore(start);
+  }
+
+  void integrate(const std::vector<detail::TimeScale>& scales, const detail::LevelForce& force, const Field& momenta,
+                 double length) const override {
+    Integrator(context_, scales, gauge_, force).integrate(momenta, length, [](double /*time*/) {});
+  }
+
+  void write(Json& task, const std::vector<detail::TimeScale>& scales, const std::vector<Json>& terms) const override {
+    task["levels"] = levels_of(scales, terms);
   }
 
  private:

@@ -4,14 +4,16 @@
 
 #include <functional>
 
-#include "action.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/detail/tunable_chain.hpp"
+#include "trefoil/service/dynamics.hpp"
 
 namespace trefoil::hmc {
 
 class Integrator {
  public:
-  /// Reads a task's key `levels`.
-  Integrator(const Config& config, std::shared_ptr<GaugeField> gauge, Action& action);
+  Integrator(Context& context, const std::vector<detail::TimeScale>& scales, std::shared_ptr<GaugeField> gauge,
+             detail::LevelForce add_force);
 
   /// Moves the links and the momenta. `moved` gets the time so far after each update of the links.
   void integrate(const Field& momenta, double length, const std::function<void(double)>& moved);
@@ -20,12 +22,7 @@ class Integrator {
   std::size_t workspace() const;
 
  private:
-  /// An update of the momenta and then one of the links, in units of the step.
-  struct Stage {
-    double kick;
-    double drift;
-    double gradient = 0;  ///< The kick takes its force at the links exp(-i gradient step^2 force) U.
-  };
+  using Stage = detail::Stage;
 
   struct Level {
     std::vector<Stage> stages;
@@ -39,15 +36,13 @@ class Integrator {
     double time = 0;
   };
 
-  static std::vector<Stage> stages_of(const Config& config, const std::string& level);
-
   void advance(Motion& motion, int level, double length);
   void apply_pending_kicks(const Field& momenta);
   void kick_from_displaced_links(const Field& momenta, int level, double kick, double displacement);
 
   std::shared_ptr<GaugeField> gauge_;
   std::shared_ptr<const DynamicsKernels> kernels_;
-  Action& action_;
+  detail::LevelForce add_force_;
   std::vector<Level> levels_;
 };
 

@@ -9,7 +9,7 @@ foreach(name IN ITEMS CMakeLists.txt job.json my_operator.cpp my_operator.json)
 endforeach()
 configure_file(plugin_template.hpp.in generated/plugin_template.hpp @ONLY)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp hmc_tuning/*.cpp)
 add_executable(trefoil_command ${sources})
 set_target_properties(trefoil_command PROPERTIES OUTPUT_NAME trefoil)
 target_compile_options(trefoil_command PRIVATE ${TREFOIL_WARNINGS} ${TREFOIL_LIGHT_OPTIMISATION})

@@ -32,6 +32,8 @@ struct Options {
   int solves = 100;
   int cut = 0;
   double seconds = 600;
+  std::optional<double> acceptance;
+  bool multigrid = false;
   bool quiet = false;
   bool dot = false;
   bool markdown = false;

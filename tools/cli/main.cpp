@@ -66,13 +66,21 @@ class Arguments {
     bench.add_option("--vectors", options_.vectors, "For coarse and multigrid. Default: 24")->check(CLI::Range(4, 96));
 
     CLI::App& tune =
-        add("tune", "Search for faster settings of a job's multigrid", tune_command, "JOB", "The job file");
+        add("tune", "Search for faster settings of a job's HMC or multigrid", tune_command, "JOB", "The job file");
     add_job_options(tune);
     tune.add_option("-o,--output", options_.output, "The improved job. Default: JOB with the suffix .tuned.json")
         ->type_name("FILE");
-    tune.add_option("--solves", options_.solves, "The solves that share one setup. Default: 100")
-        ->check(CLI::Range(1, 1000000000));
-    tune.add_option("--sources", options_.sources, "The fields per call. Default: 1")->check(CLI::Range(1, 1024));
+    add_output_options(tune);
+    tune.add_option("--acceptance", options_.acceptance, "For an HMC: the wanted acceptance. Default: 0.8")
+        ->check(CLI::Range(0.3, 0.999));
+    tune.add_flag("--multigrid", options_.multigrid, "Tune the multigrid, though the job has an HMC");
+    const auto for_multigrid = [this](const std::string& /*value*/) { options_.multigrid = true; };
+    tune.add_option("--solves", options_.solves, "For multigrid: the solves that share one setup. Default: 100")
+        ->check(CLI::Range(1, 1000000000))
+        ->each(for_multigrid);
+    tune.add_option("--sources", options_.sources, "For multigrid: the fields per call. Default: 1")
+        ->check(CLI::Range(1, 1024))
+        ->each(for_multigrid);
     tune.add_option("--seconds", options_.seconds, "No trial starts after this time. Default: 600")
         ->check(CLI::PositiveNumber);
 

@@ -19,8 +19,12 @@ std::map<std::string, std::vector<std::string>> types_by_kind(const Registry& re
   return kinds;
 }
 
-/// Puts a reference to the definition of a kind in the place of each keyword `node`.
+/// Puts a reference to the definition of a kind in the place of each keyword `node`, and drops Trefoil's other
+/// keywords.
 void resolve_nodes(Json& schema) {
+  for (const char* keyword : {"role", "split_by"}) {
+    if (schema.contains(keyword)) schema.erase(keyword);
+  }
   if (schema.contains("node") && schema["node"].is_string()) {
     schema["if"] = {{"type", "object"}};
     schema["then"] = {{"$ref", "#/definitions/kind." + schema["node"].get<std::string>()}};

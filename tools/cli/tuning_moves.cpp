@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "trefoil/core/format.hpp"
+#include "trefoil/detail/key_roles.hpp"
 
 namespace trefoil::cli {
 namespace {
@@ -56,6 +57,19 @@ Move blocking(const std::string& pointer) {
 }
 
 }  // namespace
+
+Json movable(const Config& multigrid) {
+  Json node = multigrid.json();
+  node.erase("vectors");  // The first level has them too.
+  const Json& level_schema = multigrid.context().registry().schema(node["type"])->at("properties")["levels"]["items"];
+  for (std::size_t n = 0; n < node["levels"].size(); ++n) {
+    const Config level = multigrid.of(text("levels/{}", n));
+    for (const std::string& key : detail::keys_with(level_schema, "node", "solver")) {
+      if (level.has(key)) node["levels"][n][key] = level.of(key).json();
+    }
+  }
+  return node;
+}
 
 std::vector<Move> moves_for(const Json& node) {
   std::vector<Move> moves;

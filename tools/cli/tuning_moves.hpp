@@ -1,4 +1,4 @@
-// The changes that `trefoil tune` tries on a multigrid node.
+// The changes that `trefoil tune` tries on a multigrid node. Its keys are named here, and nowhere else in the tuner.
 #pragma once
 
 #include <functional>
@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "trefoil/core/json.hpp"
+#include "trefoil/core/config.hpp"
 
 namespace trefoil::cli {
 
@@ -16,6 +16,9 @@ struct Move {
   /// Takes a step up (+1) or down (-1) in a node that has all its levels. Returns false if there is none.
   std::function<bool(Json& node, int direction)> step;
 };
+
+/// A multigrid node with the solvers that its levels name written out, so that moves can reach them.
+Json movable(const Config& multigrid);
 
 /// Those that keep the vectors come first.
 std::vector<Move> moves_for(const Json& node);
