@@ -5,7 +5,7 @@
 namespace trefoil::hmc {
 namespace {
 
-/// Only omelyan2 takes a lambda.
+/// Only omelyan2 takes a lambda. The residues of the fourth-order schemes are fitted to the delta H of short chains.
 detail::Scheme scheme_named(const std::string& name, std::optional<double> stated = std::nullopt) {
   const auto scheme = [&](std::vector<detail::Stage> stages, double residue) {
     detail::Scheme made{name, {{"integrator", name}}, std::move(stages), residue};
@@ -26,7 +26,7 @@ detail::Scheme scheme_named(const std::string& name, std::optional<double> state
     constexpr double a = 0.089775972994422;
     constexpr double b = 0.247597680043986;
     constexpr double c = 0.006911440413815;
-    return scheme({{0, a}, {b, 0.5 - a}, {1 - 2 * b, 0.5 - a, 2 * c / (1 - 2 * b)}, {b, a}}, 2e-4);
+    return scheme({{0, a}, {b, 0.5 - a}, {1 - 2 * b, 0.5 - a, 2 * c / (1 - 2 * b)}, {b, a}}, 1.2e-4);
   }
 
   // Omelyan, Mryglod and Folk's scheme of fourth order with five forces.

@@ -17,6 +17,9 @@ constexpr int most_frequencies = 200;
 /// values of a free gauge field.
 constexpr double mode_spread = 1.5;
 constexpr double fastest_mode = 2.5;
+/// A pseudofermion's force is bilinear in its noise, so F^2 varies more than for Gaussian components: by this times
+/// F^4 / freedoms. It is fitted to chains whose error is that bracket alone.
+constexpr double excess_kurtosis = 14;
 
 double frequency(std::size_t j) { return (j + 0.5) * spacing; }
 
@@ -190,12 +193,14 @@ double Forecast::bracket_variance(const Matrix& errors, double step) const {
   for (std::size_t a = 0; a < level_of_.size(); ++a) {
     for (std::size_t b = 0; b < level_of_.size(); ++b) gram[level_of_[a]][level_of_[b]] += survey.forces[a][b];
   }
+  const auto m = [&](std::size_t a, std::size_t b) {
+    const Timetable& inner = levels_[std::max(a, b)];
+    return step * step * inner.h2 * (a == b ? inner.square + inner.curvature : inner.curvature / 2);
+  };
   Matrix product(count, std::vector<double>(count));  // gram M
   for (std::size_t a = 0; a < count; ++a) {
     for (std::size_t b = 0; b < count; ++b) {
-      const Timetable& inner = levels_[std::max(a, b)];
-      const double m = step * step * inner.h2 * (a == b ? inner.square + inner.curvature : inner.curvature / 2);
-      for (std::size_t c = 0; c < count; ++c) product[c][b] += gram[c][a] * m;
+      for (std::size_t c = 0; c < count; ++c) product[c][b] += gram[c][a] * m(a, b);
     }
   }
   // The forces' squares oscillate at twice the frequency of the links.
@@ -211,7 +216,11 @@ double Forecast::bracket_variance(const Matrix& errors, double step) const {
       sum += product[a][b] * (2 * product[b][a] - 4 * to_coefficient * errors[a][j] * with_total);
     }
   }
-  return 2 * (mode_spread * sum - trace * trace) / survey.freedoms;
+  double excess = 0;
+  for (std::size_t a = 0; a < level_of_.size(); ++a) {
+    if (survey.terms[a].stochastic) excess += std::pow(m(level_of_[a], level_of_[a]) * survey.forces[a][a], 2);
+  }
+  return 2 * (mode_spread * sum - trace * trace + excess_kurtosis * excess) / survey.freedoms;
 }
 
 double Forecast::variance(double steps) const {

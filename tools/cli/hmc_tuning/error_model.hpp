@@ -7,7 +7,8 @@
 //
 // That gives the moments of the spectrum of S from the norms of F and its time derivatives, which are sums over all
 // links, and so are precise after one measurement. The kicks of a level are a quadrature of dS/dt. Its error is known
-// for each frequency, at any step. To it come the brackets F_a . F_b of the shadow Hamiltonian, for Gaussian forces.
+// for each frequency, at any step. To it come the brackets F_a . F_b of the shadow Hamiltonian, for nearly
+// Gaussian forces.
 #pragma once
 
 #include <array>
@@ -23,6 +24,7 @@ using Matrix = std::vector<std::vector<double>>;
 struct TermFigures {
   std::array<double, 4> moments{};  ///< |d^k F / dt^k|^2; all are 0 for a term without a force.
   double stiffness = 0;             ///< An estimate of the largest second derivative of its action.
+  bool stochastic = false;          ///< Whether it has a pseudofermion.
   double force_seconds = 0;
   double fixed_seconds = 0;  ///< Of its heatbath and its action.
   double timing_noise = 0;   ///< Relative.

@@ -109,6 +109,7 @@ Experiments::Probe Experiments::probe(const Term& term) {
     }));
   }
   std::ranges::sort(seconds);
+  figures.stochastic = node->pseudofermion().has_value();
   figures.force_seconds = seconds[0];
   figures.timing_noise = seconds[1] / seconds[0] - 1;
   figures.fixed_seconds += figures.force_seconds;  // for the action
@@ -219,10 +220,16 @@ Trial Experiments::trial(const Terms& terms, const std::vector<int>& level_of, s
     if (!std::isfinite(energies.back())) throw NotConverged("the energy is not finite");
   }
 
-  Trial made{energies.back() - energies.front(), 0, static_cast<double>(stretches), seconds};
-  for (const double a : energies) {
-    for (const double b : energies) made.variance += (a - b) * (a - b) / (stretches * (stretches + 1));
+  // Far pairs of points count most, since they are most like the ends of a trajectory.
+  double squares = 0;
+  double weights = 0;
+  for (int a = 0; a <= stretches; ++a) {
+    for (int b = 0; b < a; ++b) {
+      squares += std::pow((a - b) * (energies[a] - energies[b]), 2);
+      weights += (a - b) * (a - b);
+    }
   }
+  const Trial made{energies.back() - energies.front(), squares / weights, (stretches + 1) / 2.0, seconds};
   if (steps == whole && uniform_pair({0, "tuning Metropolis", number}, 0, 0)[0] <= std::exp(-made.delta_h))
     copy(path_.front(), gauge_.links());
   return made;

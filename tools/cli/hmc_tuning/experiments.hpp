@@ -13,7 +13,7 @@ namespace trefoil::cli::hmc_tuning {
 /// A trajectory, with its energy taken at several points.
 struct Trial {
   double delta_h;
-  double variance;  ///< Of delta H, as the mean square of the differences between the points.
+  double variance;  ///< Of delta H, as a mean square of the differences between the points.
   double samples;   ///< How many independent values of delta H that is worth.
   double seconds;   ///< Without the points between its ends.
 };

@@ -85,7 +85,8 @@ class ChainTuner {
       log_.note(text("that is within the timing noise of {:.0f}%, so only the outermost steps are set", 100 * noise));
       best = rescaled;
     }
-    save(best);
+    require_same_distribution(job_for(best));
+    tuning_.save(job_for(best).document);
     report["trials"] = confirm(best);
     report["tuned"] = describe("tuned", best);
     return report;
@@ -192,7 +193,7 @@ class ChainTuner {
 
   /// Runs trajectories, and after each sets the outermost steps by all that they have shown.
   Json confirm(Setting& best) {
-    constexpr double enough = 0.07;
+    constexpr double enough = 0.08;
     constexpr int most_unstable = 8;
     const Forecast forecast = best.forecast();
     Json trials = Json::array();
@@ -226,7 +227,7 @@ class ChainTuner {
         throw NotConverged("the trials stay unstable with ever more steps; check the action, and thermalise the links");
       if (!stable) least_steps = std::ceil(1.25 * whole);
       best.choice.steps = std::max(least_steps, std::ceil(forecast.steps_for(variance_ / calibration_.factor())));
-      if (best.choice.steps != whole) save(best);
+      if (best.choice.steps != whole) tuning_.save(job_for(best).document);
     }
     if (trials.empty()) log_.warn("--seconds left no time for a trajectory, so the acceptance is the model's alone");
     return trials;
@@ -261,19 +262,12 @@ class ChainTuner {
                             : "    " + label);
         report["terms"][setting.terms[n].name] = {
             {"force_rms", force}, {"force_seconds", term.force_seconds}, {"fixed_seconds", term.fixed_seconds}};
-        /*DBG*/ report["terms"][setting.terms[n].name].update({{"moments", term.moments},
-                                                               {"stiffness", term.stiffness},
-                                                               {"forces", survey.forces[n]},
-                                                               {"rates", survey.rates[n]},
-                                                               {"index", n},
-                                                               {"freedoms", survey.freedoms},
-                                                               {"move", survey.move_seconds}});
       }
     }
     return report;
   }
 
-  void save(const Setting& setting) const {
+  Job job_for(const Setting& setting) const {
     Job tuned = tuning_.job;
     write_nodes(tuned.document, given_terms_, setting.terms);
     std::vector<Json> levels(setting.choice.plan.levels.size());
@@ -282,10 +276,13 @@ class ChainTuner {
       levels[setting.choice.plan.level_of[n]].push_back(term.named ? Json(term.name) : term.node);
     }
     chain_.write(tuned.document["tasks"][number_], setting.time_scales(), levels);
+    return tuned;
+  }
+
+  void require_same_distribution(const Job& tuned) const {
     const Graph built(context_, tuned);
     if (dynamic_cast<const detail::TunableChain&>(*built.tasks()[number_]).distribution() != chain_.distribution())
       throw std::logic_error("the tuned job would sample another distribution, and is not written");
-    tuning_.save(tuned.document);
   }
 
   Stopwatch clock_;
