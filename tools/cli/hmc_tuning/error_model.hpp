@@ -6,9 +6,9 @@
 //   C_S'(t) = -C_F(t) integral_0^t C_P
 //
 // That gives the moments of the spectrum of S from the norms of F and its time derivatives, which are sums over all
-// links, and so are precise after one measurement. The kicks of a level are a quadrature of dS/dt. Its error is known
-// for each frequency, at any step. To it come the brackets F_a . F_b of the shadow Hamiltonian, for nearly
-// Gaussian forces.
+// links, and so are precise after one measurement unless a few low modes make the force. The kicks of a level are a
+// quadrature of dS/dt. Its error is known for each frequency, at any step. To it come the brackets F_a . F_b of the
+// shadow Hamiltonian, for nearly Gaussian forces.
 #pragma once
 
 #include <array>

@@ -25,9 +25,9 @@ Field copy_in(Precision precision, const Field& field) {
 
 }  // namespace
 
-Experiments::Experiments(Graph& graph, const Config& task, detail::TunableChain& chain, const Terms& terms)
+Experiments::Experiments(Graph& graph, Config task, detail::TunableChain& chain, const Terms& terms)
     : graph_(graph),
-      task_(task),
+      task_(std::move(task)),
       chain_(chain),
       gauge_(chain.gauge()),
       kernels_(graph.context().service<DynamicsKernels>()),
@@ -175,8 +175,8 @@ Trial Experiments::trial(const Terms& terms, const std::vector<int>& level_of, s
                          int steps) {
   probes_.clear();
   path_.erase(path_.begin() + 1, path_.end());
-  std::vector<TermPtr> nodes;
-  for (std::size_t n = 0; n < terms.size(); ++n) nodes.push_back(build(terms[n], n));
+  std::vector<TermPtr> nodes(terms.size());
+  for (std::size_t n = 0; n < terms.size(); ++n) nodes[n] = build(terms[n], n);
   const auto sum_over_terms = [&](const std::function<double(std::size_t)>& action) {
     double sum = scalar_product(momenta_, momenta_) / 2;
     for (std::size_t n = 0; n < nodes.size(); ++n) sum += nodes[n]->has_force() ? action(n) : 0;

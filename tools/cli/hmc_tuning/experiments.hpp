@@ -21,7 +21,7 @@ struct Trial {
 class Experiments {
  public:
   /// Lays a short path from the links, with the forces of these terms. Throws an InputError if the memory is short.
-  Experiments(Graph& graph, const Config& task, detail::TunableChain& chain, const Terms& terms);
+  Experiments(Graph& graph, Config task, detail::TunableChain& chain, const Terms& terms);
 
   /// Measures along the path those of the terms that it has not yet seen. Each takes a heatbath and four forces.
   Survey survey(const Terms& terms);

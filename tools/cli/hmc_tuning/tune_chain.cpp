@@ -12,10 +12,9 @@ namespace trefoil::cli {
 namespace hmc_tuning {
 namespace {
 
-/// The changes of a plan that are tried: to rank a splitting, to judge one, and for the result.
+/// The changes of a plan that are tried: to rank a splitting, and to judge one.
 constexpr int quick_search = 60;
 constexpr int short_search = 1000;
-constexpr int long_search = 4000;
 
 /// A way to run the chain.
 struct Setting {
@@ -27,6 +26,7 @@ struct Setting {
 
   std::vector<detail::TimeScale> time_scales() const {
     std::vector<detail::TimeScale> scales;
+    scales.reserve(choice.plan.levels.size());
     for (const auto& [scheme, steps] : choice.plan.levels) scales.push_back({*scheme, steps});
     scales.front().steps = static_cast<int>(choice.steps);
     return scales;
@@ -72,6 +72,8 @@ class ChainTuner {
     Json report = {{"given", describe("as given", given)}};
 
     Setting best = given;
+    // A dear trajectory is worth a longer search.
+    const int long_search = short_search * static_cast<int>(std::clamp(rescaled.choice.seconds / 4, 3.0, 20.0));
     best.choice = best_plan(best.model, schemes_, best.choice.plan, {variance_, false}, long_search);
     search_splittings(best);
     best.choice = best_plan(best.model, schemes_, best.choice.plan, {variance_, true}, long_search);
