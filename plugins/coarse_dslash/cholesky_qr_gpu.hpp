@@ -15,7 +15,10 @@ struct CholeskyQr {
   static constexpr int most_vectors = 32;
   static constexpr int rows_per_tile = 32;
   static constexpr int pairs_per_thread = (most_vectors * (most_vectors + 1) / 2 - 1) / Threads + 1;
+  static constexpr int entries_per_thread = (most_vectors * rows_per_tile - 1) / Threads + 1;
+  static_assert(rows_per_tile == most_vectors && Threads % rows_per_tile == 0);
 
+  using Tile = sdk::Vec<float, entries_per_thread>;
   struct alignas(2 * sizeof(double)) Wide : Cx<double> {};
   using Square = Wide[most_vectors][most_vectors + 1];  // The padding spreads a column over the banks.
 
@@ -29,13 +32,28 @@ struct CholeskyQr {
     if (count > most_vectors) return false;
     gram(r);
     if (!factorise(r)) return false;
-    for (int row = thread; row < length; row += Threads) divide(r, row);
+    for (int first = 0; first < length; first += Threads) {
+      if (first + thread < length) divide(r, first + thread);
+      __syncthreads();  // Without it, a compiler would try to keep all of R in registers.
+    }
     return true;
+  }
+
+  TREFOIL_INLINE int column_of(int n) const { return (thread + n * Threads) / rows_per_tile; }
+
+  /// This thread's share of the rows from `first` on, with zeros beyond the end.
+  TREFOIL_INLINE Tile load_tile(int first) const {
+    const int row = first + thread % rows_per_tile;
+    Tile tile;
+    TREFOIL_UNROLL
+    for (int n = 0; n < entries_per_thread; ++n) {
+      tile[n] = row < length && column_of(n) < count ? Number(vectors[column_of(n) * length + row]) : Cx<float>{};
+    }
+    return tile;
   }
 
   /// The upper triangle of V^dagger V. Until it is known, its memory holds some rows of V.
   TREFOIL_INLINE void gram(Square& g) const {
-    static_assert(rows_per_tile == most_vectors);
     int left[pairs_per_thread];
     int right[pairs_per_thread];
     Cx<double> sums[pairs_per_thread] = {};
@@ -44,12 +62,13 @@ struct CholeskyQr {
       left[n] = thread + n * Threads;
       for (right[n] = 0; left[n] > right[n]; left[n] -= right[n]) ++right[n];
     }
+    Tile tile = load_tile(0);
     for (int first = 0; first < length; first += rows_per_tile) {
-      for (int n = thread; n < count * rows_per_tile; n += Threads) {
-        const int row = first + n % rows_per_tile;
-        const Cx<float> entry = row < length ? Number(vectors[n / rows_per_tile * length + row]) : Cx<float>{};
-        g[n % rows_per_tile][n / rows_per_tile] = {sdk::convert<double>(entry)};
+      TREFOIL_UNROLL
+      for (int n = 0; n < entries_per_thread; ++n) {
+        if (column_of(n) < count) g[thread % rows_per_tile][column_of(n)] = {sdk::convert<double>(tile[n])};
       }
+      tile = load_tile(first + rows_per_tile);
       __syncthreads();
       TREFOIL_UNROLL
       for (int n = 0; n < pairs_per_thread; ++n) {

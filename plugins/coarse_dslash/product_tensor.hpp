@@ -206,7 +206,7 @@ __global__ void __launch_bounds__(Warps* warp, Warps == 4 ? 3 : 1)
 
 template <int RowTiles, int SourceTiles, int Warps = 4>
 void launch_tiles(const Backend& backend, const Product& product) {
-  constexpr int least_columns = 128;  // that are worth sharing
+  constexpr int least_columns = Warps == 4 ? 128 : 32;  // that are worth sharing
   const Factor& factor = product.factors[0];
   const int slices = factor.count * factor.length >= least_columns ? Warps : 1;
   const int tasks = factor.a.count * divide_up(factor.a.rows, RowTiles * tile_rows);

@@ -57,7 +57,7 @@ using WideTeam = TeamOf<10>;
 
 /// Block n runs kernel(n).
 template <int Size, class Kernel>
-__global__ void __launch_bounds__(Size) team_loop(const Kernel kernel) {
+__global__ void TREFOIL_LAUNCH_BOUNDS(Size, Size > Team::size ? 1 : 8) team_loop(const Kernel kernel) {
   sdk::vendor::await_earlier_kernels();
   kernel(static_cast<int>(blockIdx.x));
 }

@@ -25,6 +25,7 @@ class MultiShiftCg final : public BoundMultiShift {
     if (binding.nested) {
       binding.config.fail("preconditioner", "preconditioned shifts share no Krylov space; remove this key");
     }
+    rough_factor(binding);  // From now on, its data counts towards the job's memory.
   }
 
   std::size_t workspace(std::size_t /*sources*/, std::size_t shifts) const override {

@@ -40,6 +40,7 @@ class Recurrence {
     constexpr int longest_unchecked = 1000;
     const int limit = binding_.max_iterations.value();
     extend_direction(r_, 0.0);
+    roughen_near_the_end();
     for (int updated = 0; !solutions_.empty();) {
       if (deferred_.empty() && solutions_.size() <= most_smoothed) {
         for (ShiftedSolution& solution : solutions_) solution.smooth_if_near();
@@ -60,16 +61,7 @@ class Recurrence {
         updated = steps_;
       }
       if (deferred_.empty()) retire();
-      static const double relax = getenv("X_RELAX") ? atof(getenv("X_RELAX")) : 0;
-      if (deferred_.empty() && !solutions_.empty() && space_.precision == Precision::single && factor_ &&
-          solutions_.front().residual() < relax * base_.target()) {
-        factor_ = in_precision(factor_, Precision::half);
-        space_ = factor_->space();
-        for (Field* field : {&r_, &w_}) {
-          const Field old = std::exchange(*field, Field(space_));
-          copy(*field, old);
-        }
-      }
+      if (deferred_.empty() && !solutions_.empty()) roughen_near_the_end();
     }
     return steps_;
   }
@@ -112,6 +104,18 @@ class Recurrence {
       log.progress(text("cg with shifts: iteration {}, residual {:.1e}", steps_, base_.relative_estimate()));
     }
     return true;
+  }
+
+  /// The rounding of a step harms the solutions in proportion to the residual. So the last digits can be had in half.
+  void roughen_near_the_end() {
+    static const double last_digits = getenv("X_RELAX") ? atof(getenv("X_RELAX")) : 3e4;
+    if (!rough_factor_ || base_.stalls() || solutions_.front().residual() > last_digits * base_.target()) return;
+    factor_ = std::exchange(rough_factor_, nullptr);
+    space_ = factor_->space();
+    for (Field* field : {&r_, &w_}) {
+      const Field fine = std::exchange(*field, Field(space_));
+      copy(*field, fine);
+    }
   }
 
   void catch_up() {
@@ -157,6 +161,7 @@ class Recurrence {
   const Binding& binding_;
   Space space_;
   OperatorPtr factor_;
+  OperatorPtr rough_factor_ = rough_factor(binding_);
   Convergence& base_;  ///< Of the smallest shift.
   std::size_t most_deferred_;
   std::vector<ShiftedSolution> solutions_;
@@ -171,6 +176,13 @@ class Recurrence {
 };
 
 }  // namespace
+
+OperatorPtr rough_factor(const Binding& binding) {
+  const Space space = binding.inner->space();
+  const auto* factored = ability<Factored>(*binding.inner);
+  if (factored == nullptr || space.precision != Precision::single || space.backend->uses_host_memory()) return nullptr;
+  return in_precision(factored->factor(), Precision::half);
+}
 
 int solve_shifted(const Binding& binding, std::vector<ShiftedSystem> systems, const Field& residual) {
   std::ranges::stable_sort(systems, {}, &ShiftedSystem::shift);

@@ -15,7 +15,7 @@ struct PassKernel {
   static constexpr int lanes = sdk::lanes_for<Format>;
   static constexpr bool items_share_data = true;
   static constexpr int gpu_registers = sizeof(Real) == sizeof(double)         ? 255
-                                       : Format::precision == Precision::half ? 96
+                                       : Format::precision == Precision::half && Flavours == 1 ? 96
                                                                               : 128;
   static constexpr int held = Hop<Format, LinkSize, Flavours>::held;
   using R = sdk::Simd<Real, lanes>;

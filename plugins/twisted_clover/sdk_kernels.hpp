@@ -9,11 +9,6 @@
 
 namespace trefoil::twisted_clover {
 
-template <class K>
-struct Wide : K {
-  static constexpr int gpu_registers = 128;
-};
-
 template <class Format, int LinkSize, int Flavours>
 class SdkKernels final : public Kernels {
  public:
@@ -137,9 +132,6 @@ class SdkKernels final : public Kernels {
       if (BatchPass<Format>{kernel}.try_launch(*space_.backend, range, sources, partials)) return;
     }
     if constexpr (Flavours == 2) {
-      static const bool wide = getenv("X_R") != nullptr;
-      if constexpr (Format::precision == Precision::half)
-        if (wide) return InFlavourLanes<Wide<Kernel>>{{kernel}}.launch(*space_.backend, range, sources, partials);
       InFlavourLanes<Kernel>{kernel}.launch(*space_.backend, range, sources, partials);
     } else
 #endif

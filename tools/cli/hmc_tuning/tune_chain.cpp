@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "experiments.hpp"
 #include "plan_search.hpp"
@@ -75,7 +76,8 @@ class ChainTuner {
     // A dear trajectory is worth a longer search.
     const int long_search = short_search * static_cast<int>(std::clamp(rescaled.choice.seconds / 4, 3.0, 20.0));
     best.choice = best_plan(best.model, schemes_, best.choice.plan, {variance_, false}, long_search);
-    search_splittings(best);
+    std::optional<Setting> unsplit = best;
+    if (!search_splittings(best)) unsplit.reset();
     best.choice = best_plan(best.model, schemes_, best.choice.plan, {variance_, true}, long_search);
 
     const double gain = 1 - best.choice.seconds / rescaled.choice.seconds;
@@ -86,10 +88,11 @@ class ChainTuner {
     if (gain <= noise) {
       log_.note(text("that is within the timing noise of {:.0f}%, so only the outermost steps are set", 100 * noise));
       best = rescaled;
+      unsplit.reset();
     }
     require_same_distribution(job_for(best));
     tuning_.save(job_for(best).document);
-    report["trials"] = confirm(best);
+    report["trials"] = confirm(best, std::move(unsplit));
     report["tuned"] = describe("tuned", best);
     return report;
   }
@@ -164,16 +167,20 @@ class ChainTuner {
   }
 
   /// Measures one promising splitting after another, and keeps those that gain. It leaves the time for a trial.
-  void search_splittings(Setting& best) {
+  /// Returns whether it has kept any.
+  bool search_splittings(Setting& best) {
     constexpr double least_gain = 0.985;
     constexpr int most_failures = 6;
     log_.note(text("\nwith these terms, the best levels take {:.3g} s", best.choice.seconds));
     std::set<std::string> tried;
+    bool changed = false;
     for (int failures = 0; failures < most_failures; ++failures) {
-      if (left() <= std::min(trial_seconds(best, best.choice.steps), tuning_.options.seconds / 2))
-        return log_.note("the search for a splitting ran out of --seconds");
+      if (left() <= std::min(trial_seconds(best, best.choice.steps), tuning_.options.seconds / 2)) {
+        log_.note("the search for a splitting ran out of --seconds");
+        break;
+      }
       std::optional<Setting> next = most_promising(best, tried);
-      if (!next) return;
+      if (!next) break;
       const std::string what = *tried.insert(changes(best.terms, next->terms)).first;
       try {
         next->model = ErrorModel(experiments_.survey(next->terms));
@@ -183,6 +190,7 @@ class ChainTuner {
         if (better) {
           best = std::move(*next);
           failures = -1;
+          changed = true;
         }
       } catch (const InputError& error) {
         log_.note(text("  {}: {}", what, error.what()));
@@ -191,14 +199,16 @@ class ChainTuner {
       }
       experiments_.keep_only(best.terms);
     }
+    return changed;
   }
 
-  /// Runs trajectories, and after each sets the outermost steps by all that they have shown.
-  Json confirm(Setting& best) {
+  /// Runs trajectories, and after each sets the outermost steps by all that they have shown. A survey can miss the
+  /// low modes that make a new splitting unstable, so the first answer to that is `unsplit`, with the job's own terms.
+  Json confirm(Setting& best, std::optional<Setting> unsplit) {
     constexpr double enough = 0.08;
     constexpr int most_unstable = 8;
-    const Forecast forecast = best.forecast();
     Json trials = Json::array();
+    bool stable = false;
     double least_steps = 1;
     for (int unstable = 0; calibration_.uncertainty() > enough;) {
       // Only the first may be cut short.
@@ -208,9 +218,9 @@ class ChainTuner {
         steps = trials.empty() ? steps - 1 : 0;
       if (steps == 0) break;
 
-      const double expected = forecast.variance(whole);
+      const double expected = best.forecast().variance(whole);
       std::string outcome;
-      bool stable = false;
+      stable = false;
       trials.push_back({{"steps", whole}, {"steps_taken", steps}});
       try {
         const Trial trial = experiments_.trial(best.terms, best.choice.plan.level_of, best.time_scales(), steps);
@@ -227,11 +237,17 @@ class ChainTuner {
       log_.note(text("trial of {} of {} steps: {}{}", steps, whole, outcome, stable ? "" : "; that is unstable"));
       if (!stable && ++unstable > most_unstable)
         throw NotConverged("the trials stay unstable with ever more steps; check the action, and thermalise the links");
-      if (!stable) least_steps = std::ceil(1.25 * whole);
-      best.choice.steps = std::max(least_steps, std::ceil(forecast.steps_for(variance_ / calibration_.factor())));
-      if (best.choice.steps != whole) tuning_.save(job_for(best).document);
+      if (!stable && unsplit) {
+        log_.note("going back to the job's own terms");
+        best = *std::exchange(unsplit, std::nullopt);
+        best.choice = best_plan(best.model, schemes_, best.choice.plan, {variance_, true}, short_search);
+      } else if (!stable) {
+        least_steps = std::ceil(1.25 * whole);
+      }
+      best.choice.steps = std::max(least_steps, std::ceil(best.forecast().steps_for(variance_ / calibration_.factor())));
+      tuning_.save(job_for(best).document);
     }
-    if (trials.empty()) log_.warn("--seconds left no time for a trajectory, so the acceptance is the model's alone");
+    if (!stable) log_.warn("--seconds left no time for a trajectory of the tuned job, so the acceptance is the model's alone");
     return trials;
   }
 
