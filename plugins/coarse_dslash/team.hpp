@@ -53,7 +53,7 @@ struct TeamOf {
 };
 
 using Team = TeamOf<sdk::packets_per_block>;
-using WideTeam = TeamOf<10>;
+using WideTeam = TeamOf<8>;
 
 /// Block n runs kernel(n).
 template <int Size, class Kernel>
