@@ -56,7 +56,9 @@ std::vector<Field> transfers(Context& context, const Context& spread, const Tran
     p->prolong(kept(noises(fine.with(sites), 1, 2)), noises(coarse, 1, 3), true);
     p->restrict(kept(make_fields(coarse, c.sources)), noises(fine.with(sites), c.sources, 4));
   }
-  for (int face = 0; face < 8; ++face) p->restrict(kept(make_fields(coarse, 1)), noises(fine, 1, 5), face);
+  const int face_sources = std::min(c.sources, 2);
+  for (int face = 0; face < 8; ++face)
+    p->restrict(kept(make_fields(coarse, face_sources)), noises(fine, face_sources, 5), face);
   p->columns(kept(make_fields(fine, 3)), coarse.components / 2 - 1);
   return results;
 }
@@ -118,6 +120,7 @@ std::vector<Field> products(Context& context, const Context& spread, const Matri
 TEST_SUITE("coarse") {
   TEST_CASE("restriction and prolongation agree with the reference for any block, chirality and batch") {
     for (const TransferCase& c : std::vector<TransferCase>{{{4, 2, 2, 2}, {1, 2, 1, 2}, 12, {6}, 24, 1},
+                                                           {{2, 2, 2, 2}, {3, 2, 3, 2}, 12, {6}, 4, 2},
                                                            {{3, 3, 1, 1}, {2, 2, 2, 2}, 12, {6}, 5, 7},
                                                            {{6, 2, 2, 2}, {1, 1, 1, 1}, 24, {6}, 96, 2},
                                                            {{3, 1, 1, 1}, {1, 1, 2, 3}, 14, {7}, 4, 19},

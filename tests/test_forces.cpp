@@ -145,7 +145,7 @@ TEST_CASE("a rational term has the same heatbath, action and force with any solv
     {"type": "cg", "preconditioner": {"type": "chebyshev", "degree": 3}},
     {"type": "chronological", "solver": {"type": "cg", "precision": "single"}},
     {"type": "deflated", "eigensolver": {"type": "lanczos", "count": 2, "tolerance": 1e-2}, "solver": {"type": "cg"}},
-    {"type": "bicgstab", "tolerance": 1e-12},
+    {"type": "bicgstab"},
     {"type": "gcr", "precision": "single", "preconditioner":
       {"type": "multigrid", "operator": "D", "bootstraps": 0, "levels": [{"block": [2, 2, 3, 2], "vectors": 4}]}}
   ])");
@@ -159,7 +159,12 @@ TEST_CASE("a rational term has the same heatbath, action and force with any solv
     Nodes nodes(tested_context(), document);
     CHECK(distance(force_of_term(nodes, "last pole"), wanted) < 1e-8);
     CHECK(std::abs(nodes.node<ForceTerm>("last pole")->action(*nodes.gauge()) / action - 1) < 1e-9);
+    if (solver["type"] == "deflated") {  // One search serves the zero and the shift.
+      CHECK(nodes.graph().node_reports().at("/nodes/last pole/solver/eigensolver")["solves"] == 1);
+    }
   }
+  document["last pole"]["solver"] = {{"type", "bicgstab"}, {"tolerance", 1e-6}};
+  CHECK_THROWS_WITH_AS(Nodes(tested_context(), document), doctest::Contains("`force_tolerance`"), InputError);
 }
 
 TEST_CASE("a heatbath gives a pseudofermion whose action is that of its noise") {

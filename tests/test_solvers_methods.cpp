@@ -282,9 +282,11 @@ TEST_CASE("each stopping criterion holds when it is asked for, and only then") {
 
 TEST_CASE("multi-shift CG meets the tolerance of every shift and source, in every precision") {
   const std::vector shifts{0.1, 0.0, 1e4, 2.0};
-  for (const char* precision : {"double", "single", "half"}) {
-    INFO(std::string(precision));
-    Problem problem(method("cg", {{"precision", precision}}), "N");
+  for (const auto& [precision, finishes] :
+       {std::pair{"double", false}, {"single", false}, {"single", true}, {"half", false}}) {
+    const Json keys{{"precision", precision}, {"finish_in_half", finishes}};
+    INFO(keys.dump());
+    Problem problem(method("cg", keys), "N");
     const std::array scales{1e-30, 0.0, 1e30, 1.0};
     const auto b = make_fields(problem.op->space(), scales.size());
     const auto x = make_fields(problem.op->space(), b.size() * shifts.size());

@@ -17,6 +17,12 @@
 namespace trefoil::eigen {
 namespace {
 
+/// Operators that are close to the same one share its eigenvectors.
+OperatorPtr unperturbed(const OperatorPtr& op) {
+  const auto* close = ability<CloseTo>(*op);
+  return close != nullptr ? close->unperturbed() : op;
+}
+
 class BoundDeflated final : public BoundSolver {
  public:
   BoundDeflated(OperatorPtr op, const std::shared_ptr<const Eigensolver>& eigensolver,
@@ -24,7 +30,7 @@ class BoundDeflated final : public BoundSolver {
                 std::shared_ptr<SolverStatistics> statistics)
       : op_(std::move(op)),
         normal_(op_->positive() ? op_ : normal_operator(op_)),
-        eigenspace_(eigensolver, eigensolver->hermitian() ? normal_ : op_, Role::bounded),
+        eigenspace_(eigensolver, unperturbed(eigensolver->hermitian() ? normal_ : op_), Role::bounded),
         solver_(std::move(solver)),
         tolerance_(tolerance),
         statistics_(std::move(statistics)) {}

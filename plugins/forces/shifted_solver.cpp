@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "trefoil/core/error.hpp"
 #include "trefoil/field/blas.hpp"
 #include "trefoil/linear/wrapped_operator.hpp"
 
@@ -54,6 +55,19 @@ class OneByOne final : public ShiftedSolver {
   std::vector<std::unique_ptr<BoundSolver>> solvers_;
 };
 
+/// Q^2 + shift. All shifts have the eigenvectors of Q^2, which deflation may share among them.
+class ShiftedSquare final : public WrappedOperator, public CloseTo {
+ public:
+  ShiftedSquare(OperatorPtr square, double shift)
+      : WrappedOperator(std::move(square), Adjoint::no, shift), distance_(shift) {}
+
+  OperatorPtr unperturbed() const override { return inner(); }
+  double distance() const override { return distance_; }
+
+ private:
+  double distance_;
+};
+
 /// F = S + i mu Gamma, so that F^dagger F = Q^2 + mu^2. While mu is small, a preconditioner of S suits it.
 class ShiftedFactor final : public Operator, public PrecisionCopies, public CloseTo {
  public:
@@ -97,8 +111,13 @@ class ByFactors final : public BoundSolver {
       : factor_(std::move(factor)),
         first_(solver.bind(adjoint_operator(factor_))),
         second_(solver.bind(factor_)),
-        size_(size),
-        has_criterion_(solver.stated_criterion().has_value()) {}
+        size_(size) {
+    if (const auto criterion = solver.stated_criterion()) {
+      throw InputError(*criterion,
+                       "a rational term solves with two factors, and would get no bound on the residual of their "
+                       "product; remove this key, and state the term's `force_tolerance` and `action_tolerance`");
+    }
+  }
 
   std::size_t workspace(std::size_t /*sources*/) const override {
     return 4 * factor_->space().bytes() + std::max(first_->workspace(1), second_->workspace(1));
@@ -128,7 +147,7 @@ class ByFactors final : public BoundSolver {
       copy(r, b);
       apply_axpby(*factor_, -1.0, applied(*factor_, x), 1.0, r, Adjoint::yes);
       result.true_residual = norm(r) / reference;
-      result.converged = has_criterion_ ? result.failure.empty() : result.true_residual <= tolerance;
+      result.converged = result.true_residual <= tolerance;
       if (!result.converged && result.failure.empty() && round + 1 == most_rounds) {
         result.failure = "the residual of the two factors together has stopped falling; raise the tolerance";
       }
@@ -153,7 +172,6 @@ class ByFactors final : public BoundSolver {
   OperatorPtr factor_;
   std::unique_ptr<BoundSolver> first_, second_;
   double size_;
-  bool has_criterion_;  ///< Then it applies to each factor, and no tolerance to their product.
 };
 
 }  // namespace
@@ -167,7 +185,7 @@ std::unique_ptr<ShiftedSolver> bind_shifts(const Solver& solver, const RationalA
   std::vector<std::unique_ptr<BoundSolver>> solvers;
   for (const double shift : shifts) {
     if (solver.prefers_positive()) {
-      solvers.push_back(solver.bind(shifted_operator(approximation.squared(), shift)));
+      solvers.push_back(solver.bind(std::make_shared<ShiftedSquare>(approximation.squared(), shift)));
       continue;
     }
     const auto factor = std::make_shared<ShiftedFactor>(schur_complement(approximation.op(), {}), std::sqrt(shift),

@@ -101,7 +101,7 @@ class Recurrence {
     rr_ = rr;
     deferred_.push_back(last_r);
     if (Log& log = binding_.config.context().log(); log.wants_progress()) {
-      log.progress(text("cg with shifts: iteration {}, residual {:.1e}", steps_, base_.relative_estimate()));
+      log.progress(text("cg: iteration {}, residual {:.1e}", steps_, base_.relative_estimate()));
     }
     return true;
   }
@@ -180,7 +180,8 @@ class Recurrence {
 OperatorPtr rough_factor(const Binding& binding) {
   const Space space = binding.inner->space();
   const auto* factored = ability<Factored>(*binding.inner);
-  if (factored == nullptr || space.precision != Precision::single || space.backend->uses_host_memory()) return nullptr;
+  const bool wanted = binding.config.find<bool>("finish_in_half").value_or(!space.backend->uses_host_memory());
+  if (!wanted || factored == nullptr || space.precision != Precision::single) return nullptr;
   return in_precision(factored->factor(), Precision::half);
 }
 

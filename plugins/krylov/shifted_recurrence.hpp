@@ -23,7 +23,7 @@ struct ShiftedSystem {
 /// the steps that it took. Only the system with the smallest shift is checked, and ends as finished.
 int solve_shifted(const Binding& binding, std::vector<ShiftedSystem> systems, const Field& residual);
 
-/// B in half, for a recurrence in single on A = B^dagger B. It is null where half would be no faster.
+/// B in half, for a recurrence in single on A = B^dagger B. It is null unless `finish_in_half` holds.
 OperatorPtr rough_factor(const Binding& binding);
 
 std::size_t shifted_workspace(const Binding& binding, std::size_t shifts);

@@ -66,8 +66,9 @@ class TuneChain(ChainFolderTest):
         # 60 trajectories give the rms to 9%, and the model states 35% of its own.
         for own in level("leapfrog", 16, "glue"), level("omelyan2", 8, "glue", **{"lambda": 0.17}):
             with self.subTest(own["integrator"]):
-                outcome, _ = self.tune(quenched(own), "--seconds", 1e-6)
-                self.assertIn("the model's alone", outcome.err)
+                outcome, untried = self.tune(quenched(own), "--seconds", 1e-6)
+                self.assertIn("keeps its integrator", outcome.err)
+                self.assertEqual(untried, quenched(own))
                 ratio = outcome.report["given"]["rms_delta_h"] / rms(self.chain(quenched(own))["history"])
                 self.assertAlmostEqual(ratio, 1, delta=0.35)
 
@@ -75,11 +76,13 @@ class TuneChain(ChainFolderTest):
         outcome, tuned = self.tune(quenched(level("leapfrog", 80, "glue")), "--acceptance", 0.9)
         self.assertGreaterEqual(outcome.report["tuned"]["acceptance"], 0.9)
         self.assertLessEqual(outcome.report["tuned"]["rms_uncertainty"], 0.08)
+        fewest_tried = min(trial["steps"] for trial in outcome.report["trials"])
+        self.assertGreaterEqual(tuned["tasks"][1]["levels"][0]["steps"], fewest_tried)
         history = self.chain(tuned)["history"]
         self.assertAlmostEqual(rms(history) / outcome.report["tuned"]["rms_delta_h"], 1, delta=0.45)
         self.assertLess(history[0]["terms"]["glue"]["forces"], 40)
 
-        outcome, again = self.tune(tuned, "--acceptance", 0.9, "--seconds", 1e-6)
+        outcome, again = self.tune(tuned, "--acceptance", 0.9)
         within_noise = outcome.report["gain"] <= outcome.report["timing_noise"]
         self.assertEqual("within the timing noise" in outcome.out, within_noise)
         if within_noise:
@@ -121,7 +124,8 @@ class TuneChain(ChainFolderTest):
         job = quenched(level("leapfrog", 10, "glue"))
         self.assert_refused(self.attempt(job, "--acceptance", 80), "--acceptance")
         self.assert_refused(self.attempt(job, "--acceptance", 0.9, "--solves", 12), "one at a time")
-        self.assert_refused(self.attempt(job, "--multigrid"), "no node of type multigrid")
+        self.assert_refused(self.attempt(job, "--solves", 12), "no node of type multigrid")
+        self.assert_refused(self.attempt(job, "--acceptance", "nan"), "--acceptance")
         self.assert_refused(self.attempt(pion_job(), "--acceptance", 0.9), "no hmc task")
         del job["tasks"][0]
         for start in "cold", "hot":

@@ -71,9 +71,9 @@ class Arguments {
     tune.add_option("-o,--output", options_.output, "The improved job. Default: JOB with the suffix .tuned.json")
         ->type_name("FILE");
     add_output_options(tune);
-    tune.add_option("--acceptance", options_.acceptance, "For an HMC: the wanted acceptance. Default: 0.8")
+    tune.add_option("--acceptance", options_.acceptance,
+                    "Tune the HMC, for this acceptance. Default: 0.8, in a job without multigrid")
         ->check(CLI::Range(0.3, 0.999));
-    tune.add_flag("--multigrid", options_.multigrid, "Tune the multigrid, though the job has an HMC");
     const auto for_multigrid = [this](const std::string& /*value*/) { options_.multigrid = true; };
     tune.add_option("--solves", options_.solves, "For multigrid: the solves that share one setup. Default: 100")
         ->check(CLI::Range(1, 1000000000))

@@ -1,4 +1,5 @@
 // trefoil tune: chooses what to tune, and writes the job and the report.
+#include <cmath>
 #include <filesystem>
 
 #include "job_runner.hpp"
@@ -33,13 +34,17 @@ void thermalise(Graph& graph, std::size_t task) {
 
 void tune_command(const Options& options, const Processes& processes) {
   if (options.acceptance && options.multigrid)
-    throw InputError(
-        "--acceptance is for an HMC, and --multigrid, --solves and --sources for a multigrid; tune one at a time");
+    throw InputError("--acceptance is for an HMC, and --solves and --sources for a multigrid; tune one at a time");
+  if (std::isnan(options.acceptance.value_or(0) + options.seconds))
+    throw InputError("--acceptance and --seconds take numbers, not nan");
   const Job job = with_assignments(Job::read(options.subject), options);
   Context context(context_options(options, processes));
   Graph graph(context, job);
-  const std::optional<std::size_t> chain = options.multigrid ? std::nullopt : last_chain(graph);
   const std::optional<std::string> multigrid = find_multigrid(job.document);
+  const bool for_multigrid = options.multigrid || (multigrid && !options.acceptance);
+  const std::optional<std::size_t> chain = for_multigrid ? std::nullopt : last_chain(graph);
+  if (multigrid && !chain && last_chain(graph))
+    context.log().note("tuning the multigrid; to tune the HMC, give --acceptance");
   if (!chain && options.acceptance) throw InputError(options.subject + " has no hmc task; leave out --acceptance");
   if (!chain && !multigrid) {
     throw InputError(options.subject + " has no node of type multigrid" +

@@ -171,8 +171,7 @@ void Experiments::require_equilibrium(const Terms& terms, const Survey& survey) 
                         trace / squares));
 }
 
-Trial Experiments::trial(const Terms& terms, const std::vector<int>& level_of, std::vector<detail::TimeScale> scales,
-                         int steps) {
+Trial Experiments::trial(const Terms& terms, const std::vector<int>& level_of, std::vector<detail::TimeScale> scales) {
   probes_.clear();
   path_.erase(path_.begin() + 1, path_.end());
   std::vector<TermPtr> nodes(terms.size());
@@ -206,8 +205,8 @@ Trial Experiments::trial(const Terms& terms, const std::vector<int>& level_of, s
   });
   // The error of the energy is a new one after about this time.
   constexpr double memory = 0.15;
-  const int whole = scales.front().steps;
-  const double step = chain_.length() / whole;
+  const int steps = scales.front().steps;
+  const double step = chain_.length() / steps;
   const int stretches = std::clamp<int>(std::lround(steps * step / memory), 1, steps);
   for (int n = 0; n < stretches; ++n) {
     scales.front().steps = (n + 1) * steps / stretches - n * steps / stretches;
@@ -230,7 +229,7 @@ Trial Experiments::trial(const Terms& terms, const std::vector<int>& level_of, s
     }
   }
   const Trial made{energies.back() - energies.front(), squares / weights, (stretches + 1) / 2.0, seconds};
-  if (steps == whole && uniform_pair({0, "tuning Metropolis", number}, 0, 0)[0] <= std::exp(-made.delta_h))
+  if (uniform_pair({0, "tuning Metropolis", number}, 0, 0)[0] <= std::exp(-made.delta_h))
     copy(path_.front(), gauge_.links());
   return made;
 }

@@ -34,7 +34,7 @@ class Experiments {
 
   /// Leaves out the terms without a force. A whole trajectory ends with a Metropolis step, and a shorter one where it
   /// began. No survey may follow. Throws NotConverged if a solve fails.
-  Trial trial(const Terms& terms, const std::vector<int>& level_of, std::vector<detail::TimeScale> scales, int steps);
+  Trial trial(const Terms& terms, const std::vector<int>& level_of, std::vector<detail::TimeScale> scales);
 
  private:
   using TermPtr = std::shared_ptr<ForceTerm>;

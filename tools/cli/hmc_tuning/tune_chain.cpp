@@ -1,6 +1,7 @@
 // Tunes an HMC: surveys its forces, searches the model for a splitting and a plan, and tries that in trajectories.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <set>
 #include <utility>
 
@@ -91,9 +92,15 @@ class ChainTuner {
       unsplit.reset();
     }
     require_same_distribution(job_for(best));
-    tuning_.save(job_for(best).document);
-    report["trials"] = confirm(best, std::move(unsplit));
-    report["tuned"] = describe("tuned", best);
+    tuning_.save(tuning_.job.document);
+    const std::optional<Setting> tried = confirm(best, std::move(unsplit), report["trials"]);
+    if (!tried) {
+      describe("not tried", best);
+      log_.warn(text(
+          "--seconds left no time for a whole, stable trajectory, so the job keeps its integrator; allow {:.0f} s more",
+          std::ceil(trial_seconds(best, best.choice.steps))));
+    }
+    report["tuned"] = describe("tuned", tried.value_or(given));
     return report;
   }
 
@@ -202,53 +209,56 @@ class ChainTuner {
     return changed;
   }
 
-  /// Runs trajectories, and after each sets the outermost steps by all that they have shown. A survey can miss the
-  /// low modes that make a new splitting unstable, so the first answer to that is `unsplit`, with the job's own terms.
-  Json confirm(Setting& best, std::optional<Setting> unsplit) {
+  /// Runs trajectories, and after each sets the outermost steps by all that they have shown. A survey can miss the low
+  /// modes that make an integrator unstable. So it saves and returns only a setting that has been stable with as few
+  /// steps, and its first answer to an unstable one is `unsplit`, which has the job's own terms.
+  std::optional<Setting> confirm(Setting& best, std::optional<Setting> unsplit, Json& trials) {
     constexpr double enough = 0.08;
     constexpr int most_unstable = 8;
-    Json trials = Json::array();
-    bool stable = false;
+    trials = Json::array();
+    std::optional<Setting> tried;
     double least_steps = 1;
-    for (int unstable = 0; calibration_.uncertainty() > enough;) {
-      // Only the first may be cut short.
-      const int whole = static_cast<int>(best.choice.steps);
-      int steps = whole;
-      for (const double time = left(); steps > 0 && trial_seconds(best, steps) > time;)
-        steps = trials.empty() ? steps - 1 : 0;
-      if (steps == 0) break;
-
-      const double expected = best.forecast().variance(whole);
-      std::string outcome;
-      stable = false;
-      trials.push_back({{"steps", whole}, {"steps_taken", steps}});
-      try {
-        const Trial trial = experiments_.trial(best.terms, best.choice.plan.level_of, best.time_scales(), steps);
-        outcome = text("delta H {:+.3f}, rms {:.3f} along the way, {:.3g} s", trial.delta_h, std::sqrt(trial.variance),
-                       trial.seconds);
-        trials.back().update(
-            {{"delta_h", trial.delta_h}, {"rms", std::sqrt(trial.variance)}, {"seconds", trial.seconds}});
-        stable = trial.variance < 25 * std::max(variance_, calibration_.factor() * expected);
-        if (stable) calibration_.add(trial.variance / expected, trial.samples);
-      } catch (const NotConverged& error) {
-        if (unstable == most_unstable) throw;
-        outcome = error.what();
-      }
-      log_.note(text("trial of {} of {} steps: {}{}", steps, whole, outcome, stable ? "" : "; that is unstable"));
-      if (!stable && ++unstable > most_unstable)
+    double fewest_stable = std::numeric_limits<double>::infinity();
+    for (int unstable = 0; calibration_.uncertainty() > enough && trial_seconds(best, best.choice.steps) <= left();) {
+      if (run_trial(best, trials.emplace_back())) {
+        fewest_stable = std::min(fewest_stable, best.choice.steps);
+      } else if (++unstable > most_unstable) {
         throw NotConverged("the trials stay unstable with ever more steps; check the action, and thermalise the links");
-      if (!stable && unsplit) {
+      } else if (unsplit) {
         log_.note("going back to the job's own terms");
         best = *std::exchange(unsplit, std::nullopt);
         best.choice = best_plan(best.model, schemes_, best.choice.plan, {variance_, true}, short_search);
-      } else if (!stable) {
-        least_steps = std::ceil(1.25 * whole);
+        fewest_stable = std::numeric_limits<double>::infinity();
+        tried.reset();
+      } else {
+        least_steps = std::ceil(1.25 * best.choice.steps);
       }
-      best.choice.steps = std::max(least_steps, std::ceil(best.forecast().steps_for(variance_ / calibration_.factor())));
-      tuning_.save(job_for(best).document);
+      best.choice.steps =
+          std::max(least_steps, std::ceil(best.forecast().steps_for(variance_ / calibration_.factor())));
+      if (std::isfinite(fewest_stable)) tried.emplace(best).choice.steps = std::max(best.choice.steps, fewest_stable);
+      tuning_.save(tried ? job_for(*tried).document : tuning_.job.document);
     }
-    if (!stable) log_.warn("--seconds left no time for a trajectory of the tuned job, so the acceptance is the model's alone");
-    return trials;
+    return tried;
+  }
+
+  /// Returns whether the trajectory was stable. It then calibrates the model.
+  bool run_trial(const Setting& setting, Json& report) {
+    const double expected = setting.forecast().variance(setting.choice.steps);
+    std::string outcome;
+    bool stable = false;
+    report["steps"] = static_cast<int>(setting.choice.steps);
+    try {
+      const Trial trial = experiments_.trial(setting.terms, setting.choice.plan.level_of, setting.time_scales());
+      outcome = text("delta H {:+.3f}, rms {:.3f} along the way, {:.3g} s", trial.delta_h, std::sqrt(trial.variance),
+                     trial.seconds);
+      report.update({{"delta_h", trial.delta_h}, {"rms", std::sqrt(trial.variance)}, {"seconds", trial.seconds}});
+      stable = trial.variance < 25 * std::max(variance_, calibration_.factor() * expected);
+      if (stable) calibration_.add(trial.variance / expected, trial.samples);
+    } catch (const NotConverged& error) {
+      outcome = error.what();
+    }
+    log_.note(text("trial of {} steps: {}{}", setting.choice.steps, outcome, stable ? "" : "; that is unstable"));
+    return stable;
   }
 
   /// Logs the setting, and returns its report.
