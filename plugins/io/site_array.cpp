@@ -85,7 +85,11 @@ Checksum read_sites(const SiteArray& array, const Lattice& lattice, Checksum::Ki
   std::vector<std::byte> buffer(chunks.front().bytes());
   RunningChecksum sum(kind, array.site_bytes(), array.encoding.order);
   for (const Chunk& chunk : chunks) {
-    lattice.communicator().read(array.path, chunk.box, std::span(buffer).first(chunk.bytes()));
+    try {
+      lattice.communicator().read(array.path, chunk.box, std::span(buffer).first(chunk.bytes()));
+    } catch (const std::runtime_error& error) {
+      throw InputError(error.what());  // All ranks have it, so a campaign can go on with the next file.
+    }
     for_each_piece(array, lattice, chunk, buffer, sum, [&](auto stored, auto values, std::int64_t first_site) {
       array.encoding.decode(stored, values);
       use(values, first_site);

@@ -31,6 +31,7 @@ def seeds():
     return {
         "job": [path.read_bytes() for path in sorted((TESTS.parent / "docs" / "examples").glob("*.json"))]
         + [b"\xef\xbb\xbf// a\r\n/* b */" + sample("job.json")],
+        "campaign": [path.read_bytes() for path in sorted((TESTS / "fuzz" / "campaigns").glob("*.json"))],
         "set": [
             b"/nodes/M/mu=0.02\n/nodes/U/start=cold\n/nodes/U/lattice/3=4.0",
             b'/tasks/-={"type": "plaquette", "gauge": "U"}\n/nodes/mg/levels/0/block=[1,1,2,2]',

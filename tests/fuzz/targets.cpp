@@ -17,7 +17,9 @@
 #include "io/link_survey.hpp"
 #include "io/plaquette_sample.hpp"
 #include "io/read_links.hpp"
+#include "trefoil/core/campaign.hpp"
 #include "trefoil/core/graph.hpp"
+#include "trefoil/core/json_text.hpp"
 #include "trefoil/core/validation.hpp"
 #include "trefoil/file/chain_files.hpp"
 
@@ -71,7 +73,23 @@ void check(Job job) {
   if (!job.faults.empty()) throw InputError(job.faults);
 }
 
-void job(std::string_view input) { check(Job::parse(std::string(input))); }
+/// A campaign's first and last configuration. An expansion may not pass the limits of a job.
+void expand_and_check(Job written) {
+  const Campaign campaign(std::move(written));
+  for (const std::size_t n : {std::size_t{0}, campaign.size() - 1}) {
+    const Expansion expansion = campaign.expand(campaign.variables(n));
+    try {
+      parse_json(expansion.job.document.dump(-1, ' ', false, Json::error_handler_t::replace),
+                 {limits::job_nesting + 1, limits::job_keys, 2 * limits::job_values});
+    } catch (const InputError& error) {
+      if (Campaign::is_one(campaign.written().document)) throw std::logic_error(error.what());
+    }
+    if (campaign.has_output()) campaign.output_pattern();
+    expansion.located([&] { check(expansion.job); });
+  }
+}
+
+void job(std::string_view input) { expand_and_check(Job::parse(std::string(input))); }
 
 /// One assignment a line.
 void set(std::string_view input) {
@@ -136,12 +154,11 @@ void history(std::string_view input) {
 
 const Target& chosen() {
   // The gauge formats share a reader that goes by content, and differ in their seeds.
-  static const std::map<std::string, Target> targets{{"job", job},           {"set", set},
-                                                     {"ildg", gauge},        {"nersc", gauge},
-                                                     {"milc", gauge},        {"openqcd", gauge},
-                                                     {"fermions", fermions}, {"eigenvectors", eigenvectors},
-                                                     {"setup", setup},       {"checkpoint", checkpoint},
-                                                     {"history", history}};
+  static const std::map<std::string, Target> targets{
+      {"job", job},       {"campaign", job},          {"set", set},
+      {"ildg", gauge},    {"nersc", gauge},           {"milc", gauge},
+      {"openqcd", gauge}, {"fermions", fermions},     {"eigenvectors", eigenvectors},
+      {"setup", setup},   {"checkpoint", checkpoint}, {"history", history}};
   const char* name = std::getenv("TREFOIL_FUZZ_TARGET");
   const auto found = targets.find(name != nullptr ? name : "");
   if (found == targets.end()) throw std::invalid_argument("TREFOIL_FUZZ_TARGET names no target; use tools/fuzz");

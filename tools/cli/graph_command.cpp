@@ -2,9 +2,9 @@
 #include <iostream>
 #include <set>
 
+#include "campaign_runner.hpp"
 #include "console_log.hpp"
 #include "escape.hpp"
-#include "job_runner.hpp"
 #include "stack.hpp"
 #include "trefoil/core/format.hpp"
 
@@ -66,8 +66,16 @@ void graph_command(const Options& options, const Processes& processes) {
   if (processes->rank() != 0) return;
   const Registry registry(options.plugin_folders);
   for (const std::string& problem : registry.problems()) ConsoleLog(options.quiet).warn(problem);
-  const Stack stack = Stack::of(with_assignments(Job::read(options.subject), options), registry);
-  options.dot ? print_dot(stack) : print_tree(stack);
+  const Campaign campaign = read_campaign(options);
+  with_first_job(campaign, [&](const Job& job) {
+    const Stack stack = Stack::of(job, registry);
+    if (options.dot) return print_dot(stack);
+    if (campaign.loops()) {
+      std::cout << printable(text("for {} (1 of {})", describe_variables(campaign.variables(0)), campaign.size()))
+                << '\n';
+    }
+    print_tree(stack);
+  });
 }
 
 }  // namespace trefoil::cli

@@ -1,30 +1,17 @@
 // trefoil run and trefoil check
 #include <iostream>
 
+#include "campaign_runner.hpp"
 #include "job_runner.hpp"
 #include "rehearsal.hpp"
 #include "trefoil/core/format.hpp"
 
 namespace trefoil::cli {
+namespace {
 
-void run_command(const Options& options, const Processes& processes) {
-  Job job = with_assignments(Job::read(options.subject), options);
-  Context context(context_options(options, processes));
-  run_and_report(context, std::move(job), options);
-}
-
-/// Standard output gets the job alone, so that it can be saved beside the original and run.
-void check_command(const Options& options, const Processes& processes) {
-  Job job = with_assignments(Job::read(options.subject), options);
-  ContextOptions setup = context_options(options, processes);
-  constexpr double most_ranks = 1 << 20;
-  const Coordinate grid = setup.partition.grid.value_or(Coordinate{1, 1, 1, 1});
-  const double ranks = 1.0 * grid[0] * grid[1] * grid[2] * grid[3];
-  if (ranks > most_ranks) throw InputError(text("--grid {}: the limit is 2^20 ranks", options.grid));
-  const bool rehearsed = processes->size() == 1 && ranks > 1;
-  if (rehearsed) setup.partition.communicator = std::make_shared<Rehearsal>(static_cast<int>(ranks));
-  Context context(setup);
-  Graph graph(context, std::move(job), Residence::while_needed);
+/// Checks the inputs, prints the job, and returns the sentences on its memory.
+std::string inspect(Graph& graph, bool rehearsed) {
+  const Context& context = graph.context();
   if (rehearsed) {
     context.log().warn("only the headers of input files were checked; without --grid, their data is too");
   } else {
@@ -36,18 +23,53 @@ void check_command(const Options& options, const Processes& processes) {
     context.log().warn(std::string("on this machine, ") + error.what());
   }
   const std::size_t peak = rehearsed ? graph.memory().total() : graph.expected_peak();
-  if (processes->rank() != 0) return;
+  if (context.communicator().rank() != 0) return "";
   const auto size = [](std::size_t bytes) { return format_bytes(static_cast<double>(bytes)); };
   const MemoryNeed& memory = graph.memory();
   std::cout << graph.effective_job().dump(2, ' ', false, Json::error_handler_t::replace) << std::endl;
   const std::size_t program = graph.program_memory();
   std::vector<std::string> parts{size(memory.nodes) + " for nodes", size(memory.workspace) + " for work"};
   if (program > 0) parts.push_back(size(program) + " for the program");
-  std::cerr << text("{} is valid. It needs {} of memory per rank on backend {}: {}.\n", options.subject,
-                    size(program + memory.total()), context.backend()->name(), join(parts, ", and "));
+  std::string need = text("It needs {} of memory per rank on backend {}: {}.\n", size(program + memory.total()),
+                          context.backend()->name(), join(parts, ", and "));
   if (peak > memory.total()) {
-    std::cerr << text("With the batches of sources that fit here, its peak is {}.\n", size(program + peak));
+    need += text("With the batches of sources that fit here, its peak is {}.\n", size(program + peak));
   }
+  return need;
+}
+
+}  // namespace
+
+void run_command(const Options& options, const Processes& processes) {
+  const Campaign campaign = read_campaign(options);
+  Context context(context_options(options, processes));
+  if (campaign.loops() || campaign.has_output()) return run_campaign(context, campaign, options);
+  with_first_job(campaign, [&](const Job& job) { run_and_report(context, job, options); });
+}
+
+/// Standard output gets the job alone, so that it can be saved beside the original and run.
+void check_command(const Options& options, const Processes& processes) {
+  const Campaign campaign = read_campaign(options);
+  ContextOptions setup = context_options(options, processes);
+  constexpr double most_ranks = 1 << 20;
+  const Coordinate grid = setup.partition.grid.value_or(Coordinate{1, 1, 1, 1});
+  const double ranks = 1.0 * grid[0] * grid[1] * grid[2] * grid[3];
+  if (ranks > most_ranks) throw InputError(text("--grid {}: the limit is 2^20 ranks", options.grid));
+  const bool rehearsed = processes->size() == 1 && ranks > 1;
+  if (rehearsed) setup.partition.communicator = std::make_shared<Rehearsal>(static_cast<int>(ranks));
+  Context context(setup);
+  std::string findings;
+  if (campaign.loops() || campaign.has_output()) {
+    const std::size_t done =
+        check_campaign(context, campaign, [&](Graph& graph) { findings = inspect(graph, rehearsed); });
+    findings += text("Configurations: {} in all, and {} done.\n", campaign.size(), done);
+  } else {
+    with_first_job(campaign, [&](const Job& job) {
+      Graph graph(context, job, Residence::while_needed);
+      findings = inspect(graph, rehearsed);
+    });
+  }
+  if (processes->rank() == 0) std::cerr << options.subject << " is valid. " << findings;
 }
 
 }  // namespace trefoil::cli

@@ -9,10 +9,8 @@
 #include "trefoil/file/file_lock.hpp"
 
 namespace trefoil::cli {
-namespace {
 
-void announce(const Graph& graph, const Options& options) {
-  const Context& context = graph.context();
+void announce(const Context& context, const Options& options) {
   const int ranks = context.communicator().size();
   context.log().note(text("Trefoil {} on backend {} ({}), {} rank{}", version(), context.backend()->name(),
                           context.backend()->description(), ranks, ranks == 1 ? "" : "s"));
@@ -21,7 +19,7 @@ void announce(const Graph& graph, const Options& options) {
   }
 }
 
-/// While the result lives, a second run of the job is refused. Each lock is an open file, so their number has a limit.
+/// Each lock is an open file, so their number has a limit.
 std::vector<std::shared_ptr<const void>> reserve_files(const Graph& graph) {
   constexpr std::size_t most_tasks = 100;
   std::vector<std::shared_ptr<const void>> reservations;
@@ -31,8 +29,6 @@ std::vector<std::shared_ptr<const void>> reserve_files(const Graph& graph) {
   }
   return reservations;
 }
-
-}  // namespace
 
 Coordinate parse_coordinate(const std::string& option, const std::string& value) {
   Coordinate x{};
@@ -75,7 +71,7 @@ void run_and_report(Context& context, Job job, const Options& options, const std
   fail_together(context.communicator(), [&] {
     if (!options.report.empty() && context.communicator().rank() == 0) file.emplace(options.report, graph);
   });
-  announce(graph, options);
+  announce(context, options);
   RunResult result = file ? run(graph, [&](const Json& report) { file->keep(report); }) : run(graph);
   // Past its limit of processor time, a process gets this signal every second, and only the report is left to write.
   static_cast<void>(std::signal(SIGXCPU, SIG_IGN));

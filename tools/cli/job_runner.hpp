@@ -17,6 +17,12 @@ ContextOptions context_options(const Options& options, const Processes& processe
 /// The job with the assignments of --set.
 Job with_assignments(Job job, const Options& options);
 
+/// The first lines of the summary.
+void announce(const Context& context, const Options& options);
+
+/// While the result lives, a second run of the job is refused.
+std::vector<std::shared_ptr<const void>> reserve_files(const Graph& graph);
+
 /// Runs a job with a summary, writes the report if one is asked for, and then throws what stopped the run.
 void run_and_report(Context& context, Job job, const Options& options,
                     const std::function<void(Json&)>& amend_report = nullptr);

@@ -6,13 +6,10 @@
 #include "trefoil/file/chain_files.hpp"
 
 namespace trefoil::cli {
-namespace {
 
 std::string report_text(const Json& report) {
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
-
-}  // namespace
 
 ReportFile::ReportFile(std::string path, Graph& graph) : path_(std::move(path)), log_(graph.context().log()) {
   graph.claim_file(path_, "--report", true);

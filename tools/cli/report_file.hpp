@@ -11,6 +11,9 @@
 
 namespace trefoil::cli {
 
+/// A report as the contents of a file.
+std::string report_text(const Json& report);
+
 class ReportFile {
  public:
   /// Throws an InputError if the file cannot be written, or if the job, a chain or another run uses it.

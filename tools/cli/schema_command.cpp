@@ -46,6 +46,12 @@ Json one_of(const std::vector<std::string>& types) {
 Json merged_schema(const Registry& registry) {
   Json schema = schema_of_jobs();
   resolve_nodes(schema);
+  // In a campaign, any value may be a variable, and only its expansion has to pass.
+  for (const char* key : {"let", "for", "output"}) schema["if"]["anyOf"].push_back({{"required", {key}}});
+  for (const auto& [key, parts] : {std::pair{"nodes", "additionalProperties"}, {"tasks", "items"}}) {
+    schema["else"]["properties"][key][parts] = schema["properties"][key][parts];
+    schema["properties"][key].erase(parts);
+  }
   Json definitions;
   std::vector<std::string> nameable;
   for (const auto& [kind, types] : types_by_kind(registry)) {

@@ -1,6 +1,7 @@
 // trefoil tune: changes one setting of a multigrid at a time, and keeps what makes the job's solves faster.
 #include <filesystem>
 
+#include "campaign_runner.hpp"
 #include "job_runner.hpp"
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/timing.hpp"
@@ -218,10 +219,7 @@ class Search {
   double spent_ = 0;
 };
 
-}  // namespace
-
-void tune_command(const Options& options, const Processes& processes) {
-  const Job job = with_assignments(Job::read(options.subject), options);
+void tune_job(const Job& job, const Options& options, const Processes& processes) {
   Context context(context_options(options, processes));
   Graph graph(context, job);
   const std::optional<Pointer> multigrid = find_multigrid(job.document, Pointer());
@@ -245,6 +243,12 @@ void tune_command(const Options& options, const Processes& processes) {
     if (writes) write_file(output, tuned.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
   });
   context.log().note("wrote " + output);
+}
+
+}  // namespace
+
+void tune_command(const Options& options, const Processes& processes) {
+  with_first_job(read_campaign(options), [&](const Job& job) { tune_job(job, options, processes); });
 }
 
 }  // namespace trefoil::cli

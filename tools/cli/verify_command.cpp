@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "campaign_runner.hpp"
 #include "job_runner.hpp"
 #include "trefoil/core/config.hpp"
 #include "trefoil/core/format.hpp"
@@ -186,8 +187,9 @@ void note(Findings& findings, const Finding& finding) {
   if (std::isnan(finding.deviation) || finding.deviation > known->deviation) known->deviation = finding.deviation;
 }
 
-void verify_command(const Options& options, const Processes& processes) {
-  const Job job = with_assignments(Job::read(options.subject), options);
+namespace {
+
+void verify_job(const Job& job, const Options& options, const Processes& processes) {
   const ContextOptions setup = context_options(options, processes);
   Instance own(setup, job);
   FindingsByPath findings = verify_each(own);
@@ -207,6 +209,12 @@ void verify_command(const Options& options, const Processes& processes) {
     }
   }
   if (!failures.empty()) throw std::runtime_error("verification failed for " + join(failures, " and "));
+}
+
+}  // namespace
+
+void verify_command(const Options& options, const Processes& processes) {
+  with_first_job(read_campaign(options), [&](const Job& job) { verify_job(job, options, processes); });
 }
 
 }  // namespace trefoil::cli

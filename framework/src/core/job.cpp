@@ -26,6 +26,14 @@ Json assigned_value(const std::string& value, const std::string& path, std::vect
   return parsed;
 }
 
+bool is_variable(const Json::json_pointer& pointer) {
+  return pointer.to_string().starts_with("/let/") || pointer.to_string().starts_with("/for/");
+}
+
+bool is_plain_text(const Json& value) {
+  return value.is_string() && value.get_ref<const std::string&>().find('$') == std::string::npos;
+}
+
 }  // namespace
 
 Job Job::read(const std::string& path) {
@@ -71,8 +79,16 @@ void Job::set(const std::string& assignment) {
           {path, text("--set: the job has no object or list at {}; set that as a whole", parent.to_string())});
     } else if (document.at(parent).is_array() && !document.contains(pointer) && pointer.back() != "-") {
       faults.push_back({path, text("--set: the list has {} entries; use - to add one", document.at(parent).size())});
+    } else if (is_variable(pointer) && parent.parent_pointer().empty() && !document.contains(pointer)) {
+      std::vector<std::string> names;
+      for (const auto& variable : document.at(parent).items()) names.push_back(variable.key());
+      faults.push_back({path, text("--set: the job has no such variable; {}", suggest(pointer.back(), names))});
     } else {
-      document[pointer] = assigned_value(assignment.substr(equals + 1), path, faults);
+      const std::string written = assignment.substr(equals + 1);
+      Json value = assigned_value(written, path, faults);
+      // A variable that is a text may go into a path, where 1.50 is not 1.5.
+      const bool was_text = is_variable(pointer) && document.contains(pointer) && is_plain_text(document[pointer]);
+      document[pointer] = was_text && value.is_number() ? Json(written) : std::move(value);
     }
   } catch (const Json::exception& error) {
     faults.push_back({path, "--set: " + json_reason(error)});

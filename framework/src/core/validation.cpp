@@ -7,6 +7,7 @@
 #include <map>
 
 #include "job_schema.hpp"
+#include "trefoil/core/campaign.hpp"
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/limits.hpp"
 #include "trefoil/core/schema.hpp"
@@ -62,6 +63,7 @@ std::string text_remedy(std::string word, const Json& schema) {
     return !value.is_discarded() && conforms(value, schema);
   };
   if (word.size() > longest) return "";
+  if (word.starts_with('$')) return R"(; to use a variable, define it in "let")";
   if (fits(word)) return "; remove the quotes";
   word = folded(word);
   if (fits(word)) return "; write " + word;
@@ -93,6 +95,10 @@ class Validator {
   std::set<std::string> run() {
     if (const std::size_t count = count_nodes(job_.document); count > limits::nodes) {
       fault("", text("the job has {} nodes and tasks, and the limit is {}; split it", count, limits::nodes));
+      return broken_;
+    }
+    if (Campaign::is_one(job_.document)) {
+      fault("", R"(a job with "let", "for" or "output" is a campaign; expand it first, with the class Campaign)");
       return broken_;
     }
     check(job_.document, schema_of_jobs(), "");
@@ -168,6 +174,9 @@ class Validator {
         check(value, properties[key], child(path, key));
       } else if (others.is_object()) {
         check(value, others, child(path, key));
+      } else if (others == false && key == "for") {
+        fault(child(path, key), R"(a family has to be a named node or an entry of a list, in a job that has "let" or )"
+                                R"("for" at its top; "let": {} will do)");
       } else if (others == false) {
         fault(child(path, key), text("unknown key {}; {}", brief(key), suggest(key, keys_of(properties))));
       }

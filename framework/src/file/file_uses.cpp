@@ -47,6 +47,14 @@ std::vector<std::string> FileUses::endings_after(const std::string& prefix) cons
   return endings;
 }
 
+std::vector<std::string> FileUses::writers() const {
+  std::vector<std::string> users;
+  for (const auto& [name, uses] : uses_) {
+    if (!uses.empty() && uses.front().writes) users.push_back(uses.front().user);
+  }
+  return users;
+}
+
 void FileUses::forget_if(const std::function<bool(const std::string&)>& gone) {
   for (auto& [name, uses] : uses_) std::erase_if(uses, [&](const Use& use) { return gone(use.user); });
 }

@@ -15,7 +15,8 @@ struct Job {
   static Job read(const std::string& path);
   static Job parse(const std::string& text, const std::string& folder = ".");
 
-  /// Applies "/json/pointer=VALUE". A value that is not JSON is taken as a string.
+  /// Applies "/json/pointer=VALUE". A value that is not JSON is taken as a string, and so is a number for a variable
+  /// that is a text.
   void set(const std::string& assignment);
 
   Json document;

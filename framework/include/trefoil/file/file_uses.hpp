@@ -21,6 +21,9 @@ class FileUses {
   /// The used files whose names begin with `prefix`, which may include folders; each is given by the rest of its name.
   std::vector<std::string> endings_after(const std::string& prefix) const;
 
+  /// The users that write a file.
+  std::vector<std::string> writers() const;
+
   void forget_if(const std::function<bool(const std::string& user)>& gone);
 
  private:
