@@ -51,6 +51,7 @@ trefoil_add_plugin(bench
 add_subdirectory(coarse_dslash)
 add_subdirectory(eigen)
 add_subdirectory(forces)
+add_subdirectory(hdf5)
 add_subdirectory(hmc)
 add_subdirectory(io)
 add_subdirectory(multigrid)

@@ -18,7 +18,7 @@ install_packages() {
 # A cluster may provide these through modules, so a failed installation is left for CMake to judge.
 install_dependencies() {
   local packages=(g++ cmake make ninja-build libboost-dev nlohmann-json3-dev libvalijson-dev libcli11-dev libfmt-dev
-    libeigen3-dev librandom123-dev libopenblas-dev zlib1g-dev "$@")
+    libeigen3-dev librandom123-dev libopenblas-dev zlib1g-dev libhdf5-dev "$@")
   install_packages "${packages[@]}" || echo "Could not install packages. The build needs: ${packages[*]}"
   if ! command -v mpicxx >/dev/null || ! echo '#include <mpi.h>' | mpicxx -E -x c++ - >/dev/null 2>&1; then
     install_packages libopenmpi-dev openmpi-bin || echo "Could not install Open MPI; building without it."

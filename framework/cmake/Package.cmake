@@ -1,6 +1,6 @@
 # `cmake --install` and CPack. Every path within an installation is relative, so it can be moved.
 #
-# The components cuda, hip and mpi hold only plugins, which are found by being there.
+# The components cuda, hip, mpi and hdf5 hold only plugins, which are found by being there.
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/trefoil)
 set(generated ${PROJECT_BINARY_DIR}/package)
@@ -22,7 +22,7 @@ get_property(plugins GLOBAL PROPERTY trefoil_plugins)
 foreach(plugin IN LISTS plugins)
   get_target_property(name ${plugin} OUTPUT_NAME)
   set(component core)
-  if(name MATCHES "(^|-)(cuda|hip|mpi)$")
+  if(name MATCHES "(^|-)(cuda|hip|mpi|hdf5)$")
     set(component ${CMAKE_MATCH_2})
   endif()
   list(APPEND CPACK_COMPONENTS_ALL ${component})

@@ -29,6 +29,7 @@ class PionCorrelator final : public Task {
     };
     sources_.run_by_slice(sources_.space().components, fill, add, report);
     report["correlator"] = correlator;
+    report["axes"]["correlator"] = {"t"};
     log_.note("   t  C(t)");
     for (std::size_t t = 0; t < correlator.size(); ++t) log_.note(text("{:4}  {:.12e}", t, correlator[t]));
   }

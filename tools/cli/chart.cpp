@@ -95,7 +95,8 @@ void add_y_axis(Panel& panel, const Frame& frame, const Axis& axis, const std::s
 }
 
 bool has_place(const Chart& chart, const Chart::Point& point) {
-  return drawable(point.x, chart.x.scale) && drawable(point.y, chart.y.scale);
+  return drawable(point.x, chart.x.scale) && drawable(point.y - point.error, chart.y.scale) &&
+         drawable(point.y + point.error, chart.y.scale);
 }
 
 std::string svg_series(const Chart& chart, std::size_t series, const Frame& frame, const Axis& x_axis,
@@ -114,9 +115,14 @@ std::string svg_series(const Chart& chart, std::size_t series, const Frame& fram
     const double y = frame.y(y_axis.fraction(point.y));
     const bool continues = previous != nullptr && previous->x <= point.x;
     if (chart.joined) path += continues ? text("L{:.1f} {:.1f}", x, y) : text("M{:.1f} {:.1f}h0", x, y);
+    if (point.error > 0) {
+      markers += text("<path class=\"error\" d=\"M{:.1f} {:.1f}V{:.1f}\" stroke=\"{}\"/>\n", x,
+                      frame.y(y_axis.fraction(point.y - point.error)), frame.y(y_axis.fraction(point.y + point.error)),
+                      colour_of(series));
+    }
     if (!chart.joined || points.size() <= most_marked) {
-      markers += text("<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"3\"><title>{:.10g}, {:.10g}</title></circle>\n", x, y,
-                      point.x, point.y);
+      markers += text("<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"3\"><title>{:.10g}, {:.10g}{}</title></circle>\n", x, y,
+                      point.x, point.y, point.error > 0 ? text(" ± {:.4g}", point.error) : "");
     }
     previous = &point;
   }
@@ -136,7 +142,7 @@ Panel draw_chart(const Chart& chart) {
     for (const Chart::Point& point : series.points) {
       if (!has_place(chart, point)) continue;
       xs.push_back(point.x);
-      ys.push_back(point.y);
+      ys.insert(ys.end(), {point.y - point.error, point.y + point.error});
     }
   }
   Panel panel = titled_panel(chart.title);
@@ -151,6 +157,7 @@ Panel draw_chart(const Chart& chart) {
   for (std::size_t i = 0; i < chart.series.size(); ++i) {
     if (!chart.series[i].label.empty()) add_legend_line(panel, i, chart.series[i].label);
   }
+  for (const std::string& remark : chart.remarks) add_line_of_text(panel, remark);
   if (xs.size() < total) {
     add_line_of_text(panel, text("Not drawn: {} of {} points, for a value that is {}not finite.", total - xs.size(),
                                  total, chart.y.scale == Scale::logarithmic ? "not positive or " : ""));

@@ -29,6 +29,7 @@ struct Chart {
   struct Point {
     double x;
     double y;
+    double error = 0;  ///< Of y. A point whose error is not finite is not drawable.
   };
 
   struct Series {
@@ -40,7 +41,8 @@ struct Chart {
   Dimension x;
   Dimension y;
   std::vector<Series> series;
-  bool joined = false;  ///< Whether lines join the points, as long as x rises.
+  bool joined = false;                    ///< Whether lines join the points, as long as x rises.
+  std::vector<std::string> remarks = {};  ///< Lines below the legend.
 };
 
 struct Bar {

@@ -31,6 +31,7 @@ struct Options {
   std::optional<int> vectors;
   int solves = 100;
   int cut = 0;
+  int bin = 1;
   double seconds = 600;
   bool quiet = false;
   bool dot = false;

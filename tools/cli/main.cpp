@@ -86,12 +86,16 @@ class Arguments {
         ->check(CLI::IsMember({"double", "single"}));
     add_file_options(convert);
 
-    CLI::App& plot = add("plot", "Draw a report: convergence, spectra, correlators, chains and times", plot_command,
-                         "REPORT", "A run's report, or the history file of an HMC");
+    CLI::App& plot = add("plot", "Draw convergence, spectra, correlators, masses, chains and times", plot_command,
+                         "REPORT", "A run's report, the history file of an HMC, or a campaign's job");
     plot.add_option("OTHERS", options_.compared, "Further reports, to compare it with");
     plot.add_option("-o,--output", options_.output, "An .html or .svg file. Default: REPORT with the suffix .html")
         ->type_name("FILE");
     add_cut(plot);
+    plot.add_option("--bin", options_.bin, "The neighbouring configurations in a bin of the jackknife. Default: 1")
+        ->type_name("N")
+        ->check(CLI::Range(1, 1000000000));
+    add_assignments(plot);
     CLI::App& summary = add("summary", "Give a chain's acceptance, its means with errors, and its time per term",
                             summary_command, "HISTORY", "The history file of an HMC, or a run's report");
     add_cut(summary);
@@ -170,7 +174,8 @@ class Arguments {
   }
 
   void add_cut(CLI::App& command) {
-    command.add_option("--cut", options_.cut, "Leave out the first N trajectories, for thermalisation")
+    command
+        .add_option("--cut", options_.cut, "Leave out the first N trajectories or configurations, for thermalisation")
         ->type_name("N")
         ->check(CLI::NonNegativeNumber);
   }

@@ -2,9 +2,11 @@
 #include <filesystem>
 #include <iostream>
 
+#include "campaign_panels.hpp"
 #include "commands.hpp"
 #include "escape.hpp"
 #include "report_panels.hpp"
+#include "results.hpp"
 #include "trefoil/core/error.hpp"
 #include "trefoil/core/format.hpp"
 #include "trefoil/file/atomic_file.hpp"
@@ -47,18 +49,34 @@ std::string html_page(const std::string& title, const std::vector<Panel>& panels
               xml_text(title), images);
 }
 
+std::vector<NamedReport> read_reports(const std::vector<std::string>& paths, const Options& options) {
+  const Registry registry(options.plugin_folders);
+  std::vector<NamedReport> reports;
+  for (const std::string& path : paths) {
+    const auto hdf5 = format_of(path, registry);
+    reports.push_back({path, hdf5 ? hdf5->read(path, true) : read_report(path, options.cut)});
+    if (reports.size() > chart_colours.size() && reports.back().report.contains("campaign")) {
+      throw InputError("these are results of a campaign; to average them, plot its job");
+    }
+  }
+  return reports;
+}
+
 }  // namespace
 
 void plot_command(const Options& options, const Processes& processes) {
   if (processes->rank() != 0) return;
-  std::vector<NamedReport> reports{{options.subject, read_report(options.subject, options.cut)}};
-  for (const std::string& path : options.compared) reports.push_back({path, read_report(path, options.cut)});
+  const bool campaign = options.compared.empty() && names_campaign(options.subject);
+  if (!campaign && !options.assignments.empty()) throw InputError("--set applies only to the job of a campaign");
+  std::vector<std::string> sources{options.subject};
+  sources.insert(sources.end(), options.compared.begin(), options.compared.end());
+  const std::vector<NamedReport> reports = campaign ? std::vector<NamedReport>() : read_reports(sources, options);
   const std::filesystem::path source = options.subject;
   std::filesystem::path output = options.output;
   if (output.empty()) output = std::filesystem::path(source).replace_extension(".html");
   std::error_code absent;
-  for (const NamedReport& report : reports) {
-    if (!std::filesystem::equivalent(report.name, output, absent)) continue;
+  for (const std::string& name : sources) {
+    if (!std::filesystem::equivalent(name, output, absent)) continue;
     throw InputError(text("{} would overwrite the report; choose another name with -o", output.string()));
   }
   if (output.extension() != ".html" && output.extension() != ".svg") {
@@ -66,9 +84,14 @@ void plot_command(const Options& options, const Processes& processes) {
   }
   require_writable(output);
 
-  const std::string title = "Trefoil report " + source.filename().string();
-  const std::vector<Panel> panels =
-      reports.size() == 1 ? draw_report(title, ReportValue(reports.front().report)) : draw_comparison(reports);
+  const std::string title = (campaign ? "Trefoil campaign " : "Trefoil report ") + source.filename().string();
+  std::vector<Panel> panels;
+  if (campaign) {
+    panels = draw_campaign(title, options);
+  } else {
+    panels = reports.size() == 1 ? draw_report(title, ReportValue(reports.front().report), options.bin)
+                                 : draw_comparison(reports);
+  }
   write_file(output, output.extension() == ".svg" ? svg_image(panels) : html_page(title, panels));
   std::cout << "wrote " << output.string() << '\n';
 }

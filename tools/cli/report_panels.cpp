@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "ensemble_panels.hpp"
 #include "trefoil/core/error.hpp"
 #include "trefoil/core/format.hpp"
 
@@ -168,6 +169,24 @@ void add_chain(std::vector<Panel>& panels, const ReportValue& task) {
   add("Time per term", {"seconds", Scale::logarithmic}, by_term("seconds"));
 }
 
+/// The flows and hadrons of a task, or of the measurements along its chain. Panels above show its other results.
+void add_measurements(std::vector<Panel>& panels, const ReportValue& task, std::size_t bin) {
+  std::map<std::string, Ensemble> ensembles;
+  const auto add = [&](const std::string& label, double position, const ReportValue& results) {
+    if (!results["axes"].json().is_object() && !results["times"].json().is_array()) return;
+    if (results["correlator"].json().is_array() || results["pp"].json().is_array()) return;
+    ensembles.try_emplace(label, label, "trajectory").first->second.add(position, results);
+  };
+  add(task_label(task), 0, task);
+  for (const ReportValue& entry : task["history"].list()) {
+    for (const ReportValue& results : entry["measurements"].list()) {
+      add(with_type("measurement " + results["index"].json().dump(), results["type"].words()),
+          entry["trajectory"].number(), results);
+    }
+  }
+  for (const auto& [label, ensemble] : ensembles) ensemble.draw(panels, bin);
+}
+
 void add_times(std::vector<Panel>& panels, const ReportValue& report) {
   enum Group : std::size_t { of_run, of_node };
   std::vector<Bar> bars;
@@ -198,13 +217,14 @@ void add_times(std::vector<Panel>& panels, const ReportValue& report) {
 
 }  // namespace
 
-std::vector<Panel> draw_report(const std::string& title, const ReportValue& report) {
+std::vector<Panel> draw_report(const std::string& title, const ReportValue& report, std::size_t bin) {
   std::vector<Panel> panels{summary_panel(title, report)};
   add_convergence(panels, report);
   for (const ReportValue& task : report["tasks"].list()) {
     add_spectrum(panels, task);
     add_correlator(panels, task);
     add_chain(panels, task);
+    add_measurements(panels, task, bin);
   }
   add_times(panels, report);
   return panels;

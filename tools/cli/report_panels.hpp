@@ -10,8 +10,9 @@
 namespace trefoil::cli {
 
 /// A summary, convergence, the spectra and correlators in the order of their tasks, and the times. Keys decide and
-/// types do not, so a third party's node or task is drawn if it reports the same keys.
-std::vector<Panel> draw_report(const std::string& title, const ReportValue& report);
+/// types do not, so a third party's node or task is drawn if it reports the same keys. `bin` is that of the
+/// jackknife over the measurements of a chain.
+std::vector<Panel> draw_report(const std::string& title, const ReportValue& report, std::size_t bin);
 
 struct NamedReport {
   std::string name;
