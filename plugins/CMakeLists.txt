@@ -11,13 +11,17 @@ trefoil_add_plugin(gauge_kernels BACKENDS cpu cuda hip
   KERNELS gauge/gauge_kernels.cpp gauge/dynamics_kernels.cpp gauge/smearing_kernels.cpp
   SERVICES gauge_kernels dynamics_kernels smearing_kernels)
 
-trefoil_add_plugin(host_arrays BACKENDS cpu cuda hip KERNELS host_arrays/host_arrays.cpp SERVICES host_arrays)
+trefoil_add_plugin(host_arrays BACKENDS cpu cuda hip
+  KERNELS host_arrays/covariant_shift.cpp host_arrays/host_arrays.cpp
+  SERVICES covariant_shift host_arrays)
 
 trefoil_add_plugin(textbook BACKENDS reference
   SOURCES reference/coarse_kernels.cpp reference/forces.cpp reference/gauge_kernels.cpp reference/host_arrays.cpp
           reference/link_update.cpp reference/smearing.cpp reference/twisted_clover.cpp
+          reference/covariant_shift.cpp
   SCHEMAS ${nodes}/twisted_clover.json ${nodes}/twisted_clover_doublet.json
   SERVICES coarse_dslash dynamics_kernels gauge_kernels host_arrays smearing_kernels
+           covariant_shift
   LIBRARIES Eigen3::Eigen)
 
 trefoil_add_plugin(gauge

@@ -44,8 +44,8 @@ const char* trefoil_version(void);
 typedef struct trefoil_context trefoil_context;
 
 /* Checks the job, builds its nodes and reads their files. `job` is JSON text; it needs no `tasks`, and may have a
- * `host`. `communicator` is NULL for this process alone, or points to MPI_Comm_c2f of a communicator, which is
- * duplicated. On failure, *context is NULL. */
+ * `host` and a `let`. `communicator` is NULL for this process alone, or points to MPI_Comm_c2f of a communicator, which
+ * is duplicated. On failure, *context is NULL. */
 trefoil_status trefoil_create(const char* job, const int* communicator, trefoil_context** context);
 
 /* NULL is allowed. */
@@ -136,6 +136,31 @@ enum {
 };
 
 trefoil_status trefoil_multigrid(trefoil_context* context, const char* node, int request);
+
+/* ---- Measurements: arrays have `components` complex numbers on every site of the lattice of `node` or `gauge` ---- */
+
+/* Runs one task of any type, given as JSON text, on the nodes as they are now. The job's own tasks stay as they are.
+ * *results is its entry of a report, also after TREFOIL_NOT_CONVERGED, and lasts until the context's next such call. */
+trefoil_status trefoil_run_task(trefoil_context* context, const char* task, const char** results);
+
+/* Sets *total to the number of a source's fields, and writes `count` of them from number `first` on, in the host's
+ * basis and boundary convention for `node`. With a `file_source`, this reads a propagator file. */
+trefoil_status trefoil_get_source(trefoil_context* context, const char* source, const char* node, int components,
+                                  int first, int count, double* fields, int* total);
+
+/* For `count` fields whose fastest index is the colour, and a `direction` d from 0 to 3:
+ *
+ *   step +1:  out(x) = U_d(x) in(x + d)        step -1:  out(x) = U_d(x - d)^dagger in(x - d)
+ *
+ * The links hold no boundary phase, and in(x + L_d) = exp(i pi theta) in(x); so theta is 1 for an antiperiodic field.
+ */
+trefoil_status trefoil_shift(trefoil_context* context, const char* gauge, int direction, int step, double theta,
+                             int components, int count, const double* in, double* out);
+
+/* sums[p][t][c] = sum_x exp(-2 pi i sum_d momenta[p][d] x_d / L_d) in(x, t)[c], for `count` momenta of three integers,
+ * over the sites of all ranks and for every global t. `momenta` and `sums` lie in host memory. */
+trefoil_status trefoil_slice_sums(trefoil_context* context, const char* node, int components, const double* in,
+                                  int count, const int* momenta, double* sums);
 
 /* ---- Molecular dynamics ----
  *

@@ -30,6 +30,21 @@ def random_links(extents: tuple[int, ...]) -> Array:
     return np.asarray(unitary / np.linalg.det(unitary)[..., None, None] ** (1 / 3))
 
 
+def shifted(links: Array, psi: Array, d: int, step: int, theta: float) -> Array:
+    """The covariant shift of psi[x][y][z][t][...][colour]."""
+    u = links[..., d, :, :].copy()
+    u.swapaxes(0, d)[-1] *= np.exp(1j * np.pi * theta)
+    if step < 0:
+        u = np.roll(dagger(u), 1, d)
+    return np.asarray(np.einsum("xyztab,xyzt...b->xyzt...a", u, np.roll(psi, -step, d)))
+
+
+def slice_sums(field: Array, momenta: list[list[int]]) -> Array:
+    """[momentum][t][...]"""
+    waves = np.fft.fftn(field, axes=(0, 1, 2))
+    return np.array([waves[tuple(np.mod(n, field.shape[:3]))] for n in momenta])
+
+
 def _loop(links: Array, steps: list[tuple[int, int]]) -> Array:
     product, offset = np.eye(3, dtype=complex), np.zeros(4, int)
     for d, sign in steps:

@@ -6,11 +6,15 @@ import unittest
 
 import numpy as np
 import trefoil
-from formulas import Host, random_links
+from formulas import Host, random_links, shifted, slice_sums
 from mpi4py import MPI
-from support import EXTENTS, Test, job, noise
+from support import DATA, DIRECTIONS, EXTENTS, Test, job, noise
 
 WORLD = MPI.COMM_WORLD
+
+
+def box_of(shape: trefoil.Shape) -> tuple[slice, ...]:
+    return tuple(slice(x, x + n) for x, n in zip(shape.origin, shape.local_extents, strict=True))
 
 
 class Ranks(Test):
@@ -22,7 +26,7 @@ class Ranks(Test):
             context = self.context(document, comm=WORLD, grid=[2, 1, 1, 2], rank_order="tzyx", **keys)
             shape = context.shape("M")
             self.assertEqual(shape.origin, (2 * (WORLD.rank // 2), 0, 0, 4 * (WORLD.rank % 2)))
-            box = tuple(slice(x, x + n) for x, n in zip(shape.origin, shape.local_extents, strict=True))
+            box = box_of(shape)
 
             links, psi = host.own_links(random_links(EXTENTS)), noise(*EXTENTS, 4, 3)
             context.set_links("U", host.pack_links(links[box]))
@@ -39,6 +43,30 @@ class Ranks(Test):
             numbers = np.arange(np.prod(EXTENTS)).reshape(EXTENTS)
             self.assert_close(forces[0], forces[1][np.argsort(host.pack(numbers))[host.pack(numbers[box])]], 1e-11)
             self.assert_close(context.trace_log("M"), alone.trace_log("M"), 1e-13)
+
+    def test_shifts_slice_sums_and_tasks(self) -> None:
+        host, links, psi = Host("zyxt", "even_odd"), random_links(EXTENTS), noise(*EXTENTS, 4, 3)
+        context = self.context(job(), comm=WORLD, grid=[2, 1, 1, 2], **dataclasses.asdict(host))
+        box = box_of(context.shape("M"))
+        context.set_links("U", host.pack_links(links[box]))
+        for d, axis in enumerate(DIRECTIONS):
+            for step in (1, -1):
+                moved = context.shift("U", host.pack(psi[box]), axis, step, theta=0.7)
+                self.assert_close(moved, host.pack(shifted(links, psi, d, step, 0.7)[box]), 1e-14)
+        momenta = [[0, 0, 0], [1, 0, -2]]
+        self.assert_close(context.slice_sums("U", host.pack(psi[box]), momenta), slice_sums(psi, momenta), 1e-14)
+        alone = self.context(job())
+        alone.set_links("U", Host().pack_links(links))
+        task = {"type": "plaquette", "gauge": "U"}
+        self.assertAlmostEqual(context.run_task(task)["plaquette"], alone.run_task(task)["plaquette"], delta=1e-15)
+
+    def test_each_rank_reads_its_box_of_a_file(self) -> None:
+        for name in ("hmc_4x4x4x8_f64.ildg", "prop_4x4x4x8_doublet_source0_f64.lime"):
+            mine, whole = trefoil.read(DATA / name, comm=WORLD, grid=[2, 1, 1, 2]), trefoil.read(DATA / name)
+            by_site = whole.values.reshape(-1, 8, 4, 4, 4, whole.shape.components)
+            np.testing.assert_array_equal(
+                mine.values.ravel(), by_site[(slice(None), *box_of(mine.shape)[::-1])].ravel()
+            )
 
     def test_ctrl_c_on_one_rank_stops_all(self) -> None:
         def interrupt(record: logging.LogRecord) -> bool:

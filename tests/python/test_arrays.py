@@ -51,6 +51,34 @@ class NumPyArrays(Test):
         plain.add_trace_log_force("M", 2, wanted)
         self.assert_close(self.taken(momenta), wanted, 1e-15)
 
+    def test_single_precision_arrays_get_the_rounded_results_of_double(self) -> None:
+        single, double = self.context(job(), precision="single"), self.context(job())
+        b = noise(2, 384, 12).astype(np.complex64)
+        wanted = double.apply("M", b)
+        self.assertEqual(wanted.dtype, np.complex128)
+        image = self.taken(single.apply("M", self.given(b)))
+        self.assertEqual(image.dtype, np.complex64)
+        np.testing.assert_array_equal(image, wanted.astype(np.complex64))
+        self.assertEqual(single.links("U").dtype, np.complex64)
+
+        cold = double.solve("cg", "M", b)
+        x = self.given(cold.x.astype(np.complex64))
+        warm = double.solve("cg", "M", self.given(b), out=x, guess=True)
+        self.assertLess(max(warm.iterations), 0.7 * min(cold.iterations))
+        self.assert_close(self.taken(x), cold.x, 1e-7)
+
+        momenta = single.draw_momenta("U", trefoil.Random(1, "momenta"))
+        self.assertEqual(momenta.dtype, np.float32)
+        precise, rounded = momenta.astype(float), self.given(momenta)
+        double.add_trace_log_force("M", 2, precise)
+        double.add_trace_log_force("M", 2, rounded)
+        np.testing.assert_array_equal(self.taken(rounded), precise.astype(np.float32))
+
+    def test_shifts_and_slice_sums_take_such_arrays(self) -> None:
+        context, b = self.context(job()), noise(384, 4, 3)
+        self.assert_close(self.taken(context.shift("U", self.given(b), "z")), context.shift("U", b, "z"), 1e-15)
+        self.assert_close(context.slice_sums("U", self.given(b)), b.reshape(8, -1, 4, 3).sum(1), 1e-14)
+
     def test_the_slater_engine_follows_numpys_determinants(self) -> None:
         for is_complex in (False, True):
             matrices, rows = noise(3, 5, 5), noise(7, 3, 4, 5, seed=2)

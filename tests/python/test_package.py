@@ -48,8 +48,10 @@ class Package(Test):
         released = [page.parents[1] for page in ROOT.glob("tests/released/*/docs/apis.md")]
         self.assertTrue(released)
         for root in (ROOT, *released):
-            (code,) = snippets("apis.md", "python", root)
+            *others, code = reversed(snippets("apis.md", "python", root))
             with contextlib.redirect_stdout(io.StringIO()) as printed:
+                for other in others:
+                    exec(other, {})
                 exec(code, {})
             ours, scipys = map(float, printed.getvalue().split()[-2:])
             self.assert_close(scipys, ours, 1e-8)
@@ -81,7 +83,7 @@ class Package(Test):
             ("must hold 4608 numbers", lambda: context.apply("M", noise(4608, 2))),
             ("give 1 times 4608", lambda: context.apply("M", b, out=noise(2, 4608))),
             ("writable array of complex128", lambda: context.apply("M", b, out=frozen)),
-            ("writable array of complex128", lambda: context.apply("M", b, out=b.astype(np.complex64))),
+            ("writable array of complex128", lambda: context.apply("M", b, out=b.real.copy())),
             ("not contiguous", lambda: context.apply("M", b, out=np.asfortranarray(b))),
             ("give float64", lambda: context.solve_shifts("cg", "N", [1j], b[::2])),  # type: ignore[list-item]
             ("positive", lambda: context.solve_shifts("cg", "M", [1], b)),

@@ -134,6 +134,12 @@ std::tuple<int, nb::bytes> report(Context& self) {
   return {status, bytes_of(text)};
 }
 
+std::tuple<int, nb::bytes> run_task(Context& self, const std::string& task) {
+  const char* text = "";
+  const int status = self.call([&] { return trefoil_run_task(self.object, task.c_str(), &text); });
+  return {status, bytes_of(text)};
+}
+
 std::uintptr_t stream(Context& self) {
   void* queue = nullptr;
   trefoil_stream(self.object, &queue);
@@ -176,6 +182,10 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
       .def("solve_shifts", Context::method(trefoil_solve_shifts))
       .def("eigensolve", Context::method(trefoil_eigensolve))
       .def("multigrid", Context::method(trefoil_multigrid))
+      .def("run_task", run_task)
+      .def("get_source", Context::method(trefoil_get_source))
+      .def("shift", Context::method(trefoil_shift))
+      .def("slice_sums", Context::method(trefoil_slice_sums))
       .def("draw_momenta", Context::method(trefoil_draw_momenta))
       .def("heatbath", Context::method(trefoil_heatbath))
       .def("set_pseudofermion", Context::method(trefoil_set_pseudofermion))

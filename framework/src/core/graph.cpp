@@ -172,6 +172,32 @@ void Graph::extend(const std::function<void()>& work) {
   load();
 }
 
+void Graph::with_task(const Json& task, const std::function<void(Task&, const std::string&)>& use) {
+  require_agreement(context_.communicator(), task, "the task");
+  const std::string path = text("/tasks/{}", tasks_.size());
+  Job changed{job_.document};
+  changed.document["tasks"].push_back(task);
+  validate(changed, context_.registry());
+  std::erase_if(changed.faults, [&](const Fault& fault) { return !within(fault.path, path); });
+  if (!changed.faults.empty()) throw InputError(changed.faults);
+
+  const auto drop = [&, count = tasks_.size(), need = memory_](Graph* /*self*/) {
+    forget(path);
+    tasks_.resize(count);
+    job_.document["tasks"].erase(count);
+    memory_ = need;
+  };
+  job_.document["tasks"].push_back(changed.document["tasks"].back());
+  const std::unique_ptr<Graph, decltype(drop)> guard(this, drop);
+  extend([&] {
+    tasks_.push_back(std::dynamic_pointer_cast<Task>(build(path)));
+    if (!tasks_.back()) throw InputError(path, "this type does not implement the interface Task");
+    const std::size_t former_need = std::exchange(memory_, need_of_whole_job()).total();
+    if (memory_.total() > former_need) require_memory();
+  });
+  use(*tasks_.back(), path);
+}
+
 std::shared_ptr<Node> Graph::build(const std::string& path) {
   if (broken_.contains(path)) throw NeedsBrokenNode();
   if (const auto known = records_.find(path); known != records_.end()) {

@@ -35,7 +35,35 @@ class Rationed {
   double spent_ = -0.1;  ///< A short job is never held back.
 };
 
+/// What `work` throws, which the task's entry then states.
+std::exception_ptr failure_of(const std::function<void()>& work, Json& entry) {
+  try {
+    work();
+    return nullptr;
+  } catch (const std::bad_alloc&) {
+    entry["failure"] = "out of memory";
+    return std::current_exception();
+  } catch (const std::exception& error) {
+    entry["failure"] = error.what();
+    return std::current_exception();
+  }
+}
+
 }  // namespace
+
+std::exception_ptr run_task(Context& context, Task& task, const std::string& path, Json& entry) {
+  const Stopwatch watch;
+  const auto work = [&] {
+    const ProfileRange range(*context.backend(), text("{}: {}", path, entry["type"].get<std::string>()));
+    task.run(entry);
+    context.backend()->synchronize();
+    require_finite(entry, path);
+    context.log().note(text("done in {:.3g} s", watch.seconds()));
+  };
+  std::exception_ptr failure = failure_of(work, entry);
+  entry["seconds"] = watch.seconds();
+  return failure;
+}
 
 Json load_for_run(Graph& graph) {
   Backend& backend = *graph.context().backend();
@@ -75,24 +103,11 @@ std::exception_ptr run_tasks(Graph& graph, Json& report, const std::function<voi
     const std::string type = graph.effective_job()["tasks"][i]["type"];
     context.log().note(text("\n[{}/{}] {}", i + 1, graph.tasks().size(), type));
     Json entry = {{"type", type}, {"seconds", 0}};
-    Stopwatch watch;
-    try {
-      graph.before_task(i);
-      report["load_seconds"] = report.value("load_seconds", 0.0) + std::exchange(watch, {}).seconds();
-      const ProfileRange range(*context.backend(), text("/tasks/{}: {}", i, type));
-      graph.tasks()[i]->run(entry);
-      context.backend()->synchronize();
-      require_finite(entry, text("/tasks/{}", i));
-      context.log().note(text("done in {:.3g} s", watch.seconds()));
-    } catch (const std::bad_alloc&) {
-      entry["failure"] = "out of memory";
-      failure = std::current_exception();
-    } catch (const std::exception& error) {
-      entry["failure"] = error.what();
-      failure = std::current_exception();
-    }
+    const Stopwatch loading;
+    failure = failure_of([&] { graph.before_task(i); }, entry);
+    report["load_seconds"] = report.value("load_seconds", 0.0) + loading.seconds();
+    if (!failure) failure = run_task(context, *graph.tasks()[i], text("/tasks/{}", i), entry);
     interrupted = entry.value("interrupted", false);
-    entry["seconds"] = watch.seconds();
     report["tasks"].push_back(std::move(entry));
     if (!failure) graph.after_task(i);
   }

@@ -4,23 +4,13 @@
 #include "session.hpp"
 #include "trefoil/core/run.hpp"
 #include "trefoil/field/blas.hpp"
-#include "trefoil/gauge/force_term.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
 #include "trefoil/service/dynamics.hpp"
 
 using namespace trefoil;
 using namespace trefoil::host;
 
 namespace {
-
-Space space_of(Session& session, const char* name) {
-  constexpr const char* kind = "a gauge field, an operator or a term with a pseudofermion";
-  const auto node = session.node<Node>(name, kind);
-  if (const auto gauge = std::dynamic_pointer_cast<GaugeField>(node)) return gauge->link_space();
-  if (const auto op = std::dynamic_pointer_cast<Operator>(node)) return op->space();
-  const auto term = std::dynamic_pointer_cast<ForceTerm>(node);
-  if (!term || !term->pseudofermion()) session.refuse(name, kind);
-  return term->pseudofermion()->space();
-}
 
 /// Operators keep two rows of a link and rebuild the third, which must not change it by more than rounding.
 void admit_to_su3(Session& session, const char* gauge, const Field& links) {
@@ -50,7 +40,8 @@ const char* trefoil_version() { return version(); }
 trefoil_status trefoil_create(const char* job, const int* communicator, trefoil_context** context) {
   return guarded([&] {
     *not_null(context, "context") = nullptr;
-    *context = new trefoil_context(Settings(not_null(job, "job"), communicator));
+    const Settings settings(not_null(job, "job"), communicator);
+    *context = settings.expansion.located([&] { return new trefoil_context(settings); });
   });
 }
 
@@ -86,7 +77,7 @@ trefoil_status trefoil_stream(trefoil_context* context, void** stream) {
 
 trefoil_status trefoil_get_shape(trefoil_context* context, const char* node, trefoil_shape* shape) {
   return with_session(context, [&](Session& session) {
-    const Space space = space_of(session, node);
+    const Space space = session.space_of(node);
     not_null(shape, "shape")->sites = space.local_sites();
     shape->components = space.components;
     std::ranges::copy(space.lattice->global(), shape->global);

@@ -54,7 +54,7 @@ Session::Session(Settings settings)
     : host_keys_(std::move(settings.keys)),
       monitor_(std::make_shared<Monitor>(settings.options.partition.communicator)),
       context_(with_log(std::move(settings.options), monitor_)),
-      graph_(context_, std::move(settings.job)),
+      graph_(context_, std::move(settings.expansion.job)),
       converter_(context_, settings.layout),
       outcome_(load_for_run(graph_)) {}
 
@@ -74,6 +74,16 @@ void Session::refuse(const char* name, const char* kind) {
 HostOperator Session::host_operator(const char* name) {
   const OperatorPtr op = node<Operator>(name, "an operator");
   return {name, op, converter_.map_for(*op, config(name), op->space()), converter_.scale_of(*op, config(name))};
+}
+
+Space Session::space_of(const char* name) {
+  constexpr const char* kind = "a gauge field, an operator or a term with a pseudofermion";
+  const auto found = node<Node>(name, kind);
+  if (const auto gauge = std::dynamic_pointer_cast<GaugeField>(found)) return gauge->link_space();
+  if (const auto op = std::dynamic_pointer_cast<Operator>(found)) return op->space();
+  const auto term = std::dynamic_pointer_cast<ForceTerm>(found);
+  if (!term || !term->pseudofermion()) refuse(name, kind);
+  return term->pseudofermion()->space();
 }
 
 void Session::note_projection(const std::string& gauge, double deviation) {
@@ -113,6 +123,17 @@ void Session::hand_over(const Graph::Nodes& replaced, const std::string& pointer
 void Session::run() {
   const std::exception_ptr failure = run_tasks(graph_, outcome_);
   if (failure) std::rethrow_exception(failure);
+}
+
+void Session::run_task(const std::string& task, const char*& results) {
+  const Job given = Job::parse(task);
+  if (!given.faults.empty()) throw InputError(given.faults);
+  graph_.with_task(given.document, [&](Task& built, const std::string& path) {
+    Json entry = {{"type", given.document["type"]}, {"seconds", 0}};
+    const std::exception_ptr failure = trefoil::run_task(context_, built, path, entry);
+    results = (task_results_ = entry.dump(2, ' ', false, Json::error_handler_t::replace)).c_str();
+    if (failure) std::rethrow_exception(failure);
+  });
 }
 
 const std::string& Session::report() {

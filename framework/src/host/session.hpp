@@ -42,6 +42,9 @@ class Session {
   Config config(const std::string& name) { return {graph_, node_path(name)}; }
   HostOperator host_operator(const char* name);
 
+  /// Of a gauge field's links, an operator's fields, or a force term's pseudofermion.
+  Space space_of(const char* name);
+
   /// What `bind` makes of a solver and an operator. It is kept for each `use`, until either node is built anew.
   template <class T, class Bind>
   T& bound(const char* solver, const HostOperator& op, std::string_view use, const Bind& bind) {
@@ -57,9 +60,10 @@ class Session {
   /// Warns once.
   void note_projection(const std::string& gauge, double deviation);
 
-  /// As trefoil_set, trefoil_run and trefoil_report.
+  /// As trefoil_set, trefoil_run, trefoil_run_task and trefoil_report.
   void change(const std::string& pointer, const std::string& value);
   void run();
+  void run_task(const std::string& task, const char*& results);
   const std::string& report();
 
  private:
@@ -78,6 +82,7 @@ class Session {
   std::set<std::string> projected_;
   Json outcome_;  ///< The keys of the report that tell of the last run.
   std::string report_;
+  std::string task_results_;
 };
 
 Session& session_of(trefoil_context* context);

@@ -31,8 +31,8 @@ FermionMap::Spin spin_matrix(const std::string& basis) {
 
 }  // namespace
 
-Settings::Settings(const std::string& job_text, const int* communicator)
-    : job(Job::parse(job_text)), keys(Json::object()) {
+Settings::Settings(const std::string& job_text, const int* communicator) : keys(Json::object()) {
+  Job job = Job::parse(job_text);
   if (job.document.is_object()) {
     keys = job.document.value("host", keys);
     job.document.erase("host");
@@ -41,6 +41,11 @@ Settings::Settings(const std::string& job_text, const int* communicator)
   validate_object(keys, Json::parse(host_schema), "/host");
 
   job.folder = keys["folder"];
+  for (const std::string key : {"for", "output"}) {
+    if (!job.document.contains(key)) continue;
+    throw InputError("/" + key, R"(only `trefoil run` loops and writes results; here, give one value in "let")");
+  }
+  expansion = Campaign(std::move(job)).expand(Json::object());
   layout = {.order = {axis_order(keys, "axes"), keys["sites"] == "even_odd", axis_order(keys, "directions"),
                       keys["boundary"] == "signed_links"},
             .spin = spin_matrix(keys["gamma_basis"]),

@@ -1,8 +1,8 @@
 // What a job's key `host` states.
 #pragma once
 
+#include "trefoil/core/campaign.hpp"
 #include "trefoil/core/context.hpp"
-#include "trefoil/core/job.hpp"
 #include "trefoil/service/host_arrays.hpp"
 
 namespace trefoil::host {
@@ -18,8 +18,8 @@ struct Settings {
   /// Throws an InputError. The faults of the job itself are left for its Graph to find.
   Settings(const std::string& job_text, const int* communicator);
 
-  Job job;    ///< Without `host`, and with `tasks`.
-  Json keys;  ///< `host`, with its defaults.
+  Expansion expansion;  ///< Its job is without `host`, and with `tasks`.
+  Json keys;            ///< `host`, with its defaults.
   ContextOptions options;
   Layout layout;
 };

@@ -3,11 +3,13 @@
 from . import _core
 from ._context import Context, Eigenpairs, Random, Shape, Solution, run
 from ._errors import Error, InputError, NotConverged
+from ._files import Contents, read
 from ._scipy import linear_operator
 from ._slater import Slater
 
 __version__: str = _core.version()
 __all__ = [
+    "Contents",
     "Context",
     "Eigenpairs",
     "Error",
@@ -18,5 +20,6 @@ __all__ = [
     "Slater",
     "Solution",
     "linear_operator",
+    "read",
     "run",
 ]

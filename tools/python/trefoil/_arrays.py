@@ -3,9 +3,9 @@
 import math
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,14 +14,40 @@ from ._axes import Axes
 from ._errors import InputError
 
 NULL = _core.Loan()
+T = TypeVar("T")
 
 # DLPack's device types: plain and pinned host memory, and by backend, device and managed memory.
 _HOST_MEMORY = (1, 3, 11)
 _DEVICE_MEMORY = {"cuda": (2, 13), "hip": (10,)}
+_SINGLE = {"complex128": "complex64", "float64": "float32"}
 
 
 def _is_foreign(array: object) -> bool:
     return hasattr(array, "__dlpack__") and not isinstance(array, np.ndarray)
+
+
+@dataclass(frozen=True)
+class Widened:
+    """Stands for a result in single precision. The C API writes into `double`, which is then rounded into `single`."""
+
+    loan: _core.Loan
+    double: Any
+    single: Any
+
+    @property
+    def shape(self) -> list[int]:
+        return self.loan.shape
+
+
+Lent = _core.Loan | Widened
+
+
+def call_with(function: Callable[..., T], arguments: Sequence[object]) -> T:
+    result = function(*(each.loan if isinstance(each, Widened) else each for each in arguments))
+    for each in arguments:
+        if isinstance(each, Widened):
+            each.single[...] = each.double
+    return result
 
 
 @dataclass(frozen=True)
@@ -38,13 +64,19 @@ class Lender:
             if not np.can_cast(array.dtype, dtype):
                 raise InputError(f"`{name}` holds {array.dtype}; give {dtype}")
             array = np.require(array, dtype, ["C", "A"])
+        elif _is_single(array, dtype):
+            array = _in_double(array, dtype)
         return self._checked(_core.lend(self._exported(array, name)), name, axes, count, dtype)
 
-    def write(self, array: Any, name: str, axes: Axes, count: int = 1, dtype: str = "complex128") -> _core.Loan:
+    def write(self, array: Any, name: str, axes: Axes, count: int = 1, dtype: str = "complex128") -> Lent:
         if not _is_foreign(array) and not (
-            isinstance(array, np.ndarray) and array.flags.writeable and array.dtype == dtype
+            isinstance(array, np.ndarray) and array.flags.writeable and array.dtype in (dtype, _SINGLE[dtype])
         ):
-            raise InputError(f"`{name}` takes a result; give a writable array of {dtype}")
+            raise InputError(f"`{name}` takes a result; give a writable array of {dtype} or {_SINGLE[dtype]}")
+        if _is_single(array, dtype):
+            double = _in_double(array, dtype)
+            loan = _core.lend_writable(self._exported(double, name))
+            return Widened(self._checked(loan, name, axes, count, dtype), double, array)
         return self._checked(_core.lend_writable(self._exported(array, name)), name, axes, count, dtype)
 
     def _exported(self, array: Any, name: str) -> object:
@@ -78,6 +110,17 @@ class Lender:
         return loan
 
 
+def _is_single(array: Any, dtype: str) -> bool:
+    """PyTorch calls its type torch.complex64."""
+    return str(getattr(array, "dtype", "")).rpartition(".")[2] == _SINGLE.get(dtype)
+
+
+def _in_double(array: Any, dtype: str) -> Any:
+    double = empty_like(array, array.shape, dtype)
+    double[...] = array
+    return double
+
+
 def swapped(array: Any, first: int, second: int) -> Any:
     """A new array [second][first][...] from one that is [first][second][...], on the same device."""
     array = array if _is_foreign(array) else np.asarray(array)
@@ -89,13 +132,13 @@ def swapped(array: Any, first: int, second: int) -> Any:
     return result
 
 
-def empty_like(array: Any, shape: Sequence[int]) -> Any:
-    """A complex array of the same library, on the same device."""
+def empty_like(array: Any, shape: Sequence[int], dtype: str = "complex128") -> Any:
+    """An array of the same library, on the same device."""
     if not _is_foreign(array):
-        return np.empty(shape, np.complex128)
+        return np.empty(shape, dtype)
     library = sys.modules[type(array).__module__.partition(".")[0]]
     if hasattr(array, "new_empty"):
-        return array.new_empty(tuple(shape), dtype=library.complex128)
+        return array.new_empty(tuple(shape), dtype=getattr(library, dtype))
     if hasattr(library, "empty"):
-        return library.empty(tuple(shape), dtype=library.complex128)
+        return library.empty(tuple(shape), dtype=getattr(library, dtype))
     raise InputError(f"cannot make an array like a {type(array).__name__} for the result; give `out`")

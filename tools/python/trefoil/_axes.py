@@ -69,9 +69,9 @@ class SiteOrder:
             return (2, *slow, fast // 2), f"[parity]{names}/2]"
         return (*slow, fast), names + "]"
 
-    def field(self, extents: Sequence[int], sites: int, components: int) -> Axes:
+    def field(self, extents: Sequence[int], sites: int, components: int, *, spinors: bool = True) -> Axes:
         outer, names = self._sites(extents, sites)
-        if components % 12 != 0:
+        if components % 12 != 0 or not spinors:
             return Axes(outer, (components,), names + "[component]", _REORDER, ordered_site=False)
         flavours, name = ((components // 12,), "[flavour]") if components > 12 else ((), "")
         return Axes(outer, (*flavours, 2, 2, 3), f"{names}{name}[spin][colour]", _REORDER)

@@ -13,13 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arrays import NULL, Lender, empty_like, swapped
+from ._arrays import NULL, Lender, Lent, call_with, empty_like, swapped
 from ._axes import Axes, SiteOrder
 from ._errors import InputError, check, converged_or_not
 
 A = TypeVar("A")  # An array of NumPy, CuPy or PyTorch. A result is of the same kind as the argument.
 T = TypeVar("T")
 Parity = Literal["even", "odd"]
+Precision = Literal["double", "single"]
+Direction = Literal["x", "y", "z", "t"]
 Extents = tuple[int, ...]
 
 _ADJOINT, _GUESS = 1, 2
@@ -110,14 +112,19 @@ class Context:
     """A job, checked and built, with its files read. Keyword arguments are keys of its `host`, such as `backend`.
 
     Without `comm`, it uses this process alone. The last axes of an array hold one field, and those before them make
-    a batch. Calls release the GIL, take turns, and speak to the logger "trefoil".
+    a batch. Arrays may be in single precision, and `precision` is that of the fields that calls return. Calls
+    release the GIL, take turns, and speak to the logger "trefoil".
     """
 
-    def __init__(self, job: Mapping[str, Any], *, comm: Communicator | None = None, **host: Any) -> None:
+    def __init__(
+        self, job: Mapping[str, Any], *, comm: Communicator | None = None, precision: Precision = "double", **host: Any
+    ) -> None:
         if not isinstance(job, Mapping):
             raise InputError(f"the job is a {type(job).__name__}; give a dict, as json.load returns")
         if host:
             job = {**job, "host": {**job.get("host", {}), **host}}
+        single = _choice("precision", precision, ("double", "single"))
+        self._complex, self._real = ("complex64", "float32") if single else ("complex128", "float64")
         self._lock = threading.RLock()
         self._closed = self._busy = False
         self._core = _core.Context()
@@ -150,7 +157,7 @@ class Context:
                 raise InputError("the context is in the middle of a call; a handler of signals or logs cannot use it")
             try:
                 self._busy = True
-                return function(*arguments)
+                return call_with(function, arguments)
             finally:
                 self._busy = False
 
@@ -167,6 +174,12 @@ class Context:
         """Runs the tasks on the links as they are, and returns the report."""
         check(self._call(self._core.run), self.report)
         return self.report()
+
+    def run_task(self, task: Mapping[str, Any]) -> dict[str, Any]:
+        """Runs one task of any type on the nodes as they are, and returns its results. The job's own tasks stay."""
+        status, text = self._call(self._core.run_task, _json(task))
+        check(status, lambda: json.loads(text))
+        return dict(json.loads(text))
 
     def report(self) -> dict[str, Any]:
         status, text = self._call(self._core.report)
@@ -213,7 +226,7 @@ class Context:
         """In either order of `set_links`."""
         sites = self.shape(gauge).sites
         if out is None:
-            out = np.empty((4, sites, 3, 3) if direction_first else (sites, 4, 3, 3), np.complex128)
+            out = np.empty((4, sites, 3, 3) if direction_first else (sites, 4, 3, 3), self._complex)
         loan = self._lender.write(out, "out", self._link_axes(gauge, direction_first))
         if direction_first:
             by_site = self.links(gauge, out=empty_like(out, (sites, 4, 3, 3)))
@@ -222,11 +235,10 @@ class Context:
             check(self._call(self._core.get_links, gauge, loan))
         return out
 
-    def _operands(self, op: str, given: A, name: str, out: A | None) -> tuple[int, _core.Loan, _core.Loan, A]:
-        axes = self._axes(op)
+    def _operands(self, axes: Axes, given: A, name: str, out: A | None) -> tuple[int, _core.Loan, Lent, A]:
         loan = self._lender.read(given, name, axes, None)
         count = math.prod(loan.shape) // axes.size
-        result: A = empty_like(given, loan.shape) if out is None else out
+        result: A = empty_like(given, loan.shape, self._complex) if out is None else out
         return count, loan, self._lender.write(result, "out", axes, count), result
 
     def _solution(self, function: Callable[..., int], x: A, count: int, *arguments: object) -> Solution[A]:
@@ -238,7 +250,7 @@ class Context:
         return solution
 
     def apply(self, op: str, x: A, *, adjoint: bool = False, out: A | None = None) -> A:
-        count, fields, images, result = self._operands(op, x, "x", out)
+        count, fields, images, result = self._operands(self._axes(op), x, "x", out)
         check(self._call(self._core.apply, op, _ADJOINT * adjoint, count, fields, images))
         return result
 
@@ -248,7 +260,7 @@ class Context:
         """Solves A x = b. With `guess`, it starts from what `out` holds."""
         if guess and out is None:
             raise InputError("`guess` needs `out`, which holds the guess")
-        count, sources, solutions, x = self._operands(op, b, "b", out)
+        count, sources, solutions, x = self._operands(self._axes(op), b, "b", out)
         flags = _ADJOINT * adjoint | _GUESS * guess
         return self._solution(self._core.solve, x, count, solver, op, flags, count, sources, solutions)
 
@@ -257,7 +269,7 @@ class Context:
         axes, count = self._axes(op), len(shifts)
         values = self._lender.read(list(shifts), "shifts", Axes((count,)), dtype="float64")
         source = self._lender.read(b, "b", axes)
-        x: A = empty_like(b, [count, *source.shape]) if out is None else out
+        x: A = empty_like(b, [count, *source.shape], self._complex) if out is None else out
         solutions = self._lender.write(x, "out", axes, count)
         return self._solution(self._core.solve_shifts, x, count, solver, op, count, values, source, solutions)
 
@@ -266,7 +278,8 @@ class Context:
         found = np.zeros(1, np.intc)
         status = self._call(self._core.eigensolve, eigensolver, op, 0, NULL, NULL, _raw(found))
         shape, count = self.shape(op), int(found[0])
-        pairs = Eigenpairs(np.empty(count, np.complex128), empty_like(like, (count, shape.sites, shape.components)))
+        fields = empty_like(like, (count, shape.sites, shape.components), self._complex)
+        pairs = Eigenpairs(np.empty(count, np.complex128), fields)
         if converged_or_not(status) and count > 0:  # The context has kept them.
             vectors = self._lender.write(pairs.vectors, "like", self._axes(op), count)
             status = self._call(self._core.eigensolve, eigensolver, op, count, _raw(pairs.values), vectors, _raw(found))
@@ -277,7 +290,70 @@ class Context:
         """Asks for better or for new vectors; "update" does now what is due."""
         check(self._call(self._core.multigrid, node, _choice("request", request, ("update", "refresh", "reset"))))
 
-    def _momenta(self, node: str, momenta: Any) -> _core.Loan:
+    def _site_axes(self, node: str, components: int) -> Axes:
+        extents = self.shape(node).local_extents
+        return self._order.field(extents, math.prod(extents), components, spinors=False)
+
+    def source(
+        self, source: str, node: str, *, components: int = 12, numbers: range | None = None, like: Any = None
+    ) -> Any:
+        """A source's fields on the lattice of `node`, as [field][site][component]: all, or a range of them."""
+        total = np.zeros(1, np.intc)
+        check(self._call(self._core.get_source, source, node, components, 0, 0, NULL, _raw(total)))
+        numbers = range(total[0]) if numbers is None else numbers
+        if len(numbers) == 0 or numbers.step != 1:
+            raise InputError(f"`numbers` is {numbers}; give a range with the step 1 that is not empty")
+        axes, count = self._site_axes(node, components), len(numbers)
+        fields = empty_like(like, (count, axes.size // components, components), self._complex)
+        loan = self._lender.write(fields, "like", axes, count)
+        check(self._call(self._core.get_source, source, node, components, numbers[0], count, loan, _raw(total)))
+        return fields
+
+    def shift(
+        self,
+        gauge: str,
+        x: A,
+        direction: Direction,
+        step: int = 1,
+        *,
+        theta: float = 0,
+        components: int = 12,
+        out: A | None = None,
+    ) -> A:
+        """U_d(n) x(n + d), or U_d(n - d)^dagger x(n - d) for the step -1. The colour is a site's fastest index.
+
+        Across the boundary, x(n + L) = exp(i pi theta) x(n); so `theta` is 1 for an antiperiodic field.
+        """
+        if components < 1:
+            raise InputError(f"`components` is {components}; give a multiple of 3")
+        axes = self._site_axes(gauge, components)
+        count, fields, moved, result = self._operands(axes, x, "x", out)
+        if fields.shape[-1] % 3 != 0:
+            raise InputError(f"`x` has the shape {tuple(fields.shape)}; make the colour its last axis")
+        d = _choice("direction", direction, ("x", "y", "z", "t"))
+        check(self._call(self._core.shift, gauge, d, step, theta, components, count, fields, moved))
+        return result
+
+    def slice_sums(self, node: str, x: Any, momenta: Sequence[Sequence[int]] | None = None) -> NDArray[np.complex128]:
+        """Sums x[site][...] over the space of the whole lattice, and returns [t][...] on every rank.
+
+        With `momenta` n, it returns [momentum][t][...] of the sums with exp(-2 pi i sum_d n_d x_d / L_d).
+        """
+        shape, lattice = tuple(np.shape(x)), self.shape(node)
+        sites = math.prod(lattice.local_extents)
+        rest = next((shape[n:] for n in range(len(shape) + 1) if math.prod(shape[:n]) == sites), None)
+        if rest is None or 0 in rest:
+            raise InputError(f"`x` has the shape {shape}; its first axes must hold this rank's {sites} sites")
+        waves = np.array([[0, 0, 0]] if momenta is None else momenta, dtype=object)
+        if waves.shape[1:] != (3,) or not all(abs(n) < 2**31 and n == int(n) for n in waves.flat):
+            raise InputError(f"`momenta` is {momenta}; give a list of [x, y, z] in integers")
+        loan = self._lender.read(x, "x", self._site_axes(node, math.prod(rest)))
+        sums = np.empty((len(waves), lattice.global_extents[3], *rest), np.complex128)
+        integers = _raw(np.ascontiguousarray(waves, np.intc))
+        check(self._call(self._core.slice_sums, node, math.prod(rest), loan, len(waves), integers, _raw(sums)))
+        return sums.reshape(sums.shape[1:]) if momenta is None else sums
+
+    def _momenta(self, node: str, momenta: Any) -> Lent:
         axes = self._order.momenta(self.shape(node).local_extents)
         loan = self._lender.write(momenta, "momenta", axes, dtype="float64")
         if loan.shape == [4, 4, 4, 4, 4, 8]:
@@ -286,7 +362,7 @@ class Context:
 
     def draw_momenta(self, gauge: str, random: Random, *, out: Any = None) -> Any:
         """Returns the real [site][direction][a]."""
-        out = np.empty((self.shape(gauge).sites, 4, 8)) if out is None else out
+        out = np.empty((self.shape(gauge).sites, 4, 8), self._real) if out is None else out
         check(self._call(self._core.draw_momenta, gauge, tuple(random), self._momenta(gauge, out)))
         return out
 
@@ -299,7 +375,7 @@ class Context:
 
     def pseudofermion(self, term: str, *, out: Any = None) -> Any:
         shape = self.shape(term)
-        out = np.empty((shape.sites, shape.components), np.complex128) if out is None else out
+        out = np.empty((shape.sites, shape.components), self._complex) if out is None else out
         check(self._call(self._core.get_pseudofermion, term, self._lender.write(out, "out", self._axes(term))))
         return out
 

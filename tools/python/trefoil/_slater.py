@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arrays import NULL, empty_like
+from ._arrays import NULL, Lent, empty_like
 from ._axes import Axes
 from ._context import Context
 from ._errors import check
@@ -52,7 +52,7 @@ class Slater:
         axes = Axes((rows, self.electrons), names="[row][orbital]")
         return self._context._lender.read(array, name, axes, self.walkers, self._dtype)
 
-    def _results(self, like: A, *each: int) -> tuple[A, _core.Loan]:
+    def _results(self, like: A, *each: int) -> tuple[A, Lent]:
         array = empty_like(like, (self.walkers, *each))
         return array, self._context._lender.write(array, "out", Axes((self.walkers, *each)))
 

@@ -91,6 +91,10 @@ class Graph {
   /// with their faults.
   void extend(const std::function<void()>& work);
 
+  /// Builds and loads a task that the job does not have, hands it to `use` with its JSON path, and forgets it. Throws
+  /// an InputError if it is not valid, or if the memory is short. For the residence `whole_job`.
+  void with_task(const Json& task, const std::function<void(Task&, const std::string&)>& use);
+
  private:
   friend class Config;
 

@@ -23,6 +23,9 @@ Json load_for_run(Graph& graph);
 std::exception_ptr run_tasks(Graph& graph, Json& report, const std::function<void(const Json&)>& keep = nullptr);
 void describe_graph(const Graph& graph, Json& report);
 
+/// Runs the task at a JSON path into its entry of a report, and returns what stopped it. The entry has a `type`.
+std::exception_ptr run_task(Context& context, Task& task, const std::string& path, Json& entry);
+
 /// The release, as in "0.1.0".
 const char* version();
 
