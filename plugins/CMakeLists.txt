@@ -7,10 +7,6 @@ trefoil_add_plugin(twisted_clover BACKENDS cpu cuda hip
           twisted_clover/derivative_kernels.cpp
   SCHEMAS ${nodes}/twisted_clover.json ${nodes}/twisted_clover_doublet.json)
 
-trefoil_add_plugin(gauge_kernels BACKENDS cpu cuda hip
-  KERNELS gauge/gauge_kernels.cpp gauge/dynamics_kernels.cpp gauge/smearing_kernels.cpp
-  SERVICES gauge_kernels dynamics_kernels smearing_kernels)
-
 trefoil_add_plugin(host_arrays BACKENDS cpu cuda hip KERNELS host_arrays/host_arrays.cpp SERVICES host_arrays)
 
 trefoil_add_plugin(textbook BACKENDS reference
@@ -20,9 +16,10 @@ trefoil_add_plugin(textbook BACKENDS reference
   SERVICES coarse_dslash dynamics_kernels gauge_kernels host_arrays smearing_kernels
   LIBRARIES Eigen3::Eigen)
 
-trefoil_add_plugin(gauge
-  SOURCES gauge/gauge_start.cpp gauge/heatbath.cpp gauge/stout.cpp
-  SCHEMAS ${nodes}/gauge_start.json ${nodes}/heatbath.json ${nodes}/stout.json)
+trefoil_add_plugin(textbook_gauge BACKENDS reference
+  SOURCES reference/ape.cpp
+  SERVICES ape_kernels
+  LIBRARIES Eigen3::Eigen)
 
 trefoil_add_plugin(krylov
   SOURCES krylov/bicgstab.cpp krylov/ca_gcr.cpp krylov/cg.cpp krylov/chebyshev.cpp krylov/chronological.cpp
@@ -51,6 +48,7 @@ trefoil_add_plugin(bench
 add_subdirectory(coarse_dslash)
 add_subdirectory(eigen)
 add_subdirectory(forces)
+add_subdirectory(gauge)
 add_subdirectory(hmc)
 add_subdirectory(io)
 add_subdirectory(multigrid)

@@ -1,17 +1,12 @@
 // Cabibbo-Marinari updates of the links of one direction and parity, for the Wilson action. See GaugeKernels::update.
 #pragma once
 
+#include "su2.hpp"
 #include "trefoil/field/philox.hpp"
 #include "trefoil/gauge/gauge_field.hpp"
 #include "trefoil/sdk/link_paths.hpp"
 
 namespace trefoil {
-
-/// The SU(2) matrix [a b; -b^* a^*].
-template <class R>
-struct Su2 {
-  sdk::Cx<R> a, b;
-};
 
 /// X with the weight exp(alpha Re X_00).
 TREFOIL_NOINLINE inline Su2<double> draw_su2(RandomStream stream, std::uint64_t site, int use, double alpha) {
@@ -82,15 +77,6 @@ struct UpdateLinks {
       sdk::lane(x.b.im, n) = one.b.im;
     }
     return x;
-  }
-
-  TREFOIL_INLINE static void rotate_rows(Matrix& m, const Su2<R>& g, int i, int j) {
-    TREFOIL_UNROLL
-    for (int column = 0; column < 3; ++column) {
-      const auto upper = m[3 * i + column];
-      m[3 * i + column] = add_product(g.a * upper, g.b, m[3 * j + column]);
-      m[3 * j + column] = subtract_conj_product(conj_product(g.a, m[3 * j + column]), g.b, upper);
-    }
   }
 
   TREFOIL_INLINE void operator()(sdk::Site<lanes> site, int /*item*/) const {

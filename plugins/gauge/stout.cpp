@@ -1,32 +1,26 @@
 // Stout smearing, as a gauge field that follows another. One step is in service/smearing.hpp.
+#include "repeated_smearing.hpp"
 #include "trefoil/core/context.hpp"
 #include "trefoil/field/blas.hpp"
 #include "trefoil/field/halo.hpp"
-#include "trefoil/gauge/derived_gauge_field.hpp"
 #include "trefoil/service/smearing.hpp"
 
 namespace trefoil {
 namespace {
 
-class Stout final : public DerivedGaugeField, public ForcePullBack {
+class Stout final : public RepeatedSmearing, public ForcePullBack {
  public:
   explicit Stout(const Config& config)
-      : DerivedGaugeField(config),
+      : RepeatedSmearing(config),
         kernels_(config.context().service<SmearingKernels>()),
-        step_{config.get<double>("rho"),
-              config.get<std::string>("directions") == "space" ? time_direction : dimensions},
-        steps_(config.get<int>("steps")) {}
-
-  std::size_t derive_workspace() const override {
-    return (steps_ > 1 ? link_space().bytes() : 0) + border_bytes(link_space(), 1);
-  }
+        step_{config.get<double>("rho"), directions_of(config)} {}
 
   /// The links between the steps are computed again, since keeping them would cost every measurement their memory.
   void pull_back(const Field& force_on_u, const Field& force_on_v) const override {
     std::vector<Field> before_step{parent().links()};
-    for (int n = 1; n < steps_; ++n) {
+    for (int n = 1; n < steps(); ++n) {
       before_step.emplace_back(link_space());
-      kernels_->stout(before_step[n], before_step[n - 1], step_);
+      smear(before_step[n], before_step[n - 1]);
     }
     Field later = force_on_v;
     for (; before_step.size() > 1; before_step.pop_back()) {
@@ -40,24 +34,15 @@ class Stout final : public DerivedGaugeField, public ForcePullBack {
 
   /// The most is needed for the last step: the links before it, one force and the kernel's own field.
   std::size_t pull_back_workspace() const override {
-    return (steps_ > 1 ? steps_ + 1 : 1) * link_space().bytes() + 2 * border_bytes(link_space(), 1);
+    return (steps() > 1 ? steps() + 1 : 1) * link_space().bytes() + 2 * border_bytes(link_space(), 1);
   }
 
  private:
-  /// The steps write to v and to a spare field in turn, such that the last one writes to v.
-  void derive(const Field& v, const Field& u) const override {
-    const Field spare = steps_ > 1 ? Field(link_space()) : v;
-    const Field* from = &u;
-    for (int left = steps_; left > 0; --left) {
-      const Field& to = left % 2 == 1 ? v : spare;
-      kernels_->stout(to, *from, step_);
-      from = &to;
-    }
-  }
+  void smear(const Field& v, const Field& u) const override { kernels_->stout(v, u, step_); }
+  std::size_t step_workspace() const override { return border_bytes(link_space(), 1); }
 
   std::shared_ptr<const SmearingKernels> kernels_;
   StoutStep step_;
-  int steps_;
 };
 
 TREFOIL_NODE("stout", Stout);

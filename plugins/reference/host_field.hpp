@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <functional>
 #include <vector>
 
 #include "trefoil/field/field_access.hpp"
@@ -40,5 +41,15 @@ class HostField {
   Coordinate margin_{};
   std::vector<Complex> values_;
 };
+
+inline void set_each_link(const Field& field, const std::function<Link(const Coordinate&, int)>& value) {
+  std::vector<Complex> values(field.space().local_sites() * field.space().components);
+  for (std::size_t link = 0; 9 * link < values.size(); ++link) {
+    const Coordinate x = coordinate_at(static_cast<std::int64_t>(link / dimensions), field.lattice().local());
+    Eigen::Map<Link> entry(&values[9 * link]);
+    entry = value(x, static_cast<int>(link % dimensions));
+  }
+  upload(field, values);
+}
 
 }  // namespace trefoil::reference

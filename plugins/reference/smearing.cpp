@@ -64,16 +64,6 @@ class Generator {
   Eigen::Vector3d values_;
 };
 
-void set_each_link(const Field& field, const std::function<Link(const Coordinate&, int)>& value) {
-  std::vector<Complex> values(field.space().local_sites() * field.space().components);
-  for (std::size_t link = 0; 9 * link < values.size(); ++link) {
-    const Coordinate x = coordinate_at(static_cast<std::int64_t>(link / dimensions), field.lattice().local());
-    Eigen::Map<Link> entry(&values[9 * link]);
-    entry = value(x, static_cast<int>(link % dimensions));
-  }
-  upload(field, values);
-}
-
 /// The plaquette from x, as it enters Re tr (Lambda C U^dagger) for the Lambda of one of its sides. That has the side's
 /// own link daggered, and Lambda at the link's start.
 Link with_lambda(const HostField& u, const HostField& lambda, Coordinate x, const Plaquette& plaquette, int marked) {
