@@ -17,8 +17,8 @@ trefoil_add_plugin(textbook BACKENDS reference
   LIBRARIES Eigen3::Eigen)
 
 trefoil_add_plugin(textbook_gauge BACKENDS reference
-  SOURCES reference/ape.cpp
-  SERVICES ape_kernels
+  SOURCES reference/ape.cpp reference/flow.cpp reference/gauge_fixing.cpp reference/gauge_observables.cpp
+  SERVICES ape_kernels flow_kernels gauge_fixing_kernels gauge_observables
   LIBRARIES Eigen3::Eigen)
 
 trefoil_add_plugin(krylov
@@ -41,9 +41,10 @@ trefoil_add_plugin(measure
 
 trefoil_add_plugin(bench
   SOURCES bench/bench_coarse.cpp bench/bench_force.cpp bench/bench_multigrid.cpp bench/bench_operator.cpp
-          bench/bench_shifts.cpp bench/bench_solver.cpp
+          bench/bench_shifts.cpp bench/bench_smearing.cpp bench/bench_solver.cpp
   SCHEMAS ${nodes}/bench_coarse.json ${nodes}/bench_force.json ${nodes}/bench_multigrid.json
-          ${nodes}/bench_operator.json ${nodes}/bench_shifts.json ${nodes}/bench_solver.json)
+          ${nodes}/bench_operator.json ${nodes}/bench_shifts.json ${nodes}/bench_smearing.json
+          ${nodes}/bench_solver.json)
 
 add_subdirectory(coarse_dslash)
 add_subdirectory(eigen)

@@ -81,11 +81,13 @@ endfunction()
 
 # Kernels differ between the builds of the cpu backend, so their suites run on each one.
 add_suite_tests(BACKENDS reference ${cpus} ${gpus}
-  SUITES archives c_api fields heatbath twisted_clover fused_steps force_kernels forces stout tmlqcd multigrid_quick)
+  SUITES archives c_api fields heatbath twisted_clover fused_steps force_kernels forces stout tmlqcd multigrid_quick
+         flow)
 add_suite_tests(BACKENDS ${cpus} ${gpus} SUITES coarse)
 
 # Algorithms are the same code on every backend. They run on the best build of cpu, and on a GPU for its queue.
 add_suite_tests(BACKENDS cpu ${gpus} SUITES solvers solver_methods solver_stacks eigen multigrid memory)
+add_suite_tests(BACKENDS cpu ${gpus} SUITES instanton)
 add_suite_tests(BACKENDS reference cpu ${gpus} SUITES tmlqcd_public)
 add_suite_tests(BACKENDS reference cpu ${gpus} SUITES slater ENVIRONMENT OPENBLAS_NUM_THREADS=1)
 
@@ -105,12 +107,12 @@ if(TREFOIL_HAS_MPI AND MPIEXEC_EXECUTABLE)
   endfunction()
   foreach(backend IN ITEMS cpu ${gpus})
     add_grid_test(${backend} 2,1,1,1
-      ranks,tmlqcd,split_in_x,fused_steps,solver_methods,solver_stacks,coarse,force_kernels,forces,stout)
+      ranks,tmlqcd,split_in_x,fused_steps,solver_methods,solver_stacks,coarse,force_kernels,forces,stout,flow)
     add_grid_test(${backend} 4,1,1,1 ranks,split_in_x,archives)
     foreach(grid IN ITEMS 1,1,1,2 1,2,1,2 2,1,2,1)  # The odd grids below split y and z alone.
       add_grid_test(${backend} ${grid} ranks,force_kernels,tmlqcd)
     endforeach()
-    add_grid_test(${backend} 1,1,3,1 ranks,coarse,force_kernels)
+    add_grid_test(${backend} 1,1,3,1 ranks,coarse,force_kernels,flow)
     add_grid_test(${backend} 2,2,2,2 multigrid_quick)  # A rank holds one coarse site, and none of the other parity.
     add_grid_test(${backend} 1,5,1,1 ranks)
   endforeach()

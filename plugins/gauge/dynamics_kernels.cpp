@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "rectangles.hpp"
+#include "staples.hpp"
 #include "trefoil/core/plugin.hpp"
 #include "trefoil/field/field_access.hpp"
 #include "trefoil/sdk/launch.hpp"
@@ -10,8 +12,6 @@ namespace trefoil {
 namespace {
 
 using sdk::Cx;
-using sdk::LinkMatrix;
-using sdk::times;
 
 /// For the link U = U_d(x), with V the weighted sum of its 6 plaquette staples and 18 rectangle staples:
 ///
@@ -26,22 +26,6 @@ struct GaugeLoops {
   double offset = 0;
   sdk::BothParts<9> force = {};
 
-  /// The paths from (1, 0) to (0, 0) on one side. A rectangle's is the plaquette's, with one link bent outward.
-  template <int S>
-  TREFOIL_INLINE LinkMatrix staples(const sdk::LinkPlane& p) const {
-    const auto plaquette = sdk::broadcast<sdk::LinkReal>(weights.plaquette);
-    const auto rectangle = sdk::broadcast<sdk::LinkReal>(weights.rectangle);
-    const LinkMatrix top = p.along(1, S, -1);
-    const LinkMatrix down = p.across(0, S, -S);
-    if (weights.rectangle == 0) return plaquette * times(p.across(1, 0, S), times(top, down));
-    LinkMatrix rest = times(top, times(times(p.along(0, S, -1), p.across(-1, S, -S)), p.along(-1, 0, +1)));
-    rest = rest + times(times(times(p.across(1, S, S), p.along(1, 2 * S, -1)), p.across(0, 2 * S, -S)), down);
-    const LinkMatrix corner = times(top, down);
-    const LinkMatrix up_first = times(p.across(1, 0, S), plaquette * corner + rectangle * rest);
-    const LinkMatrix bent_up = times(p.along(1, 0, +1), times(p.across(2, 0, S), times(p.along(2, S, -1), corner)));
-    return up_first + rectangle * bent_up;
-  }
-
   TREFOIL_INLINE sdk::Term<lanes> operator()(sdk::Site<lanes> site, int item) const {
     const int part = item / dimensions;
     const int d = item % dimensions;
@@ -51,8 +35,8 @@ struct GaugeLoops {
     TREFOIL_KEEP_LOOP
     for (int n = 1; n < dimensions; ++n) {
       const sdk::LinkPlane plane{links, centre, surroundings.axis(point, d), surroundings.axis(point, d ^ n)};
-      sum = sum + staples<+1>(plane);
-      sum = sum + staples<-1>(plane);
+      sum = sum + closing_paths<+1>(plane, weights);
+      sum = sum + closing_paths<-1>(plane, weights);
     }
     const LinkMatrix loops = times(links.load(centre, d), sum);
     if (force.parts[part].data != nullptr) force.add(site, part, d, sdk::force_of(loops));
@@ -147,11 +131,6 @@ struct MultiplySpinRow {
     out.store(site, sdk::broadcast<sdk::LinkReal>(value) * in.load(site, column), row);
   }
 };
-
-template <class Kernel>
-void for_each_link(const Field& links, const Kernel& kernel, sdk::Partials partials = {}) {
-  sdk::for_each(links.backend(), {links.lattice().sites_in(0)}, sdk::link_items, kernel, partials);
-}
 
 class SdkDynamicsKernels final : public DynamicsKernels {
  public:

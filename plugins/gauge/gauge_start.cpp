@@ -3,6 +3,7 @@
 #include "trefoil/core/context.hpp"
 #include "trefoil/field/field_access.hpp"
 #include "trefoil/gauge/gauge_field.hpp"
+#include "unit_matrices.hpp"
 
 namespace trefoil {
 namespace {
@@ -30,14 +31,6 @@ class GaugeStart final : public GaugeField {
   void fill_random(const Field& links) const {
     fill_gaussian(links, {seed_, "hot start"});
     kernels_->project_to_su3(links);
-  }
-
-  static void fill_unit(const Field& links) {
-    const Coordinate& extents = links.lattice().local();
-    const std::int64_t slice_sites = volume(extents) / extents[time_direction];
-    std::vector<Complex> slice(slice_sites * components);
-    for (std::size_t link = 0; link < slice.size(); link += 9) slice[link] = slice[link + 4] = slice[link + 8] = 1;
-    for (int t = 0; t < extents[time_direction]; ++t) upload(links, slice, t * slice_sites);
   }
 
   std::shared_ptr<const GaugeKernels> kernels_;

@@ -11,9 +11,6 @@
 
 namespace trefoil {
 
-/// Keeps a root or a quotient finite where its argument would be zero.
-inline constexpr double tiny = 1e-100;
-
 /// One of Jacobi's rotations: it makes the rows i and j of b orthogonal, with the longer one first, and turns g along.
 /// Returns false if they were so already.
 TREFOIL_INLINE bool separate_rows(LinkMatrix& b, LinkMatrix& g, int i, int j) {

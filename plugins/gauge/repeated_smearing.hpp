@@ -1,15 +1,10 @@
 // What the nodes that smear in a number of steps share.
 #pragma once
 
-#include "trefoil/core/config.hpp"
+#include "directions.hpp"
 #include "trefoil/gauge/derived_gauge_field.hpp"
 
 namespace trefoil {
-
-/// The number of directions that the key `directions` stands for.
-inline int directions_of(const Config& config) {
-  return config.get<std::string>("directions") == "space" ? time_direction : dimensions;
-}
 
 class RepeatedSmearing : public DerivedGaugeField {
  public:

@@ -72,7 +72,8 @@ TREFOIL_INLINE LinkMatrix oriented(const LinkMatrix& u, int step) {
 }
 
 /// A B C in SU(3).
-TREFOIL_STAGE static LinkMatrix triple_product(const LinkMatrix& a, const LinkMatrix& b, const LinkMatrix& c) {
+[[maybe_unused]] TREFOIL_STAGE static LinkMatrix triple_product(const LinkMatrix& a, const LinkMatrix& b,
+                                                                const LinkMatrix& c) {
   return from_rows(multiply(multiply(a, b), c));
 }
 

@@ -5,6 +5,9 @@
 
 namespace trefoil {
 
+/// Keeps a root or a quotient finite where its argument would be zero.
+inline constexpr double tiny = 1e-100;
+
 /// The SU(2) matrix [a b; -b^* a^*].
 template <class R>
 struct Su2 {

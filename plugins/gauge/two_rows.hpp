@@ -19,7 +19,7 @@ TREFOIL_INLINE LinkMatrix from_rows(const LinkMatrix& u) { return complete(sdk::
 
 /// The same for rows that are orthonormal only up to rounding, which would otherwise add up from step to step. It is
 /// Gram-Schmidt to first order.
-TREFOIL_STAGE static LinkMatrix from_rounded_rows(const LinkMatrix& u) {
+[[maybe_unused]] TREFOIL_STAGE static LinkMatrix from_rounded_rows(const LinkMatrix& u) {
   const LinkRow first = (1.5 - 0.5 * norm2(row_of(u, 0)).re) * row_of(u, 0);
   const LinkRow second = add_product(row_of(u, 1), -dot(first, row_of(u, 1)), first);
   return complete(concatenate(first, (1.5 - 0.5 * norm2(second).re) * second));

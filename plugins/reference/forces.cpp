@@ -29,12 +29,6 @@ namespace {
 
 using Path = std::vector<Step>;
 
-Link product_along(const HostField& u, Coordinate x, const Path& path) {
-  Link product = Link::Identity();
-  for (const Step step : path) product *= walk(u, x, step);
-  return product;
-}
-
 /// `length` steps along d, `width` steps to the side, and back.
 Path loop(int d, int length, Step side, int width) {
   Path path;
@@ -53,7 +47,7 @@ class TextbookDynamicsKernels final : public DynamicsKernels {
     long double sum = 0;
     for (std::int64_t n = 0; n < volume(lattice.local()); ++n) {
       const Coordinate x = coordinate_at(n, lattice.local());
-      const auto term = [&](const Path& path) { return 1 - product_along(u, x, path).trace().real() / 3; };
+      const auto term = [&](const Path& path) { return 1 - u.product(x, path).trace().real() / 3; };
       for (int d = 0; d < dimensions; ++d) {
         for (int e = 0; e < dimensions; ++e) {
           if (d < e) sum += weights.plaquette * term(loop(d, 1, {e, +1}, 1));
@@ -74,12 +68,12 @@ class TextbookDynamicsKernels final : public DynamicsKernels {
       for (int e = 0; e < dimensions; ++e) {
         if (e == d) continue;
         for (const Step side : {Step{e, +1}, Step{e, -1}}) {
-          sum += weights.plaquette * product_along(u, x, loop(d, 1, side, 1));
+          sum += weights.plaquette * u.product(x, loop(d, 1, side, 1));
           if (weights.rectangle == 0) continue;
           Path second = loop(d, 2, side, 1);
           std::rotate(second.begin(), second.begin() + 1, second.end());
           for (const Path& path : {loop(d, 2, side, 1), second, loop(d, 1, side, 2)}) {
-            sum += weights.rectangle * product_along(u, x, path);
+            sum += weights.rectangle * u.product(x, path);
           }
         }
       }

@@ -7,11 +7,6 @@
 
 namespace trefoil::reference {
 
-struct Step {
-  int direction;
-  int sign;
-};
-
 std::array<Link, 8> gell_mann_matrices();
 
 /// The link that one step from x passes; x moves along.

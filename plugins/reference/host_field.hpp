@@ -3,6 +3,7 @@
 
 #include <Eigen/Core>
 #include <functional>
+#include <utility>
 #include <vector>
 
 #include "trefoil/field/field_access.hpp"
@@ -15,6 +16,17 @@ using Link = Eigen::Matrix<Complex, 3, 3, Eigen::RowMajor>;
 inline Coordinate shifted(Coordinate x, int direction, int step) {
   x[direction] += step;
   return x;
+}
+
+struct Step {
+  int direction;
+  int sign;
+};
+
+/// TA(A)
+inline Link traceless_anti_hermitian(const Link& a) {
+  const Link difference = a - a.adjoint();
+  return difference / 2.0 - difference.trace() / 6.0 * Link::Identity();
 }
 
 class HostField {
@@ -35,6 +47,16 @@ class HostField {
   /// For a gauge field: U_d(x).
   Link link(const Coordinate& x, int d) const { return Link(at(x) + std::ptrdiff_t{9} * d); }
 
+  /// The product of the links on a path from x.
+  Link product(Coordinate x, const std::vector<Step>& path) const {
+    Link result = Link::Identity();
+    for (const Step step : path) {
+      const Coordinate from = std::exchange(x, shifted(x, step.direction, step.sign));
+      result *= step.sign > 0 ? link(from, step.direction) : link(x, step.direction).adjoint();
+    }
+    return result;
+  }
+
  private:
   int components_;
   Coordinate extents_{};
@@ -42,12 +64,14 @@ class HostField {
   std::vector<Complex> values_;
 };
 
+/// For any field of 3 x 3 matrices. `value` takes a local site, and the number of a matrix there.
 inline void set_each_link(const Field& field, const std::function<Link(const Coordinate&, int)>& value) {
   std::vector<Complex> values(field.space().local_sites() * field.space().components);
+  const int matrices = field.space().components / 9;
   for (std::size_t link = 0; 9 * link < values.size(); ++link) {
-    const Coordinate x = coordinate_at(static_cast<std::int64_t>(link / dimensions), field.lattice().local());
+    const Coordinate x = coordinate_at(static_cast<std::int64_t>(link / matrices), field.lattice().local());
     Eigen::Map<Link> entry(&values[9 * link]);
-    entry = value(x, static_cast<int>(link % dimensions));
+    entry = value(x, static_cast<int>(link % matrices));
   }
   upload(field, values);
 }

@@ -36,8 +36,7 @@ class Generator {
       for (const Step side : plaquette) product *= walk(u, y, side);
       omega += product.adjoint();
     }
-    const Link difference = omega - omega.adjoint();
-    const Link traceless = difference / 2.0 - difference.trace() / 6.0 * Link::Identity();
+    const Link traceless = traceless_anti_hermitian(omega);
     const Eigen::SelfAdjointEigenSolver<Eigen::Matrix3cd> eigen(Complex(0, -step.rho) * traceless);
     vectors_ = eigen.eigenvectors();
     values_ = eigen.eigenvalues();

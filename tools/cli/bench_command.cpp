@@ -66,6 +66,8 @@ std::vector<Run> all_runs(const Options& common, bool on_gpu) {
        {"Setup and 12-source propagator", "setup_and_propagator_seconds"},
        {"Memory for setup and one solve", "held_bytes"}});
   add("force", "", {{"Determinant force"}});
+  add("stout", "", {{"Stout step"}});
+  add("flow", "", {{"Wilson flow, one step"}});
   const int electrons = std::min(1536, 1536 * lattice[0] / benchmark_lattice({}, on_gpu)[0]);
   add("slater", "", {{"Slater sweep, delayed"}, {"Slater sweep, rank 1", "rank_one_seconds", "rank_one_bound_seconds"}})
       .assignments = {text("/tasks/0/electrons={}", electrons)};

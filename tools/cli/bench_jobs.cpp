@@ -102,6 +102,19 @@ Job force_benchmark(const Options& options, bool on_gpu) {
   return job;
 }
 
+Job smearing_benchmark(const Options& options, bool on_gpu) {
+  if (options.sources != 1 || options.vectors || (!options.precision.empty() && options.precision != "double")) {
+    throw InputError("links are smeared in double, one field at a time; remove --sources, --vectors and --precision");
+  }
+  Job job = on_lattice(operator_job, options, on_gpu);
+  job.document["nodes"].erase("M");
+  job.document["tasks"].back() = {{"type", "bench_smearing"},
+                                  {"gauge", "U"},
+                                  {"method", options.subject},
+                                  {"step", options.subject == "flow" ? 0.02 : 0.1}};
+  return job;
+}
+
 Job multigrid_benchmark(const Options& options, bool on_gpu) {
   Job job = on_lattice(multigrid_job, options, on_gpu);
   Json& node = job.document["nodes"]["mg"];
@@ -162,6 +175,7 @@ Job benchmark_job(const Options& options, bool on_gpu) {
       {"coarse", coarse_benchmark},     {"multigrid", multigrid_benchmark},
       {"slater", slater_benchmark},     {"force", force_benchmark},
       {"shifts", shifts_benchmark},     {"trajectory", trajectory_benchmark},
+      {"flow", smearing_benchmark},     {"stout", smearing_benchmark},
   };
   if (const auto found = benchmarks.find(options.subject); found != benchmarks.end()) {
     if (options.subject != "cg" && (options.symmetric || options.degree || !options.field.empty())) {

@@ -33,10 +33,14 @@ inline constexpr double rounding_limit = 1e-12;
 inline constexpr double solver_limit = 1e-6;
 
 /// All that an operator's abilities promise. `gauges` are the job's that can be modified, and are left as they were.
-Findings verify_operator(const OperatorPtr& op, const Gauges& gauges);
+/// `covariant` is false for an operator on links in a fixed gauge.
+Findings verify_operator(const OperatorPtr& op, const Gauges& gauges, bool covariant);
 Findings verify_force_term(ForceTerm& term, GaugeField& gauge, Context& context);
 Findings verify_derived_gauge(const DerivedGaugeField& gauge, GaugeField& root, Context& context);
 Findings verify_source(const Source& source, const Space& space);
+
+/// Whether this field, or one that it is derived from, fixes the gauge.
+bool in_fixed_gauge(const Node& gauge);
 
 /// On each of the operators that it binds to, until it solves one. Empty if it binds to none.
 Findings verify_solver(const Solver& solver, const std::vector<OperatorPtr>& operators, Graph& graph);

@@ -132,7 +132,9 @@ FindingsByPath verify_each(Instance& own) {
   };
   std::vector<OperatorPtr> operators;
   for (const auto& [path, op] : own.all<Operator>()) {
-    findings[path] = verify_operator(op, own.gauges());
+    const bool covariant = std::ranges::none_of(gauge_nodes_of(Config(own.graph(), path)),
+                                                [](const auto& gauge) { return in_fixed_gauge(*gauge); });
+    findings[path] = verify_operator(op, own.gauges(), covariant);
     operators.push_back(op);
   }
   for (const auto& [path, gauge] : own.all<DerivedGaugeField>()) {

@@ -1,6 +1,7 @@
 // What `trefoil verify` tries on a derived gauge field.
 #include "trefoil/field/blas.hpp"
 #include "trefoil/gauge/force_check.hpp"
+#include "trefoil/service/gauge_fixing.hpp"
 #include "verify.hpp"
 
 namespace trefoil::cli {
@@ -16,6 +17,12 @@ void add_force_of_probe(const Field& force, const DerivedGaugeField& gauge) {
 bool has_force(const DerivedGaugeField& gauge) { return first_without_force(gauge, root_of(gauge)) == nullptr; }
 
 }  // namespace
+
+bool in_fixed_gauge(const Node& gauge) {
+  const auto* derived = dynamic_cast<const DerivedGaugeField*>(&gauge);
+  return derived != nullptr &&
+         (dynamic_cast<const FixesGauge*>(derived) != nullptr || in_fixed_gauge(derived->parent()));
+}
 
 std::vector<Field> results_of(const DerivedGaugeField& gauge) {
   std::vector<Field> results{gauge.links()};
@@ -48,6 +55,7 @@ Findings verify_derived_gauge(const DerivedGaugeField& gauge, GaugeField& root, 
     axpby(0.0, force, 0.5, twice);
     findings.push_back({"the force is added", deviation(twice, force), rounding_limit});
   }
+  if (in_fixed_gauge(gauge)) return findings;
   const Field wanted = rotated_links(gauge.links());
   const RotatedLinks rotated(root);
   findings.push_back({"gauge covariance", deviation(gauge.links(), wanted), rounding_limit});

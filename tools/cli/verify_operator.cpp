@@ -24,11 +24,11 @@ class OperatorChecks {
   explicit OperatorChecks(OperatorPtr op)
       : op_(std::move(op)), x_(noise(op_->space(), 1)), y_(noise(op_->space(), 2)) {}
 
-  Findings run(const Gauges& gauges) {
+  Findings run(const Gauges& gauges, bool covariant) {
     linearity();
     adjoint();
     batches();
-    if (op_->space().components % 3 == 0) covariance(gauges);
+    if (covariant && op_->space().components % 3 == 0) covariance(gauges);
     if (const auto* blocks = ability<EvenOddBlocks>(*op_)) even_odd(*blocks);
     if (const auto* stencil = ability<Stencil>(*op_)) hops(*stencil);
     precisions();
@@ -180,7 +180,9 @@ class OperatorChecks {
 
 }  // namespace
 
-Findings verify_operator(const OperatorPtr& op, const Gauges& gauges) { return OperatorChecks(op).run(gauges); }
+Findings verify_operator(const OperatorPtr& op, const Gauges& gauges, bool covariant) {
+  return OperatorChecks(op).run(gauges, covariant);
+}
 
 std::vector<Field> results_of(const Operator& op) {
   const Field x = noise(op.space(), 1);

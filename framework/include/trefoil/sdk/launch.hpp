@@ -8,9 +8,10 @@
 //   };
 //
 // It is called for every site and every item, in any order. Items are the fields of a batch, directions, or anything
-// else. A kernel that returns a Term<lanes> feeds a Sum. Two optional constants tune a launch:
+// else. A kernel that returns a Term<lanes> feeds a Sum. Three optional constants tune a launch:
 //   items_share_data  the items of a site read the same data, and should run together
 //   gpu_registers     the most registers that a thread should take
+//   gpu_block_rows    the pairs of a packet and an item that share a block, and so a cache; 4 by default
 //
 // A kernel holds views and numbers by value, and nothing that owns memory. Calls run in parallel, so none may read what
 // another call of the same launch writes. A kernel cannot throw.

@@ -7,10 +7,19 @@ inline constexpr int packets_per_block = 4;
 inline constexpr int threads_per_block = packets_per_block * packet_sites<1>;
 
 template <class Kernel>
+constexpr int block_rows() {
+  if constexpr (requires { Kernel::gpu_block_rows; }) {
+    return Kernel::gpu_block_rows;
+  } else {
+    return packets_per_block;
+  }
+}
+
+template <class Kernel>
 constexpr int resident_blocks() {
   constexpr int registers_per_multiprocessor = 65536;
   if constexpr (requires { Kernel::gpu_registers; }) {
-    return registers_per_multiprocessor / (Kernel::gpu_registers * threads_per_block);
+    return registers_per_multiprocessor / (Kernel::gpu_registers * block_rows<Kernel>() * packet_sites<1>);
   } else {
     return 1;
   }
@@ -27,9 +36,10 @@ TREFOIL_INLINE Cx<double> packet_sum(Cx<double> term) {
 
 /// Each row of a block is one packet and item. Items are the faster index, so those of a site share a cache.
 template <class Kernel>
-__global__ void TREFOIL_LAUNCH_BOUNDS(threads_per_block, resident_blocks<Kernel>())
+__global__ void TREFOIL_LAUNCH_BOUNDS(block_rows<Kernel>() * packet_sites<1>, resident_blocks<Kernel>())
     site_loop(TREFOIL_KERNEL_ARGUMENT Kernel kernel, const Range range, const unsigned items, const Partials partials) {
-  const unsigned row = blockIdx.x * packets_per_block + threadIdx.y;
+  constexpr int rows_per_block = block_rows<Kernel>();
+  const unsigned row = blockIdx.x * rows_per_block + threadIdx.y;
   const int position = static_cast<int>(row / items);
   const int item = static_cast<int>(row % items);
   if (position >= range.packet_count) return;
@@ -49,9 +59,9 @@ __global__ void TREFOIL_LAUNCH_BOUNDS(threads_per_block, resident_blocks<Kernel>
 template <class Kernel>
 void launch(const Backend& backend, const Range& range, int items, const Kernel& kernel, Partials partials) {
   const std::int64_t rows = std::int64_t{range.packet_count} * items;
-  const auto blocks = static_cast<unsigned>((rows + packets_per_block - 1) / packets_per_block);
+  const auto blocks = static_cast<unsigned>((rows + block_rows<Kernel>() - 1) / block_rows<Kernel>());
   const auto stream = static_cast<vendor::Stream>(backend.native_queue());
-  site_loop<<<blocks, dim3(packet_sites<1>, packets_per_block), 0, stream>>>(kernel, range, items, partials);
+  site_loop<<<blocks, dim3(packet_sites<1>, block_rows<Kernel>()), 0, stream>>>(kernel, range, items, partials);
   vendor::check(TREFOIL_VENDOR(GetLastError)(), "launching a kernel");
 }
 

@@ -1,0 +1,81 @@
+// The task that measures along the gradient flow.
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "flow_integrator.hpp"
+#include "flow_scales.hpp"
+#include "trefoil/core/context.hpp"
+#include "trefoil/core/format.hpp"
+#include "trefoil/core/task.hpp"
+#include "trefoil/field/halo.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
+#include "trefoil/service/gauge_observables.hpp"
+
+namespace trefoil {
+namespace {
+
+class Flow final : public Task {
+ public:
+  explicit Flow(const Config& config)
+      : gauge_(config.node<GaugeField>("gauge")),
+        integrator_(config),
+        observables_(config.context().service<GaugeObservables>()),
+        log_(config.context().log()),
+        reference_(config.get<double>("reference")),
+        by_slice_(config.get<bool>("time_slices")) {}
+
+  std::size_t workspace() const override {
+    const Space& links = gauge_->link_space();
+    const Space densities{links.backend, links.lattice, GaugeObservables::workspace_components};
+    return links.bytes() + integrator_.workspace(links, densities.bytes() + border_bytes(links, 1));
+  }
+
+  void run(Json& report) override {
+    const Field& u = gauge_->links();
+    measure(0, u, report);
+    const auto visit = [&](double time, const Field& links) { measure(time, links, report); };
+    const int rejected = integrator_.run(Field(u.space()), u, visit);
+    if (integrator_.adaptive()) report["rejected_steps"] = rejected;
+
+    const auto times = report["times"].get<std::vector<double>>();
+    const auto energy = report["energy"].get<std::vector<double>>();
+    const FlowScales scales = flow_scales(times, energy, reference_);
+    if (scales.t0) report["t0"] = *scales.t0;
+    if (scales.w0) report["w0"] = *scales.w0;
+    const auto shown = [](std::optional<double> scale) { return scale ? text("{:.6f}", *scale) : "not reached"; };
+    log_.note(text("flow time {} after {} steps: t^2 E {:.6f}, charge {:.6f}, t0 {}, w0 {}", times.back(),
+                   times.size() - 1, times.back() * times.back() * energy.back(), report["charge"].back().get<double>(),
+                   shown(scales.t0), shown(scales.w0)));
+  }
+
+ private:
+  void measure(double time, const Field& links, Json& report) const {
+    CloverSums sums = observables_->clover_sums(links);
+    const auto total = [](const std::vector<double>& slices) {
+      return std::accumulate(slices.begin(), slices.end(), 0.0);
+    };
+    if (!std::isfinite(total(sums.energy))) throw std::runtime_error("the energy is not finite; the links hold NaN");
+    const auto sites = static_cast<double>(volume(links.lattice().global()));
+    report["times"].push_back(time);
+    report["plaquette"].push_back(total(sums.plaquette) / sites);
+    report["energy"].push_back(total(sums.energy) / sites);
+    report["charge"].push_back(total(sums.charge));
+    if (!by_slice_) return;
+    for (double& energy : sums.energy) energy *= links.lattice().global()[time_direction] / sites;
+    report["energy_slices"].push_back(sums.energy);
+    report["charge_slices"].push_back(sums.charge);
+  }
+
+  std::shared_ptr<const GaugeField> gauge_;
+  FlowIntegrator integrator_;
+  std::shared_ptr<const GaugeObservables> observables_;
+  Log& log_;
+  double reference_;
+  bool by_slice_;
+};
+
+TREFOIL_NODE("flow", Flow);
+
+}  // namespace
+}  // namespace trefoil
