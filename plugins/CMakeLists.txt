@@ -7,10 +7,6 @@ trefoil_add_plugin(twisted_clover BACKENDS cpu cuda hip
           twisted_clover/derivative_kernels.cpp
   SCHEMAS ${nodes}/twisted_clover.json ${nodes}/twisted_clover_doublet.json)
 
-trefoil_add_plugin(gauge_kernels BACKENDS cpu cuda hip
-  KERNELS gauge/gauge_kernels.cpp gauge/dynamics_kernels.cpp gauge/smearing_kernels.cpp
-  SERVICES gauge_kernels dynamics_kernels smearing_kernels)
-
 trefoil_add_plugin(host_arrays BACKENDS cpu cuda hip
   KERNELS host_arrays/covariant_shift.cpp host_arrays/host_arrays.cpp
   SERVICES covariant_shift host_arrays)
@@ -24,9 +20,10 @@ trefoil_add_plugin(textbook BACKENDS reference
            covariant_shift
   LIBRARIES Eigen3::Eigen)
 
-trefoil_add_plugin(gauge
-  SOURCES gauge/gauge_start.cpp gauge/heatbath.cpp gauge/stout.cpp
-  SCHEMAS ${nodes}/gauge_start.json ${nodes}/heatbath.json ${nodes}/stout.json)
+trefoil_add_plugin(textbook_gauge BACKENDS reference
+  SOURCES reference/ape.cpp reference/flow.cpp reference/gauge_fixing.cpp reference/gauge_observables.cpp
+  SERVICES ape_kernels flow_kernels gauge_fixing_kernels gauge_observables
+  LIBRARIES Eigen3::Eigen)
 
 trefoil_add_plugin(krylov
   SOURCES krylov/bicgstab.cpp krylov/ca_gcr.cpp krylov/cg.cpp krylov/chebyshev.cpp krylov/chronological.cpp
@@ -48,13 +45,15 @@ trefoil_add_plugin(measure
 
 trefoil_add_plugin(bench
   SOURCES bench/bench_coarse.cpp bench/bench_force.cpp bench/bench_multigrid.cpp bench/bench_operator.cpp
-          bench/bench_shifts.cpp bench/bench_solver.cpp
+          bench/bench_shifts.cpp bench/bench_smearing.cpp bench/bench_solver.cpp
   SCHEMAS ${nodes}/bench_coarse.json ${nodes}/bench_force.json ${nodes}/bench_multigrid.json
-          ${nodes}/bench_operator.json ${nodes}/bench_shifts.json ${nodes}/bench_solver.json)
+          ${nodes}/bench_operator.json ${nodes}/bench_shifts.json ${nodes}/bench_smearing.json
+          ${nodes}/bench_solver.json)
 
 add_subdirectory(coarse_dslash)
 add_subdirectory(eigen)
 add_subdirectory(forces)
+add_subdirectory(gauge)
 add_subdirectory(hdf5)
 add_subdirectory(hmc)
 add_subdirectory(io)
