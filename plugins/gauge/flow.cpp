@@ -37,6 +37,10 @@ class Flow final : public Task {
     const auto visit = [&](double time, const Field& links) { measure(time, links, report); };
     const int rejected = integrator_.run(Field(u.space()), u, visit);
     if (integrator_.adaptive()) report["rejected_steps"] = rejected;
+    for (const char* key : {"times", "plaquette", "energy", "charge"}) report["axes"][key] = {"times"};
+    for (const char* key : {"energy_slices", "charge_slices"}) {
+      if (by_slice_) report["axes"][key] = {"times", "t"};
+    }
 
     const auto times = report["times"].get<std::vector<double>>();
     const auto energy = report["energy"].get<std::vector<double>>();

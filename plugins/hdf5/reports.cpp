@@ -126,8 +126,9 @@ class Reports final : public Hdf5Reports {
     for (std::size_t i = 0; i < report.at("tasks").size(); ++i) {
       const Group group = file.add_group(campaign.at("groups").at(i).at("group"));
       rest["tasks"].push_back(TaskWriter(group, report["tasks"][i]).write());
-      add_variables(group, campaign.at("variables"));
-      add_variables(group, campaign["groups"][i].at("variables"));
+      Json variables = campaign.at("variables");
+      variables.update(campaign["groups"][i].at("variables"));
+      add_variables(group, variables);
       group.set_attribute("task", report.at("job").at("tasks").at(i));
       for (const auto& [key, value] : fields.items()) group.set_attribute(key, value);
     }

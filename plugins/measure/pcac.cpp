@@ -99,6 +99,7 @@ class Pcac final : public Task, public PerTrajectory {
       masses[t] = (a0p[(t + 1) % slices_] - a0p[(t + slices_ - 1) % slices_]) / (4 * pp[t]);
     const double mass = std::accumulate(&masses[first_], &masses[last_ + 1], 0.0) / (last_ - first_ + 1);
     report.update({{"times", times}, {"pp", pp}, {"a0p", a0p}, {"masses", masses}, {"mass", mass}});
+    report["axes"] = {{"times", {"source"}}, {"pp", {"t"}}, {"a0p", {"t"}}, {"masses", {"t"}}};
     log_.note(text("PCAC mass {:.6g}, from t = {} to {}", mass, first_, last_));
   }
 

@@ -132,7 +132,8 @@ class Syntax(CampaignTest):
             (["/for/conf=[]"], "/for/conf: it has no values"),
             (['/for/conf/to="$conf"'], "cannot depend on its variable"),
             (["/output=results.txt"], "/output: expected the name of a file that ends in .h5 or .json"),
-            (['/nodes/U/path="$conf"'], "/nodes/U/path: expected a text"),
+            (['/nodes/U/path="$conf"'], 'got 8; it comes from "$conf"; for a text, write {name}'),
+            (['/nodes/U/field="{conf}"'], 'got "8"; it comes from "{conf}", which is a text; for a number, write $'),
         ):
             with self.subTest(phrase):
                 self.assertIn(phrase, faults(*assignments))

@@ -92,6 +92,19 @@ Json take_groups(Json& tasks, const Origin& origin) {
   return groups;
 }
 
+/// For a fault at the JSON path `inside` the value that a string has given.
+std::string with_source(std::string message, const std::string& written, std::string_view inside) {
+  constexpr std::string_view unquote = "; remove the quotes";
+  std::string_view remedy;
+  if (!campaign::is_formula(written) && message.ends_with(unquote)) {
+    message.resize(message.size() - unquote.size());
+    remedy = ", which is a text; for a number, write $name";
+  } else if (inside.empty() && message.starts_with("expected a text")) {
+    remedy = "; for a text, write {name}";
+  }
+  return text("{}; it comes from {}{}{}{}", message, excerpt(written), inside.empty() ? "" : ", at ", inside, remedy);
+}
+
 }  // namespace
 
 InputError Expansion::locate(const InputError& error) const {
@@ -117,7 +130,7 @@ InputError Expansion::locate(const InputError& error) const {
     if (at->formula.empty()) {
       located.path += rest;
     } else {
-      located.message += text("; it comes from {}{}{}", excerpt(at->formula), rest.empty() ? "" : ", at ", rest);
+      located.message = with_source(fault.message, at->formula, rest);
     }
     if (std::ranges::count(plain, located) > 0) continue;
     plain.push_back(located);

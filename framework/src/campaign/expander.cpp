@@ -112,9 +112,9 @@ Json Expander::value_of(const Json& written, Origin& origin) {
 }
 
 Json Expander::string_of(const std::string& written, Origin& origin) {
+  if (written.find_first_of("${") != std::string::npos) origin.formula = written;
   if (!is_formula(written)) return text_of(written);
   spend(0, written.size());
-  origin.formula = written;
   const Json* whole = referenced(written, lookup_);
   if (whole == nullptr) return computed(written, lookup_);
   --values_;  // It takes the place of the string.

@@ -15,7 +15,7 @@ namespace trefoil::campaign {
 struct Origin {
   std::string key = {};                      ///< In the written parent.
   Json variables = {};                       ///< For a member of a family.
-  std::string formula = {};                  ///< That gave the whole value.
+  std::string formula = {};                  ///< The string with variables that gave the whole value.
   std::map<std::string, Origin> parts = {};  ///< By their expanded key.
 };
 
