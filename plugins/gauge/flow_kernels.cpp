@@ -19,13 +19,16 @@ Halvings halvings_of(FlowAction action, double reach) {
   return Halvings(reach * 2 * (action.directions - 1) * (std::abs(1 - 8 * action.c1) + 3 * std::abs(action.c1)));
 }
 
-/// See Rotation.
+}  // namespace
+
+/// See Rotation. In an unnamed namespace, nvcc would take the constants of a template for unused.
 template <bool Rectangles>
 struct RotateLinks {
   static constexpr int lanes = sdk::link_lanes;
   static constexpr bool items_share_data = true;
-  [[maybe_unused]] static constexpr int gpu_registers = Rectangles ? 255 : 128;
-  [[maybe_unused]] static constexpr int gpu_block_rows = sdk::link_items;
+  static constexpr int gpu_registers = Rectangles ? 255 : 128;
+  static constexpr int gpu_block_rows =
+      Rectangles ? dimensions : sdk::link_items;  // Both parities read the same links.
 
   RotateLinks(const Field& result, const BorderedField& u, const Rotation& rotation)
       : around(result.lattice(), u, rotation.action.directions),
@@ -66,9 +69,9 @@ struct RotateLinks {
     const Link at = around.link(site, item);
     if (!around.takes_part(at)) return store(at, around.value(at), true);
     const LinkMatrix c = staples(at);
-    const LinkMatrix u = from_rows(around.value(at));
     auto q = sdk::zero<LinkReal, 4>();
     if (keep != 0) q = at.load(earlier);
+    const LinkMatrix u = from_rows(around.value(at));
     q = constant(keep) * q + constant(weight) * generator_of(times(c, dagger(u)));
     if (exponent.parts[0].data != nullptr) at.store(exponent, q);
     store(at, rotated(u, q, halvings), !two_rows);
@@ -82,6 +85,8 @@ struct RotateLinks {
   Halvings halvings;
   bool two_rows;
 };
+
+namespace {
 
 /// error = V - exp(X_0 / 4 + 9/4 X_1) U, since that exponent is 2 Z_1 - Z_0.
 struct StepError {
