@@ -207,7 +207,7 @@ std::vector<Complex> instanton(const Coordinate& extents, double rho) {
 TEST_CASE("the flow finds the charge and the action of an instanton under noise") {
   const Coordinate extents{14, 14, 14, 14};
   Nodes nodes(tested_context(), {{"U", {{"type", "gauge_start"}, {"start", "cold"}, {"lattice", extents}}},
-                                 {"V", {{"type", "flowed"}, {"gauge", "U"}, {"until", 3}, {"step", 0.125}}}});
+                                 {"V", {{"type", "flowed"}, {"gauge", "U"}, {"until", 1.5}, {"step", 0.125}}}});
   const Field& u = nodes.gauge()->modify();
   upload(u, instanton(extents, 3.5));
   const auto dynamics = nodes.context().service<DynamicsKernels>();

@@ -19,16 +19,14 @@ Halvings halvings_of(FlowAction action, double reach) {
   return Halvings(reach * 2 * (action.directions - 1) * (std::abs(1 - 8 * action.c1) + 3 * std::abs(action.c1)));
 }
 
-}  // namespace
-
-/// See Rotation. In an unnamed namespace, nvcc would take the constants of a template for unused.
+/// See Rotation.
 template <bool Rectangles>
 struct RotateLinks {
   static constexpr int lanes = sdk::link_lanes;
   static constexpr bool items_share_data = true;
-  static constexpr int gpu_registers = Rectangles ? 255 : 128;
-  static constexpr int gpu_block_rows =
-      Rectangles ? dimensions : sdk::link_items;  // Both parities read the same links.
+  [[maybe_unused]] static constexpr int gpu_registers = Rectangles ? 255 : 128;
+  /// The two parities of a packet read mostly the same links.
+  [[maybe_unused]] static constexpr int gpu_block_rows = Rectangles ? dimensions : sdk::link_items;
 
   RotateLinks(const Field& result, const BorderedField& u, const Rotation& rotation)
       : around(result.lattice(), u, rotation.action.directions),
@@ -85,8 +83,6 @@ struct RotateLinks {
   Halvings halvings;
   bool two_rows;
 };
-
-namespace {
 
 /// error = V - exp(X_0 / 4 + 9/4 X_1) U, since that exponent is 2 Z_1 - Z_0.
 struct StepError {

@@ -16,7 +16,6 @@ constexpr int plane_pairs = 3;
 struct CloverDensities {
   static constexpr int lanes = sdk::link_lanes;
   static constexpr bool items_share_data = true;
-  [[maybe_unused]] static constexpr int gpu_registers = 168;
 
   Neighbourhood around;
   sdk::BothParts<2> densities;

@@ -111,15 +111,14 @@ struct Neighbourhood {
   /// For n = 0, whether the link itself does.
   TREFOIL_INLINE bool takes_part(const Link& at, int n = 0) const { return (at.direction ^ n) < directions; }
 
-  /// The sum C of the staples.
+  /// The sum C of the staples. Two in one pass of the loop would need too many registers.
   TREFOIL_INLINE LinkMatrix staples(const Link& at) const {
     auto sum = sdk::zero<LinkReal, 9>();
     TREFOIL_KEEP_LOOP
-    for (int n = 1; n < dimensions; ++n) {
-      if (!takes_part(at, n)) continue;
-      const sdk::LinkPlane p = plane(links, at, n);
-      sum = sum + staple<+1>(p, p);
-      sum = sum + staple<-1>(p, p);
+    for (int n = 2; n < 2 * dimensions; ++n) {
+      if (!takes_part(at, n / 2)) continue;
+      const sdk::LinkPlane p = plane(links, at, n / 2);
+      sum = sum + (n % 2 == 0 ? staple<+1>(p, p) : staple<-1>(p, p));
     }
     return sum;
   }
