@@ -25,7 +25,8 @@ struct RotateLinks {
   static constexpr int lanes = sdk::link_lanes;
   static constexpr bool items_share_data = true;
   [[maybe_unused]] static constexpr int gpu_registers = Rectangles ? 255 : 128;
-  [[maybe_unused]] static constexpr int gpu_block_rows = sdk::link_items;
+  /// The two parities of a packet read mostly the same links.
+  [[maybe_unused]] static constexpr int gpu_block_rows = Rectangles ? dimensions : sdk::link_items;
 
   RotateLinks(const Field& result, const BorderedField& u, const Rotation& rotation)
       : around(result.lattice(), u, rotation.action.directions),
@@ -66,9 +67,9 @@ struct RotateLinks {
     const Link at = around.link(site, item);
     if (!around.takes_part(at)) return store(at, around.value(at), true);
     const LinkMatrix c = staples(at);
-    const LinkMatrix u = from_rows(around.value(at));
     auto q = sdk::zero<LinkReal, 4>();
     if (keep != 0) q = at.load(earlier);
+    const LinkMatrix u = from_rows(around.value(at));
     q = constant(keep) * q + constant(weight) * generator_of(times(c, dagger(u)));
     if (exponent.parts[0].data != nullptr) at.store(exponent, q);
     store(at, rotated(u, q, halvings), !two_rows);
