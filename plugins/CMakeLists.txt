@@ -16,8 +16,10 @@ trefoil_add_plugin(host_arrays BACKENDS cpu cuda hip KERNELS host_arrays/host_ar
 trefoil_add_plugin(textbook BACKENDS reference
   SOURCES reference/coarse_kernels.cpp reference/forces.cpp reference/gauge_kernels.cpp reference/host_arrays.cpp
           reference/link_update.cpp reference/smearing.cpp reference/twisted_clover.cpp
+          reference/contractions.cpp reference/quark_sources.cpp
   SCHEMAS ${nodes}/twisted_clover.json ${nodes}/twisted_clover_doublet.json
   SERVICES coarse_dslash dynamics_kernels gauge_kernels host_arrays smearing_kernels
+           contraction_kernels source_kernels
   LIBRARIES Eigen3::Eigen)
 
 trefoil_add_plugin(gauge
@@ -51,6 +53,7 @@ trefoil_add_plugin(bench
 add_subdirectory(coarse_dslash)
 add_subdirectory(eigen)
 add_subdirectory(forces)
+add_subdirectory(hadrons)
 add_subdirectory(hmc)
 add_subdirectory(io)
 add_subdirectory(multigrid)

@@ -1,7 +1,6 @@
 find_package(ZLIB REQUIRED)
 
-set(types gauge_file save_gauge file_info propagator point_source wall_source z2_source file_source
-  save_eigenvectors eigenvector_file)
+set(types gauge_file save_gauge file_info propagator file_source save_eigenvectors eigenvector_file)
 list(TRANSFORM types REPLACE "(.+)" "${nodes}/\\1.json" OUTPUT_VARIABLE schemas)
 
 trefoil_add_plugin(io
@@ -16,7 +15,7 @@ trefoil_add_plugin(io
     gauge_header.cpp gauge_reader.cpp gauge_report.cpp link_survey.cpp plaquette_sample.cpp read_links.cpp
     provenance.cpp copies.cpp link_trace.cpp
     # Nodes
-    gauge_file.cpp save_gauge.cpp file_info.cpp propagator.cpp sources.cpp file_source.cpp
+    gauge_file.cpp save_gauge.cpp file_info.cpp propagator.cpp file_source.cpp
     save_eigenvectors.cpp eigenvector_file.cpp
   SCHEMAS ${schemas}
   SERVICES archives

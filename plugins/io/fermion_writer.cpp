@@ -15,6 +15,12 @@ std::string first_records(FermionRecords records, const Coordinate& extents) {
       "<info>Trefoil propagator</info></usqcdPropFile>");
 }
 
+ScidacType scidac_type(int components) {
+  if (components % 12 == 0) return {"USQCD", "DiracFermion", 4, 12, components / 12};
+  if (components % 3 == 0) return {"USQCD", "ColorVector", 1, 3, components / 3};
+  return {"Trefoil", "Vector", 1, components, 1};
+}
+
 /// Of the field with this number in a file of pairs.
 std::string usqcd_xml(int number) {
   return text("<{0}><version>1.0</version><spin>{1}</spin><color>{2}</color><info>Trefoil</info></{0}>",
@@ -40,7 +46,7 @@ std::string FermionWriter::records_before(const Space& space) const {
       records_ == FermionRecords::usqcd
           ? usqcd_xml(count_)
           : text("<trefoilSolution><version>1</version><source>{}</source></trefoilSolution>", count_);
-  return scidac_field_records({"USQCD", "DiracFermion", 4, 12, flavours}, encoding_, about);
+  return scidac_field_records(scidac_type(space.components), encoding_, about);
 }
 
 Checksum FermionWriter::append(const Field& field, const VisitSites& amend) {

@@ -22,9 +22,7 @@ class Propagator final : public WritingTask {
         source_path_(config.of("source").path()),
         log_(config.context().log()) {
     const Space space = loop_.space();
-    if (space.sites != Sites::all || space.components % 12 != 0) {
-      config.fail("operator", "a propagator needs an operator on spinors on all sites");
-    }
+    if (space.sites != Sites::all) config.fail("operator", "a propagator needs an operator on all sites");
     count_ = source_->count(space);
     convention_ = convention_of(config, space, count_);
   }
@@ -36,8 +34,8 @@ class Propagator final : public WritingTask {
     return WritingTask::join_chain();
   }
 
-  std::size_t workspace() const override { return loop_.workspace() + kept_bytes(); }
-  std::size_t expected_workspace() const override { return loop_.expected_workspace(count_) + kept_bytes(); }
+  std::size_t workspace() const override { return loop_.workspace() + own_bytes(); }
+  std::size_t expected_workspace() const override { return loop_.expected_workspace(count_) + own_bytes(); }
 
   void run(Json& report) override {
     const Space space = loop_.space();
@@ -72,9 +70,15 @@ class Propagator final : public WritingTask {
            : convention_.records == FermionRecords::usqcd ? 1
                                                           : 0;
   }
-  std::size_t kept_bytes() const { return kept_fields() * loop_.space().bytes(); }
+
+  /// A source that is made on the device needs one more field to pass through the host.
+  std::size_t own_bytes() const {
+    const int passing = convention_.on_source == SiteFactor{} ? 0 : 1;
+    return (kept_fields() + passing) * loop_.space().bytes() + source_->fill_workspace(loop_.space());
+  }
 
   void generate(int number, const SiteFactor& factor, const Field& b) const {
+    if (factor == SiteFactor{}) return source_->fill(number, b);
     source_->generate(number, b.space(), [&](std::span<Complex> values, std::int64_t first_site) {
       factor.apply(b.space(), values, first_site);
       upload(b, values, first_site);

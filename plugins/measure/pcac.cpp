@@ -3,50 +3,29 @@
 //   PP(t) = sum_x psi^dagger psi,   A0P(t) = -sum_x psi^dagger gamma_t psi,   m(t) = (A0P(t+1) - A0P(t-1)) / (4 PP(t))
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <numbers>
 #include <numeric>
 
 #include "trefoil/core/context.hpp"
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/task.hpp"
 #include "trefoil/field/blas.hpp"
-#include "trefoil/field/field_access.hpp"
 #include "trefoil/field/gamma.hpp"
 #include "trefoil/field/philox.hpp"
 #include "trefoil/measure/measurement.hpp"
 #include "trefoil/measure/noise_seed.hpp"
 #include "trefoil/measure/source_loop.hpp"
 #include "trefoil/service/dynamics.hpp"
+#include "trefoil/service/quark_sources.hpp"
 
 namespace trefoil {
 namespace {
-
-/// (+-1 +- i) / sqrt(2) in each component of one slice, and 0 elsewhere.
-void fill_slice_with_noise(const Field& field, int time, const RandomStream& stream) {
-  const Lattice& lattice = field.lattice();
-  set_zero(field);
-  const int local_time = time - lattice.origin()[time_direction];
-  if (local_time < 0 || local_time >= lattice.local()[time_direction]) return;
-  const std::int64_t first = lexicographic({0, 0, 0, local_time}, lattice.local());
-  const std::int64_t end = lexicographic({0, 0, 0, local_time + 1}, lattice.local());
-  const auto sign = [](double uniform) { return (uniform > 0.5 ? 1 : -1) / std::numbers::sqrt2; };
-  std::vector<Complex> values;
-  for (std::int64_t n = first; n < end; ++n) {
-    Coordinate x = coordinate_at(n, lattice.local());
-    for (int d = 0; d < dimensions; ++d) x[d] += lattice.origin()[d];
-    for (int component = 0; component < field.space().components; ++component) {
-      const std::array<double, 2> u = uniform_pair(stream, lexicographic(x, lattice.global()), component);
-      values.emplace_back(sign(u[0]), sign(u[1]));
-    }
-  }
-  upload(field, values, first);
-}
 
 class Pcac final : public Task, public PerTrajectory {
  public:
   explicit Pcac(const Config& config)
       : loop_(config),
         kernels_(config.context().service<DynamicsKernels>()),
+        source_kernels_(config.context().service<SourceKernels>()),
         log_(config.context().log()),
         slices_(loop_.space().lattice->global()[time_direction]),
         sources_(config.get<int>("sources")),
@@ -76,7 +55,8 @@ class Pcac final : public Task, public PerTrajectory {
     const auto fill = [&](int source, const Field& eta) {
       const double uniform = uniform_pair({seed, "pcac time", trajectory_}, 0, source)[0];
       times.push_back(time_.value_or(static_cast<int>(uniform * slices_) % slices_));
-      fill_slice_with_noise(eta, times.back(), {seed, text("pcac noise {}", source), trajectory_});
+      source_kernels_->fill(eta, {.slices = TimeSlices::only(times.back(), eta.lattice()),
+                                  .noise = RandomStream(seed, text("pcac noise {}", source), trajectory_)});
     };
     const auto add = [&](int source, const Field& psi) {
       const Field turned(psi.space());
@@ -105,6 +85,7 @@ class Pcac final : public Task, public PerTrajectory {
  private:
   SourceLoop loop_;
   std::shared_ptr<const DynamicsKernels> kernels_;
+  std::shared_ptr<const SourceKernels> source_kernels_;
   Log& log_;
   int slices_;
   int sources_;

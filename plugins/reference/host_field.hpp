@@ -16,6 +16,13 @@ inline Coordinate shifted(Coordinate x, int direction, int step) {
   return x;
 }
 
+/// Of the local site at a lexicographic position.
+inline Coordinate global_coordinate(const Lattice& lattice, std::int64_t position) {
+  Coordinate x = coordinate_at(position, lattice.local());
+  for (int d = 0; d < dimensions; ++d) x[d] += lattice.origin()[d];
+  return x;
+}
+
 class HostField {
  public:
   explicit HostField(const Field& field, int depth = 1) : components_(field.space().components) {

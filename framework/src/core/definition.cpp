@@ -42,12 +42,13 @@ Json defining_keys(const Config& config, const std::vector<std::string_view>& te
 }
 
 std::vector<std::shared_ptr<Node>> gauge_nodes_of(const Config& config) {
+  constexpr std::array passed_through{"operator", "approximation", "force_term", "source", "smearing", "quark"};
   std::vector<std::shared_ptr<Node>> found;
   const Json written = config.json();  // NOLINT(performance-unnecessary-copy-initialization): as above
   for (const auto& entry : written.items()) {
     const std::string kind = kind_named_by(config, entry.key());
     if (kind == "gauge") found.push_back(config.node<Node>(entry.key()));
-    if (kind == "operator" || kind == "approximation" || kind == "force_term") {
+    if (std::ranges::count(passed_through, kind) > 0) {
       std::ranges::move(gauge_nodes_of(config.of(entry.key())), std::back_inserter(found));
     }
   }

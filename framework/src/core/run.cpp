@@ -1,5 +1,6 @@
 #include "trefoil/core/run.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "trefoil.h"
@@ -9,13 +10,18 @@
 namespace trefoil {
 namespace {
 
-/// Throws NotConverged, and names the number.
+bool all_finite(const Json& results) {
+  if (results.is_structured()) return std::all_of(results.begin(), results.end(), all_finite);
+  return !results.is_number_float() || std::isfinite(results.get<double>());
+}
+
+/// Throws NotConverged, and names the number. It spells out paths only then, since a result may have a million numbers.
 void require_finite(const Json& results, const std::string& path) {
-  if (results.is_number_float() && !std::isfinite(results.get<double>())) {
+  if (all_finite(results)) return;
+  if (results.is_number_float()) {
     throw NotConverged(text("the result {} is {}; the task's inputs hold NaN, or it overflows or divides by zero", path,
                             results.get<double>()));
   }
-  if (!results.is_structured()) return;
   for (const auto& [key, part] : results.items()) require_finite(part, text("{}/{}", path, key));
 }
 

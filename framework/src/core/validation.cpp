@@ -142,6 +142,9 @@ class Validator {
     if (schema.contains("node")) return check_node(value, schema, path);
     if (type == "object" && value.is_object()) return check_object(value, schema, path);
     if (type == "array" && value.is_array() && schema.contains("items")) return check_list(value, schema, path);
+    for (const Json& choice : schema.value("anyOf", Json::array())) {
+      if (value.is_array() && choice.value("type", Json()) == "array") return check(value, choice, path);
+    }
     if (type != "number") make_integer(value);
     if (!conforms(value, schema)) {
       mismatch(value, schema, path);

@@ -26,11 +26,14 @@ std::string ranges_of(const std::set<int>& numbers) {
 }  // namespace
 
 SourceLoop::SourceLoop(const Config& config)
+    : SourceLoop{config, config.node<Operator>("operator"), *config.node<Solver>("solver")} {}  // Built in this order.
+
+SourceLoop::SourceLoop(const Config& config, OperatorPtr op, const Solver& solver)
     : context_(config.context()),
-      op_(config.node<Operator>("operator")),
-      solver_(config.node<Solver>("solver")->bind(op_)),
+      op_(std::move(op)),
+      solver_(solver.bind(op_)),
       batch_(config.find<int>("batch")),
-      states_criterion_(config.node<Solver>("solver")->stated_criterion().has_value()),
+      states_criterion_(solver.stated_criterion().has_value()),
       path_(config.path()) {}
 
 std::size_t SourceLoop::workspace(int batch) const {

@@ -42,7 +42,7 @@ class ReadFromFile {
   ~ReadFromFile() = default;
 };
 
-/// The gauge nodes that a node names, directly or through its operators, approximations and terms.
+/// The gauge nodes that a node names, directly or through its operators, approximations, terms, sources and quarks.
 std::vector<std::shared_ptr<Node>> gauge_nodes_of(const Config& config);
 
 }  // namespace trefoil

@@ -9,6 +9,26 @@
 
 namespace trefoil {
 
+/// What a contraction has to know of a source's fields. They are numbered [sample][time set][spin][colour], with these
+/// extents. Those of one sample add up to one source, and an extent of 1 means that a field covers all values.
+struct SourceStructure {
+  int samples = 1, time_sets = 1, spins = 1, colours = 1;
+  /// Whether the sum of eta eta^dagger over a sample is, on average, the unit matrix on its slices. That is before any
+  /// smearing.
+  bool noise = false;
+  bool on_one_slice = false;
+  bool smeared = false;
+  bool anchor_follows_links = false;
+};
+
+/// Two propagators can be contracted if their sources have the same anchor.
+struct SourceAnchor {
+  Coordinate origin = {};        ///< The site from which distances count.
+  std::uint64_t noise_seed = 0;  ///< 0 without noise.
+
+  bool operator==(const SourceAnchor&) const = default;
+};
+
 /// A node of kind "source": a numbered set of fields. They are the same on every backend and process grid, and each
 /// time that they are asked for, unless the node reads links that have changed. Spaces cover all sites.
 class Source : public Node {
@@ -28,7 +48,28 @@ class Source : public Node {
   virtual bool repeats_noise() const { return false; }
 
   /// Sets all of `b` to one of the fields. Collective.
-  void fill(int number, const Field& b) const;
+  virtual void fill(int number, const Field& b) const;
+
+  /// The temporary memory of `fill`.
+  virtual std::size_t fill_workspace(const Space& /*space*/) const { return 0; }
+
+  /// By default, one field for each component counts as a point source, and any other number as noise on all slices.
+  /// It throws like `count`, and does no field work.
+  virtual SourceStructure structure(const Space& space) const;
+
+  /// Collective. It does field work only if it follows the links.
+  virtual SourceAnchor anchor(const Space& /*space*/) const { return {}; }
+};
+
+/// The base of a source that is made in the backend's memory. `generate` takes one more field than `fill`.
+class DeviceSource : public Source {
+ public:
+  void generate(int number, const Space& space, const Visit& use) const final;
+  void fill(int number, const Field& b) const final;
+
+ protected:
+  /// `fill`, for a field in double.
+  virtual void make(int number, const Field& b) const = 0;
 };
 
 /// The base of a source that is a formula of the global site, and so needs to know nothing of ranks and layouts.

@@ -19,6 +19,9 @@ class SourceLoop {
 
   explicit SourceLoop(const Config& config);
 
+  /// With another operator and solver than those of the keys.
+  SourceLoop(const Config& config, OperatorPtr op, const Solver& solver);
+
   /// Of the fields that a Visit gets.
   Space space() const { return physical_space_of(*op_); }
 
