@@ -14,10 +14,10 @@ trefoil_add_plugin(host_arrays BACKENDS cpu cuda hip
 trefoil_add_plugin(textbook BACKENDS reference
   SOURCES reference/coarse_kernels.cpp reference/forces.cpp reference/gauge_kernels.cpp reference/host_arrays.cpp
           reference/link_update.cpp reference/smearing.cpp reference/twisted_clover.cpp
-          reference/covariant_shift.cpp
+          reference/contractions.cpp reference/covariant_shift.cpp reference/quark_sources.cpp
   SCHEMAS ${nodes}/twisted_clover.json ${nodes}/twisted_clover_doublet.json
   SERVICES coarse_dslash dynamics_kernels gauge_kernels host_arrays smearing_kernels
-           covariant_shift
+           contraction_kernels covariant_shift source_kernels
   LIBRARIES Eigen3::Eigen)
 
 trefoil_add_plugin(textbook_gauge BACKENDS reference
@@ -54,6 +54,7 @@ add_subdirectory(coarse_dslash)
 add_subdirectory(eigen)
 add_subdirectory(forces)
 add_subdirectory(gauge)
+add_subdirectory(hadrons)
 add_subdirectory(hdf5)
 add_subdirectory(hmc)
 add_subdirectory(io)
