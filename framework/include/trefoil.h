@@ -144,9 +144,14 @@ trefoil_status trefoil_multigrid(trefoil_context* context, const char* node, int
 trefoil_status trefoil_run_task(trefoil_context* context, const char* task, const char** results);
 
 /* Sets *total to the number of a source's fields, and writes `count` of them from number `first` on, in the host's
- * basis and boundary convention for `node`. With a `file_source`, this reads a propagator file. */
+ * basis and boundary convention for `node`. With a `file_source`, this reads a propagator file. `source` may also name
+ * a `quark_propagator`, which gives its solutions with the host's operator, and is solved if it has not been. */
 trefoil_status trefoil_get_source(trefoil_context* context, const char* source, const char* node, int components,
                                   int first, int count, double* fields, int* total);
+
+/* out = W in, for a node W of the kind `smearing` and `count` fields. */
+trefoil_status trefoil_smear(trefoil_context* context, const char* smearing, const char* node, int components,
+                             int count, const double* in, double* out);
 
 /* For `count` fields whose fastest index is the colour, and a `direction` d from 0 to 3:
  *

@@ -61,7 +61,7 @@ class Ranks(Test):
         self.assertAlmostEqual(context.run_task(task)["plaquette"], alone.run_task(task)["plaquette"], delta=1e-15)
 
     def test_each_rank_reads_its_box_of_a_file(self) -> None:
-        for name in ("hmc_4x4x4x8_f64.ildg", "prop_4x4x4x8_doublet_source0_f64.lime"):
+        for name in ("hmc_4x4x4x8_f32.ildg", "prop_4x4x4x8_doublet_source0_f64.lime"):
             mine, whole = trefoil.read(DATA / name, comm=WORLD, grid=[2, 1, 1, 2]), trefoil.read(DATA / name)
             by_site = whole.values.reshape(-1, 8, 4, 4, 4, whole.shape.components)
             np.testing.assert_array_equal(

@@ -6,7 +6,7 @@ TREFOIL_TEST_BACKEND names the backend, TREFOIL_MPIRUN the launcher, and TREFOIL
 import os
 import unittest
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Literal
 
 import numpy as np
 import trefoil
@@ -17,7 +17,7 @@ EXAMPLES = ROOT / "docs" / "examples"
 DATA = ROOT / "tests" / "data"
 BACKEND = os.environ.get("TREFOIL_TEST_BACKEND", "cpu")
 EXTENTS = (4, 2, 6, 8)
-DIRECTIONS: Final = ("x", "y", "z", "t")
+DIRECTIONS: tuple[Literal["x", "y", "z", "t"], ...] = ("x", "y", "z", "t")
 
 Array = NDArray[Any]
 Json = dict[str, Any]

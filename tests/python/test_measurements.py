@@ -45,6 +45,23 @@ class Measurements(Test):
         self.assert_close(by_hand, context.run_task(PION)["correlator"], 1e-12)
         np.testing.assert_array_equal(context.source("point", "M", numbers=range(4, 6))[:, 0], np.eye(12)[4:6])
 
+    def test_a_propagator_is_solved_once_for_the_host_and_its_tasks(self) -> None:
+        quark = {"type": "quark_propagator", "operator": "M", "solver": "cg", "source": "point"}
+        document = job(point={"type": "point_source"}, u=quark, M={"boundary": [0.5, 0, 0, 1]})
+        context = self.context(document, gamma_basis="ukqcd", normalisation="mass", boundary="spread")
+        solutions = context.source("u", "M")
+        self.assert_close(context.apply("M", solutions), context.source("point", "M"), 1e-12)
+        pion = context.run_task({"type": "mesons", "quarks": ["u", "u"], "gammas": [["g5", "g5"]]})["correlators"]
+        by_hand = context.slice_sums("M", (abs(solutions) ** 2).sum((0, 2))) / (2 * 0.13) ** 2
+        self.assert_close(by_hand, np.array(pion)[0, 0, :, 0], 1e-13)
+        self.assertEqual(context.report()["nodes"]["/nodes/u"]["computations"], 1)
+
+    def test_a_step_of_smearing_is_a_sum_of_shifts(self) -> None:
+        context = self.context(job(W={"type": "gaussian_smearing", "gauge": "U", "alpha": 0.25, "steps": 1}))
+        b = noise(2, 384, 4, 3)
+        hops = np.sum([context.shift("U", b, axis, step) for axis in DIRECTIONS[:3] for step in (1, -1)], axis=0)
+        self.assert_close(context.smear("W", "M", b), (b + 0.25 * hops) / 2.5, 1e-14)
+
     def test_a_task_sees_new_links_and_leaves_the_job_as_it_was(self) -> None:
         plaquette = {"type": "plaquette", "gauge": "U"}
         context = self.context(job() | {"tasks": [plaquette]})

@@ -184,6 +184,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
       .def("multigrid", Context::method(trefoil_multigrid))
       .def("run_task", run_task)
       .def("get_source", Context::method(trefoil_get_source))
+      .def("smear", Context::method(trefoil_smear))
       .def("shift", Context::method(trefoil_shift))
       .def("slice_sums", Context::method(trefoil_slice_sums))
       .def("draw_momenta", Context::method(trefoil_draw_momenta))

@@ -6,7 +6,7 @@
 #include "trefoil/field/blas.hpp"
 #include "trefoil/field/field_access.hpp"
 #include "trefoil/gauge/gauge_field.hpp"
-#include "trefoil/measure/source.hpp"
+#include "trefoil/measure/quark_propagator.hpp"
 #include "trefoil/service/covariant_shift.hpp"
 
 using namespace trefoil;
@@ -25,6 +25,37 @@ Space space_on(Session& session, const char* node, int components) {
   return {space.backend, space.lattice, components};
 }
 
+std::int64_t doubles_in(const Space& space) { return 2 * space.local_sites() * space.components; }
+
+/// Those of a source or of a quark propagator, and how the host sees them.
+struct NumberedFields {
+  int count;
+  std::function<Field(int)> get;
+  FermionMap map;
+  double factor = 1;
+};
+
+NumberedFields fields_of(Session& session, const char* name, const char* node, const Space& space) {
+  constexpr const char* kind = "a source or a quark propagator";
+  const Converter& converter = session.converter();
+  const auto quark = std::dynamic_pointer_cast<QuarkPropagator>(session.node<Node>(name, kind));
+  if (!quark) {
+    const auto source = session.node<Source>(name, kind);
+    const auto get = [source, field = Field(space)](int number) {
+      source->fill(number, field);
+      return field;
+    };
+    return {source->count(space), get, converter.map_for(*session.node<Node>(node, kind), session.config(node), space)};
+  }
+  if (quark->space() != space) {
+    throw InputError(text("\"{}\" has {}, and not {}", name, to_string(quark->space()), to_string(space)));
+  }
+  const Config op = session.config(name).of("operator");
+  const auto get = [columns = quark->columns(nullptr)](int number) { return columns->current()[number]; };
+  return {quark->source().count(space), get, converter.map_for(*quark->dirac(), op, space),
+          1 / converter.scale_of(*quark->dirac(), op)};
+}
+
 }  // namespace
 
 trefoil_status trefoil_run_task(trefoil_context* context, const char* task, const char** results) {
@@ -40,20 +71,30 @@ trefoil_status trefoil_get_source(trefoil_context* context, const char* source, 
     require_count(first, "first", 0);
     require_count(count, "count", 0);
     if (count > 0) not_null(fields, "fields");
-    const auto maker = session.node<Source>(source, "a source");
     const Space space = space_on(session, node, components);
-    const int available = *not_null(total, "total") = maker->count(space);
-    if (count > available - first) {
-      throw InputError(
-          text("\"{}\" has {} fields, which are too few for {} from number {} on", source, available, count, first));
+    const NumberedFields numbered = fields_of(session, source, node, space);
+    *not_null(total, "total") = numbered.count;
+    if (count > numbered.count - first) {
+      throw InputError(text("\"{}\" has {} fields, which are too few for {} from number {} on", source, numbered.count,
+                            count, first));
     }
-    const FermionMap map =
-        session.converter().map_for(*session.node<Node>(node, "a node"), session.config(node), space);
-    const Field field(space);
     for (int n = 0; n < count; ++n) {
-      maker->fill(first + n, field);
-      session.converter().write(fields + 2 * space.local_sites() * components * n, field, map);
+      session.converter().write(fields + n * doubles_in(space), numbered.get(first + n), numbered.map, numbered.factor);
     }
+  });
+}
+
+trefoil_status trefoil_smear(trefoil_context* context, const char* smearing, const char* node, int components,
+                             int count, const double* in, double* out) {
+  return with_session(context, [&](Session& session) {
+    require_count(count, "count");
+    not_null(out, "out");
+    const auto w = session.node<QuarkSmearing>(smearing, "a smearing");
+    const Space space = space_on(session, node, components);
+    w->require_fit(space);
+    const auto fields = session.converter().read(not_null(in, "in"), count, space, {});
+    w->apply(fields);
+    session.converter().write(out, fields, {});
   });
 }
 
@@ -82,7 +123,7 @@ trefoil_status trefoil_shift(trefoil_context* context, const char* gauge, int di
     const Field moved(space);
     set_zero(moved);  // The kernel leaves out the padding.
     for (int n = 0; n < count; ++n) {
-      const std::int64_t start = 2 * space.local_sites() * components * n;
+      const std::int64_t start = n * doubles_in(space);
       const Field field = session.converter().read(in + start, 1, space, periodic).front();
       session.context().service<CovariantShift>()->apply(moved, field, links->links(), direction, step, phase);
       session.converter().write(out + start, moved, periodic);

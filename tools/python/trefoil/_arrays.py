@@ -117,7 +117,8 @@ def _is_single(array: Any, dtype: str) -> bool:
 
 def _in_double(array: Any, dtype: str) -> Any:
     double = empty_like(array, array.shape, dtype)
-    double[...] = array
+    with np.errstate(invalid="ignore"):  # An array that is to take a result may hold any bits.
+        double[...] = array
     return double
 
 

@@ -291,13 +291,15 @@ class Context:
         check(self._call(self._core.multigrid, node, _choice("request", request, ("update", "refresh", "reset"))))
 
     def _site_axes(self, node: str, components: int) -> Axes:
+        if components < 1:
+            raise InputError(f"`components` is {components}; give 1 or more")
         extents = self.shape(node).local_extents
         return self._order.field(extents, math.prod(extents), components, spinors=False)
 
     def source(
         self, source: str, node: str, *, components: int = 12, numbers: range | None = None, like: Any = None
     ) -> Any:
-        """A source's fields on the lattice of `node`, as [field][site][component]: all, or a range of them."""
+        """The [field][site][component] of a source or a quark propagator on the lattice of `node`: all, or a range."""
         total = np.zeros(1, np.intc)
         check(self._call(self._core.get_source, source, node, components, 0, 0, NULL, _raw(total)))
         numbers = range(total[0]) if numbers is None else numbers
@@ -308,6 +310,12 @@ class Context:
         loan = self._lender.write(fields, "like", axes, count)
         check(self._call(self._core.get_source, source, node, components, numbers[0], count, loan, _raw(total)))
         return fields
+
+    def smear(self, smearing: str, node: str, x: A, *, components: int = 12, out: A | None = None) -> A:
+        """Applies a node of the kind `smearing` to fields on the lattice of `node`."""
+        count, fields, smeared, result = self._operands(self._site_axes(node, components), x, "x", out)
+        check(self._call(self._core.smear, smearing, node, components, count, fields, smeared))
+        return result
 
     def shift(
         self,
@@ -324,8 +332,6 @@ class Context:
 
         Across the boundary, x(n + L) = exp(i pi theta) x(n); so `theta` is 1 for an antiperiodic field.
         """
-        if components < 1:
-            raise InputError(f"`components` is {components}; give a multiple of 3")
         axes = self._site_axes(gauge, components)
         count, fields, moved, result = self._operands(axes, x, "x", out)
         if fields.shape[-1] % 3 != 0:
