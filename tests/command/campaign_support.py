@@ -2,8 +2,11 @@
 
 import json
 import math
+import re
+from xml.etree import ElementTree
 
 from support import BACKEND, COMMAND, TEST_PLUGINS, CommandTest
+from test_views import SVG, Panel
 
 CONFIGURATIONS = (8, 12, 16)
 SUFFIXES = ["json", "h5"] if (COMMAND.parents[1] / "lib" / "trefoil" / "hdf5.so").exists() else ["json"]
@@ -44,6 +47,19 @@ def jackknife(samples, f):
     resamples = [f(mean(samples[:n] + samples[n + 1 :])) for n in range(len(samples))]
     centre = sum(resamples) / len(resamples)
     return f(mean(samples)), math.sqrt((len(samples) - 1) / len(samples) * sum((x - centre) ** 2 for x in resamples))
+
+
+def panels_of(path):
+    """By their titles."""
+    return {
+        panel.texts[0]: panel for panel in map(Panel, ElementTree.parse(path).findall(f".//{SVG}g[@class='panel']"))
+    }
+
+
+def points_of(panel, series):
+    """The x, y and error that each marker states."""
+    titles = (marker[0].text for marker in panel.series()[series].findall(SVG + "circle"))
+    return [(*map(float, re.split(", | ± ", title)), 0)[:3] for title in titles]
 
 
 class CampaignTest(CommandTest):

@@ -4,10 +4,9 @@ import json
 import math
 import random
 import unittest
-from xml.etree import ElementTree
 
-from campaign_support import SUFFIXES, CampaignTest, echoing, jackknife
-from test_views import SVG, Panel, report_with
+from campaign_support import SUFFIXES, CampaignTest, echoing, jackknife, panels_of, points_of
+from test_views import SVG, report_with
 
 T = 8
 
@@ -41,19 +40,16 @@ def meson_mass(t, sign):
 
 class Plots(CampaignTest):
     def panels(self, job, *words):
-        """By their titles."""
         self.finish("plot", job, "-o", "plot.svg", *words)
-        groups = ElementTree.parse(self.folder / "plot.svg").findall(f".//{SVG}g[@class='panel']")
-        return {panel.texts[0]: panel for panel in map(Panel, groups)}
+        return panels_of(self.folder / "plot.svg")
 
     def assert_shows(self, panel, series, wanted):
         """`wanted` has (x, y, error)."""
-        drawn = panel.series()[series]
-        bars = iter(drawn.findall(f"{SVG}path[@class='error']"))
-        for marker, (x, y, error) in zip(drawn.findall(SVG + "circle"), wanted, strict=True):
-            self.assert_close(list(map(float, marker[0].text.split(" ± ")[0].split(", "))), [x, y], 1e-9)
+        bars = iter(panel.series()[series].findall(f"{SVG}path[@class='error']"))
+        for point, (x, y, error) in zip(points_of(panel, series), wanted, strict=True):
+            self.assert_close(point[:2], [x, y], 1e-9)
+            self.assertAlmostEqual(point[2], error, delta=1e-3 * error + 1e-12)  # It has four digits.
             if error > 0:
-                self.assert_close([float(marker[0].text.split(" ± ")[1])], [error], 1e-3)
                 ends = map(float, next(bars).get("d").split()[1].split("V"))
                 for end, value in zip(ends, (y - error, y + error), strict=True):
                     self.assertAlmostEqual(end, panel.pixel("y", value), delta=0.11)
@@ -104,6 +100,10 @@ class Plots(CampaignTest):
             panels = self.panels(source)
             self.assert_shows(panels[f"t² E of {label}"], 0, [(t, 3 * t, t * math.sqrt(7 / 3)) for t in range(3)])
             self.assert_shows(panels[f"Topological charge of {label}"], 0, [(0, -1, 0), (1, 0.25, 0), (2, 2, 0)])
+
+    def test_a_report_may_still_come_through_a_pipe(self):
+        outcome = self.trefoil("plot", "/dev/stdin", "-o", "plot.svg", input=json.dumps(report_with()))
+        self.assertEqual(outcome.status, 0, outcome.err)
 
     def test_ensembles_and_jobs_are_kept_apart(self):
         job = {

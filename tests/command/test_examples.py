@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import unittest
 
+from campaign_support import SUFFIXES, panels_of, points_of
 from support import COMMAND, EXAMPLES, ROOT, CommandTest
 
 SHRUNK = {
@@ -48,13 +49,30 @@ class Examples(CommandTest):
                     changes = [word for change in SHRUNK.get(path.name, []) for word in ("--set", change)]
                     self.assertTrue(self.succeed(job, *changes)["complete"])
 
-    def test_getting_started_runs_and_both_stacks_agree(self) -> None:
-        page = (EXAMPLES.parent / "getting-started.md").read_text()
+    def follow(self, page: str, *names: str) -> None:
+        """Saves the jobs of a page under these names, and runs its commands."""
         jobs, scripts = (re.findall(rf"(?ms)^```{language}\n(.*?)^```", page) for language in ("json", "sh"))
-        for name, job in zip(("field.json", "pion.json"), jobs, strict=True):
+        for name, job in zip(names, jobs, strict=True):
             (self.folder / name).write_text(job)
         environment = os.environ | {"PATH": f"{COMMAND.parent}:{os.environ['PATH']}"}
         subprocess.run(["bash", "-euc", "".join(scripts)], cwd=self.folder, env=environment, check=True)
+
+    def test_the_tutorial_draws_a_nucleon_that_is_heavier_than_its_pion(self) -> None:
+        page = (EXAMPLES.parent / "tutorial.md").read_text().replace(".h5", f".{SUFFIXES[-1]}")
+        self.follow(page, "chain.json", "masses.json")
+        self.assertLessEqual(len((self.folder / "masses.json").read_text().splitlines()), 40)
+        panels = panels_of(self.folder / "masses.svg")
+        self.assertLess({"t² E of flow", "Topological charge of flow"}, set(panels))
+        pion, nucleon = (
+            {t: (mass, error) for t, mass, error in points_of(panels[title], 0)}
+            for title in ("Effective mass of pion", "Effective proton mass of nucleon")
+        )
+        for t in (1, 2, 3):
+            self.assertGreater(min(pion[t][1], nucleon[t][1]), 0)
+            self.assertGreater(nucleon[t][0] - nucleon[t][1], pion[t][0] + pion[t][1])
+
+    def test_getting_started_runs_and_both_stacks_agree(self) -> None:
+        self.follow((EXAMPLES.parent / "getting-started.md").read_text(), "field.json", "pion.json")
         plain, fast = (json.loads((self.folder / name).read_text()) for name in ("cg.json", "multigrid.json"))
         self.assertEqual(fast["nodes"]["/nodes/mg"]["setups"], 1)
         self.assert_close(fast["tasks"][0]["correlator"], plain["tasks"][0]["correlator"], 1e-7)

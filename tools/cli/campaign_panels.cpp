@@ -4,6 +4,7 @@
 #include "ensemble_panels.hpp"
 #include "results.hpp"
 #include "trefoil/core/format.hpp"
+#include "trefoil/file/atomic_file.hpp"
 
 namespace trefoil::cli {
 namespace {
@@ -32,7 +33,7 @@ struct Stream {
 
 bool names_campaign(const std::string& path) {
   try {
-    return Campaign::is_one(Job::read(path).document);
+    return !is_stream(path) && Campaign::is_one(Job::read(path).document);  // A pipe can be read only once.
   } catch (const InputError&) {
     return false;  // It is read as a report, which names its faults.
   }

@@ -127,9 +127,7 @@ void Ensemble::add_correlators(const std::string& key, const ReportValue& task) 
 void Ensemble::add_flow(double position, const ReportValue& task) {
   const Series times = numbers_of(task["times"]);
   const Series energies = numbers_of(task["energy"]);
-  if (times.empty() || times.size() != energies.size()) {
-    throw InputError(task["energy"].path(), "expected a number for each of the flow's times");
-  }
+  if (times.empty() || times.size() != energies.size()) return;
   if (flow_times_.empty()) flow_times_ = times;
   const auto scaled = [&](std::size_t n) { return times[n] * times[n] * energies[n]; };
   Series& curve = scaled_energies_.emplace_back();
@@ -182,8 +180,12 @@ void Ensemble::draw(std::vector<Panel>& panels, std::size_t bin) const {
   }
   const auto add_history = [&](const std::string& subject, const char* axis, const std::vector<Chart::Point>& points) {
     if (points.size() < 2) return;
-    panels.push_back(
-        draw_chart({title(subject), {counter_, Scale::linear}, {axis, Scale::linear}, {{"", points}}, true}));
+    const bool whole = std::ranges::all_of(points, [](const auto& point) { return point.x == std::floor(point.x); });
+    panels.push_back(draw_chart({title(subject),
+                                 {counter_, whole ? Scale::integer : Scale::linear},
+                                 {axis, Scale::linear},
+                                 {{"", points}},
+                                 true}));
   };
   add_history("Topological charge", "Q at the end of the flow", charges_);
   add_history("Plaquette", "plaquette", plaquettes_);
