@@ -33,7 +33,7 @@ class Object {
 /// A group, or a file as its root group.
 class Group : public Object {
  public:
-  using Object::Object;
+  explicit Group(hid_t id) : Object(id) {}
 
   static Group file_in_memory();
   static Group file_to_read(const std::string& path);

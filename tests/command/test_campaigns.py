@@ -6,7 +6,7 @@ import json
 import signal
 import unittest
 
-from campaign_support import CONFIGURATIONS, CampaignTest, campaign
+from campaign_support import CONFIGURATIONS, CampaignTest, campaign, echoing
 from support import mock, needs_mpi, needs_no_sanitizer, untimed
 
 ALL = ["0008.json", "0012.json", "0016.json"]
@@ -77,6 +77,17 @@ class Loop(CampaignTest):
         self.assertEqual(outcome.status, 3)
         self.assertRegex(outcome.err, "1 of 3 configurations failed.*\nfor conf = 8: not converged")
         self.assertEqual(list(self.results()), ALL[1:])
+
+    def test_a_task_that_is_told_to_stop_ends_the_loop_without_a_result(self):
+        self.assertIn("1 done now", self.finish("run", echoing([{}, {"interrupted": True}, {}])).out)
+        self.assertEqual(list(self.results()), ["000.json"])
+
+    def test_an_output_without_a_loop_is_one_configuration(self):
+        job = {key: value for key, value in campaign().items() if key != "for"}
+        job["let"]["conf"] = 20
+        self.assertRegex(self.command("run", job).err, r"\Ajob.json: /nodes/U: conf.0020: cannot open.*\n\Z")
+        for done in (0, 1):
+            self.assertIn(f"1 in all, {done} done before", self.finish("run", job, "--set", "/let/conf=8").out)
 
     def test_a_changed_job_is_refused_before_any_work(self):
         self.finish("run", campaign(), "--set", "/for/conf=8")

@@ -43,6 +43,7 @@ class Failures {
   void throw_if_any(std::size_t configurations, std::string_view sequel) const {
     if (count_ == 0) return;
     std::vector<Fault> faults;
+    faults.reserve(faults_.size() + 1);
     for (const auto& [fault, victims] : faults_) {
       faults.push_back({fault.path, text("for {}: {}", join(victims, " and "), fault.message)});
     }
@@ -87,7 +88,6 @@ class Runner {
       const Json variables = campaign_.variables(n);
       const Expansion expansion = campaign_.expand(variables);
       const auto fail = [&](const auto& error) {
-        if (!campaign_.loops()) throw error;
         context_.log().warn(text("{} is left out: {}", describe_variables(variables), error.what()));
         failures.add(variables, error);
       };
@@ -96,8 +96,10 @@ class Runner {
       } catch (const BadCampaign&) {
         throw;
       } catch (const InputError& error) {
+        if (!campaign_.loops()) throw expansion.locate(error);
         fail(expansion.locate(error));
       } catch (const NotConverged& error) {
+        if (!campaign_.loops()) throw;
         fail(error);
       }
     }

@@ -321,8 +321,10 @@ void Expander::attempt(const std::function<void()>& work) {
 }
 
 void Expander::spend(std::size_t values, std::size_t bytes) {
-  if ((values_ += values) > limits::job_values) give_up(text("more than {} values", limits::job_values));
-  if ((bytes_ += bytes) > limits::job_bytes) give_up(text("more than {} bytes of text", limits::job_bytes));
+  values_ += values;
+  bytes_ += bytes;
+  if (values_ > limits::job_values) give_up(text("more than {} values", limits::job_values));
+  if (bytes_ > limits::job_bytes) give_up(text("more than {} bytes of text", limits::job_bytes));
 }
 
 void Expander::spend_on(const Json& value, std::size_t depth) {
