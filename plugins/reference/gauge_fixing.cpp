@@ -39,7 +39,7 @@ Link relaxed(const HostField& g, const HostField& u, const Coordinate& x, Fixing
   for (const auto& [i, j] : {std::pair{0, 1}, {0, 2}, {1, 2}}) {
     rotation = overrelaxed(rotation * k, i, j, sweeps.omega) * rotation;
   }
-  return rotation * g.link(x, 0);
+  return orthonormalised(rotation * g.link(x, 0));  // Rounding would add up over the sweeps.
 }
 
 class TextbookGaugeFixingKernels final : public GaugeFixingKernels {

@@ -1,5 +1,3 @@
-#include <Eigen/Geometry>
-
 #include "host_field.hpp"
 #include "link_update.hpp"
 #include "trefoil/core/plugin.hpp"
@@ -35,10 +33,7 @@ class TextbookGaugeKernels final : public GaugeKernels {
     std::vector<Complex> values = download(links);
     for (std::size_t first = 0; first < values.size(); first += 9) {
       Eigen::Map<Link> u(&values[first]);
-      u.row(0) /= u.row(0).norm();  // Eigen's normalize would pass over a row of zeros.
-      for (int pass = 0; pass < 2; ++pass) u.row(1) -= u.row(0).dot(u.row(1)) * u.row(0);
-      u.row(1) /= u.row(1).norm();
-      u.row(2) = u.row(0).cross(u.row(1));  // Eigen's cross product conjugates its result.
+      u = orthonormalised(u);
     }
     upload(links, values);
   }

@@ -1,7 +1,7 @@
 // A field as a plain host array, with enough of a border that nearby sites can be read by their coordinates.
 #pragma once
 
-#include <Eigen/Core>
+#include <Eigen/Geometry>
 #include <functional>
 #include <utility>
 #include <vector>
@@ -27,6 +27,15 @@ struct Step {
 inline Link traceless_anti_hermitian(const Link& a) {
   const Link difference = a - a.adjoint();
   return difference / 2.0 - difference.trace() / 6.0 * Link::Identity();
+}
+
+/// Gram-Schmidt on the first two rows, and their cross product for the third.
+inline Link orthonormalised(Link u) {
+  u.row(0) /= u.row(0).norm();  // Eigen's normalize would pass over a row of zeros.
+  for (int pass = 0; pass < 2; ++pass) u.row(1) -= u.row(0).dot(u.row(1)) * u.row(0);
+  u.row(1) /= u.row(1).norm();
+  u.row(2) = u.row(0).cross(u.row(1));  // Eigen's cross product conjugates its result.
+  return u;
 }
 
 class HostField {

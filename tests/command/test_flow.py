@@ -50,6 +50,16 @@ class Flow(CommandTest):
         self.assert_close([thin["plaquette"], flowed["plaquette"]], run["plaquette"][::25], 1e-14)
         self.assertFalse({"t0", "w0", "energy_slices"} & set(run))
 
+    def test_projected_links_are_those_of_a_search_for_the_maximum(self):
+        """The values are from NumPy. On the hot field, it started from a grid of phases for each link."""
+        [run] = self.results(flow(until=0.02, gauge=NODES["ape"] | {"steps": 1}))
+        wanted = [0.8354502434215979, 1.54052388841004, 0.13226185921740025]
+        self.assert_close([run[key][0] for key in ("plaquette", "energy", "charge")], wanted, 1e-12)
+        nodes = NODES["ape"] | {"alpha": 1, "steps": 1}, NODES["hyp"], NODES["hyp in space"]
+        runs = self.results(*map(plaquette, nodes), U=HOT | {"lattice": [4, 4, 4, 4]})
+        wanted = [0.011704413694453028, 0.4393172091876527, 0.29580952175052583]
+        self.assert_close([run["plaquette"] for run in runs], wanted, 1e-12)
+
     def test_the_integrator_is_of_third_order(self):
         for action in "wilson", "symanzik":
             runs = self.results(*(flow(until=0.08, step=0.02 / n, action=action) for n in (1, 2, 4)))
