@@ -17,6 +17,7 @@ namespace {
 /// angles add up to arg det M. Then all s_k sin theta_k are equal, and only the last angle can be obtuse.
 Link largest_overlap(const Link& m) {
   const Eigen::JacobiSVD<Eigen::Matrix3cd, Eigen::NoQRPreconditioner> svd(m, Eigen::ComputeFullU | Eigen::ComputeFullV);
+  if (svd.info() != Eigen::Success) return m;  // It is not finite.
   const Eigen::Vector3d& s = svd.singularValues();
   const double total = std::arg(svd.matrixU().determinant() * std::conj(svd.matrixV().determinant()));
   const auto angles = [&](double last) {
