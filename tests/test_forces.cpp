@@ -160,7 +160,7 @@ TEST_CASE("a rational term has the same heatbath, action and force with any solv
     CHECK(distance(force_of_term(nodes, "last pole"), wanted) < 1e-8);
     CHECK(std::abs(nodes.node<ForceTerm>("last pole")->action(*nodes.gauge()) / action - 1) < 1e-9);
     if (solver["type"] == "deflated") {  // One search serves the zero and the shift.
-      CHECK(nodes.graph().node_reports().at("/nodes/last pole/solver/eigensolver")["solves"] == 1);
+      CHECK(nodes.reports().at("/nodes/last pole/solver/eigensolver")["solves"] == 1);
     }
   }
   document["last pole"]["solver"] = {{"type", "bicgstab"}, {"tolerance", 1e-6}};

@@ -37,7 +37,10 @@ class BoundDeflated final : public BoundSolver {
 
   std::size_t workspace(std::size_t sources) const override {
     const std::size_t projecting = 2 * op_->space().bytes() + normal_->workspace();
-    return std::max(eigenspace_.workspace(), eigenspace_.bytes() + std::max(projecting, solver_->workspace(sources)));
+    // The solvers of neighbouring operators hold on to the vectors of earlier links until their next turn.
+    const std::size_t earlier = ability<CloseTo>(*op_) != nullptr ? 2 * eigenspace_.bytes() : 0;
+    return earlier +
+           std::max(eigenspace_.workspace(), eigenspace_.bytes() + std::max(projecting, solver_->workspace(sources)));
   }
 
   bool linear() const override { return solver_->linear(); }

@@ -31,9 +31,10 @@ struct Options {
   std::optional<int> vectors;
   int solves = 100;
   int cut = 0;
+  int bin = 1;
   double seconds = 600;
   std::optional<double> acceptance;
-  bool multigrid = false;
+  bool multigrid = false;  ///< Whether an option for tuning a multigrid is given.
   bool quiet = false;
   bool dot = false;
   bool markdown = false;

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include "campaign_runner.hpp"
 #include "job_runner.hpp"
 #include "trefoil/core/timing.hpp"
 #include "trefoil/detail/tunable_chain.hpp"
@@ -19,25 +20,7 @@ std::optional<std::size_t> last_chain(const Graph& graph) {
   return std::nullopt;
 }
 
-}  // namespace
-
-double shared_seconds(Context& context, const std::function<void()>& work) {
-  double seconds = seconds_on(*context.backend(), work);
-  context.communicator().sum({&seconds, 1});
-  return seconds / context.communicator().size();
-}
-
-void thermalise(Graph& graph, std::size_t task) {
-  Json ignored;
-  if (graph.effective_job()["tasks"][task]["type"] == "heatbath") graph.tasks()[task]->run(ignored);
-}
-
-void tune_command(const Options& options, const Processes& processes) {
-  if (options.acceptance && options.multigrid)
-    throw InputError("--acceptance is for an HMC, and --solves and --sources for a multigrid; tune one at a time");
-  if (std::isnan(options.acceptance.value_or(0) + options.seconds))
-    throw InputError("--acceptance and --seconds take numbers, not nan");
-  const Job job = with_assignments(Job::read(options.subject), options);
+void tune_job(const Job& job, const Options& options, const Processes& processes) {
   Context context(context_options(options, processes));
   Graph graph(context, job);
   const std::optional<std::string> multigrid = find_multigrid(job.document);
@@ -72,6 +55,27 @@ void tune_command(const Options& options, const Processes& processes) {
   const Json report = chain ? tune_chain(tuning, *chain) : tune_multigrid(tuning, *multigrid);
   if (!options.report.empty()) write(options.report, report);
   context.log().note("wrote " + output);
+}
+
+}  // namespace
+
+double shared_seconds(Context& context, const std::function<void()>& work) {
+  double seconds = seconds_on(*context.backend(), work);
+  context.communicator().sum({&seconds, 1});
+  return seconds / context.communicator().size();
+}
+
+void thermalise(Graph& graph, std::size_t task) {
+  Json ignored;
+  if (graph.effective_job()["tasks"][task]["type"] == "heatbath") graph.tasks()[task]->run(ignored);
+}
+
+void tune_command(const Options& options, const Processes& processes) {
+  if (options.acceptance && options.multigrid)
+    throw InputError("--acceptance is for an HMC, and --solves and --sources for a multigrid; tune one at a time");
+  if (std::isnan(options.acceptance.value_or(0) + options.seconds))
+    throw InputError("--acceptance and --seconds take numbers, not nan");
+  with_first_job(read_campaign(options), [&](const Job& job) { tune_job(job, options, processes); });
 }
 
 }  // namespace trefoil::cli

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "campaign_runner.hpp"
 #include "job_runner.hpp"
 #include "trefoil/core/config.hpp"
 #include "trefoil/core/format.hpp"
@@ -132,7 +133,9 @@ FindingsByPath verify_each(Instance& own) {
   };
   std::vector<OperatorPtr> operators;
   for (const auto& [path, op] : own.all<Operator>()) {
-    findings[path] = verify_operator(op, own.gauges());
+    const bool covariant = std::ranges::none_of(gauge_nodes_of(Config(own.graph(), path)),
+                                                [](const auto& gauge) { return in_fixed_gauge(*gauge); });
+    findings[path] = verify_operator(op, own.gauges(), covariant);
     operators.push_back(op);
   }
   for (const auto& [path, gauge] : own.all<DerivedGaugeField>()) {
@@ -186,8 +189,9 @@ void note(Findings& findings, const Finding& finding) {
   if (std::isnan(finding.deviation) || finding.deviation > known->deviation) known->deviation = finding.deviation;
 }
 
-void verify_command(const Options& options, const Processes& processes) {
-  const Job job = with_assignments(Job::read(options.subject), options);
+namespace {
+
+void verify_job(const Job& job, const Options& options, const Processes& processes) {
   const ContextOptions setup = context_options(options, processes);
   Instance own(setup, job);
   FindingsByPath findings = verify_each(own);
@@ -207,6 +211,12 @@ void verify_command(const Options& options, const Processes& processes) {
     }
   }
   if (!failures.empty()) throw std::runtime_error("verification failed for " + join(failures, " and "));
+}
+
+}  // namespace
+
+void verify_command(const Options& options, const Processes& processes) {
+  with_first_job(read_campaign(options), [&](const Job& job) { verify_job(job, options, processes); });
 }
 
 }  // namespace trefoil::cli

@@ -32,8 +32,8 @@ class Experiments {
   /// Throws an InputError unless the links are about thermalised for the surveyed terms.
   void require_equilibrium(const Terms& terms, const Survey& survey) const;
 
-  /// Leaves out the terms without a force. A whole trajectory ends with a Metropolis step, and a shorter one where it
-  /// began. No survey may follow. Throws NotConverged if a solve fails.
+  /// Leaves out the terms without a force. It ends with a Metropolis step. No survey may follow. Throws NotConverged if
+  /// a solve fails.
   Trial trial(const Terms& terms, const std::vector<int>& level_of, std::vector<detail::TimeScale> scales);
 
  private:
