@@ -213,8 +213,10 @@ class Propagators(HadronTest):
         solver = {"type": "even_odd", "tolerance": 1e-12, "solver": {"type": "gcr", "preconditioner": "mg"}}
         report = self.succeed(hadron_job(*tasks, mg=multigrid, solver=solver))
         self.assert_same_arrays(report["tasks"], self.results(*tasks), 1e-9)
-        self.assertEqual(report["nodes"]["/nodes/mg"]["setups"], 1)
-        self.assertEqual(report["nodes"]["/nodes/mg"]["levels"][0]["hop_builds"], 1)
+        alone = self.succeed(hadron_job(mesons("up", "up"), mg=multigrid, solver=solver))
+        shared, single = (each["nodes"]["/nodes/mg"] for each in (report, alone))
+        self.assertEqual(shared["setups"], 1)
+        self.assertEqual(shared["levels"][0]["hop_builds"], single["levels"][0]["hop_builds"])
 
     def test_a_failed_solve_names_its_propagator(self):
         outcome = self.run_job(hadron_job(mesons(), solver={"type": "cg", "max_iterations": 2}))

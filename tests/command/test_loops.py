@@ -10,7 +10,7 @@ from lattice_files import fermion_file, sites
 SMALL = (4, 2, 2, 2)
 SIZE = 12 * math.prod(SMALL)
 GAMMAS = ["1", "g5", "gx", "gtg5", "gygz"]
-LINKS = {"type": "gauge_start", "lattice": SMALL, "start": "hot"}
+NODES = {"U": {"type": "gauge_start", "lattice": SMALL, "start": "hot"}, "eta": {"type": "point_source"}}
 BASIS = {"type": "file_source", "path": "basis"}
 LOW_MODES = {"type": "lanczos", "count": 6, "tolerance": 1e-13}
 
@@ -51,7 +51,7 @@ class Loops(HadronTest):
             loops(one_end=True, deflation=LOW_MODES, basis="physical"),
             save("up", BASIS),
             save("down", BASIS),
-            U=LINKS,
+            **NODES,
         )
         twisted = [self.diagonal(name) for name in ("up", "down")]
         rotated = [wick.physical(s, MU[name]) for s, name in zip(twisted, ("up", "down"), strict=True)]
@@ -62,11 +62,11 @@ class Loops(HadronTest):
 
     def test_they_are_gauge_invariant(self):
         self.write_basis()
-        self.assert_gauge_invariant(hadron_job(loops(one_end=True)), SMALL)
+        self.assert_gauge_invariant(hadron_job(loops(one_end=True), **NODES), SMALL)
 
     def test_deflation_changes_the_estimate_from_one_sample(self):
         noise = {"type": "z2_source"}
-        plain, deflated = self.results(loops(noise), loops(noise, deflation=LOW_MODES), U=LINKS)
+        plain, deflated = self.results(loops(noise), loops(noise, deflation=LOW_MODES), **NODES)
         self.assertGreater(abs(at_time(plain["loops"][1], 0)[0] - at_time(deflated["loops"][1], 0)[0]), 0.01)
 
     def test_every_dilution_has_the_right_weight(self):
@@ -74,7 +74,7 @@ class Loops(HadronTest):
         unit = {"M up": {"type": "twisted_clover", "gauge": "U", "kappa": 1e-18}}
         for dilution in [], ["time"], ["spin"], ["colour", "time", "spin"]:
             noise = {"type": "z2_source", "count": 3, "dilution": dilution}
-            (task,) = self.results(loops(noise, gammas=["1"], momenta=0), U=LINKS, **unit)
+            (task,) = self.results(loops(noise, gammas=["1"], momenta=0), **NODES, **unit)
             self.assert_alike(task["loops"], [complex(12 * 16)] * 2, 1e-13)
 
     def test_faults_are_found_before_any_work(self):
