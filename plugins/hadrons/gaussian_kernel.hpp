@@ -95,28 +95,31 @@ struct GaussianStep {
   sdk::Ghosts<Format, N> ghosts[2] = {};  ///< By the part that they come from.
   Runs<Format, N> out[2] = {};
 
-  TREFOIL_INLINE void operator()(sdk::Site<lanes> offset, int item) const {
+  TREFOIL_INLINE void operator()(sdk::Site<lanes> offset, int item) const { compute<true>(offset, item); }
+
+  template <bool Halos>
+  TREFOIL_INLINE void compute(sdk::Site<lanes> offset, int item) const {
     const sdk::Site<lanes> site{first_site + offset.index};
     const int part = item < runs ? 0 : 1;
     const int run = item - part * runs;
     Values sum = sdk::broadcast<R>(own) * from[part].loaded(site, run);
-    add_hops<0>(sum, site, geometry.point(site, part), part, run);
+    add_hops<0, Halos>(sum, site, geometry.point(site, part), part, run);
     out[part].store(site, run, sum);
   }
 
-  template <int Face>
+  template <int Face, bool Halos>
   TREFOIL_INLINE void add_hops(Values& sum, sdk::Site<lanes> site, const sdk::Point<lanes>& point, int part,
                                int run) const {
     constexpr int d = Face / 2;
     constexpr int step = Face % 2 == 0 ? +1 : -1;
     Values arrived = from[1 - part].template carry<d, -step>(geometry.place(geometry.neighbour(point, d, step)), run);
     const auto leaves = geometry.leaves(point, d, step);
-    if (ghosts[1 - part].has(d) && sdk::any(leaves)) {
+    if (Halos && ghosts[1 - part].has(d) && sdk::any(leaves)) {
       replace(arrived, leaves, ghosts[1 - part].template load<d, step>(geometry, point, run));
     }
     if (step > 0) arrived = from[part].template rotated<Adjoint::no>(site, d, arrived);
     add(sum, step > 0 ? hop[d] : conj(hop[d]), arrived);
-    if constexpr (Face + 1 < spatial_faces) add_hops<Face + 1>(sum, site, point, part, run);
+    if constexpr (Face + 1 < spatial_faces) add_hops<Face + 1, Halos>(sum, site, point, part, run);
   }
 
   TREFOIL_STAGE static void add(Values& sum, sdk::Cx<Real> weight, const Values& values) {
@@ -128,6 +131,14 @@ struct GaussianStep {
     for (int i = 0; i < N; ++i) {
       values[i] = {sdk::select(where, others[i].re, values[i].re), sdk::select(where, others[i].im, values[i].im)};
     }
+  }
+};
+
+/// The mere chance of a ghost costs a GPU more registers than it has.
+template <class Step>
+struct WithoutHalos : Step {
+  TREFOIL_INLINE void operator()(sdk::Site<Step::lanes> offset, int item) const {
+    this->template compute<false>(offset, item);
   }
 };
 
@@ -174,7 +185,7 @@ class Smearer {
           kernel.out[part] = {out, chunk, part};
           if (slots() > 0) kernel.ghosts[part] = exchange(kernel.from[part], part, chunk.count);
         }
-        sdk::for_each(*plan_.backend(), {end_site - first_site}, 2 * chunk.count, kernel);
+        launch(kernel, end_site - first_site);
       });
     }
     if (in.data() != psi.data()) copy(psi, in);
@@ -187,6 +198,13 @@ class Smearer {
   static constexpr bool rounds = Format::precision != Precision::double_;
 
   int slots() const { return plan_.first_slots()[spatial_faces]; }
+
+  void launch(const Kernel& kernel, int sites) const {
+    if constexpr (sdk::on_gpu) {
+      if (slots() == 0) return sdk::for_each(*plan_.backend(), {sites}, 2 * kernel.runs, WithoutHalos<Kernel>{kernel});
+    }
+    sdk::for_each(*plan_.backend(), {sites}, 2 * kernel.runs, kernel);
+  }
 
   /// Within a part, from the start of a packet. The sites that this adds stay zero.
   std::pair<int, int> sites_of(std::optional<int> time) const {
