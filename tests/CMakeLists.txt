@@ -83,6 +83,7 @@ endfunction()
 add_suite_tests(BACKENDS reference ${cpus} ${gpus}
   SUITES archives c_api fields heatbath twisted_clover fused_steps force_kernels forces stout tmlqcd multigrid_quick)
 add_suite_tests(BACKENDS ${cpus} ${gpus} SUITES coarse)
+add_suite_tests(BACKENDS reference ${cpus} ${gpus} SUITES quark_kernels)
 
 # Algorithms are the same code on every backend. They run on the best build of cpu, and on a GPU for its queue.
 add_suite_tests(BACKENDS cpu ${gpus} SUITES solvers solver_methods solver_stacks eigen multigrid memory)
@@ -110,7 +111,7 @@ if(TREFOIL_HAS_MPI AND MPIEXEC_EXECUTABLE)
     foreach(grid IN ITEMS 1,1,1,2 1,2,1,2 2,1,2,1)  # The odd grids below split y and z alone.
       add_grid_test(${backend} ${grid} ranks,force_kernels,tmlqcd)
     endforeach()
-    add_grid_test(${backend} 1,1,3,1 ranks,coarse,force_kernels)
+    add_grid_test(${backend} 1,1,3,1 ranks,coarse,force_kernels,quark_kernels)
     add_grid_test(${backend} 2,2,2,2 multigrid_quick)  # A rank holds one coarse site, and none of the other parity.
     add_grid_test(${backend} 1,5,1,1 ranks)
   endforeach()

@@ -13,6 +13,7 @@ import unittest
 from support import COMMAND, EXAMPLES, ROOT, CommandTest
 
 SHRUNK = {
+    "hadrons.json": ["/nodes/U/lattice=[4,4,4,8]", "/tasks/0/sweeps=10", "/nodes/W/steps=5"],
     "hmc_2.json": ["/tasks/0/trajectories=2"],
     "hmc_2+1+1.json": ["/tasks/0/trajectories=1"],
     "hmc_production.json": [
