@@ -66,6 +66,7 @@ void Momenta::describe(Json& report, const std::string& key, const std::optional
   report["axes"][key] = names;
 
   std::vector<std::string> momenta;
+  momenta.reserve(numbers_.size());
   for (const auto& n : numbers_) momenta.push_back(text("{},{},{}", n[0], n[1], n[2]));
   std::vector<int> slices(times());
   std::iota(slices.begin(), slices.end(), 0);
@@ -80,7 +81,12 @@ Json Momenta::nested(const Correlator& correlator) const {
   for (auto row = correlator.begin(); row != correlator.end(); row += times()) {
     Json::array_t values;
     values.reserve(times());
-    for (const Complex z : std::span(row, times())) values.emplace_back(Json::array_t{z.real(), z.imag()});
+    for (const Complex z : std::span(row, times())) {
+      auto& pair = values.emplace_back(Json::value_t::array).get_ref<Json::array_t&>();
+      pair.reserve(2);
+      pair.emplace_back(z.real());
+      pair.emplace_back(z.imag());
+    }
     rows.emplace_back(std::move(values));
   }
   return rows;

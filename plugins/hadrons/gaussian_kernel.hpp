@@ -163,7 +163,8 @@ class Smearer {
 
   void apply(Fields psi, const Field& links, const GaussianSteps& steps, std::optional<int> time) {
     const auto [first_site, end_site] = sites_of(time);
-    if (first_site == end_site) return;
+    const int sites = end_site - first_site;
+    if (sites == 0) return;
     const double own = 1 / (1 + 6 * steps.alpha);
     Kernel kernel{sdk::Geometry(lattice_), first_site, static_cast<Real>(own)};
     for (int d = 0; d < time_direction; ++d) {
@@ -185,7 +186,7 @@ class Smearer {
           kernel.out[part] = {out, chunk, part};
           if (slots() > 0) kernel.ghosts[part] = exchange(kernel.from[part], part, chunk.count);
         }
-        launch(kernel, end_site - first_site);
+        launch(kernel, sites);
       });
     }
     if (in.data() != psi.data()) copy(psi, in);

@@ -35,6 +35,7 @@ class Solutions final : public Columns {
 
   Fields current() override {
     std::vector<std::uint64_t> versions;
+    versions.reserve(gauges_.size());
     for (const auto& gauge : gauges_) versions.push_back(gauge->version());
     if (solved_for_ != versions) {
       solved_for_.reset();

@@ -11,8 +11,9 @@ namespace trefoil {
 namespace {
 
 bool all_finite(const Json& results) {
-  if (results.is_structured()) return std::all_of(results.begin(), results.end(), all_finite);
-  return !results.is_number_float() || std::isfinite(results.get<double>());
+  if (const auto* number = results.get_ptr<const Json::number_float_t*>()) return std::isfinite(*number);
+  if (const auto* list = results.get_ptr<const Json::array_t*>()) return std::ranges::all_of(*list, all_finite);
+  return !results.is_object() || std::all_of(results.begin(), results.end(), all_finite);
 }
 
 /// Throws NotConverged, and names the number. It spells out paths only then, since a result may have a million numbers.
