@@ -16,8 +16,9 @@ target_link_libraries(trefoil_tests PRIVATE trefoil_slater trefoil_slater_c tref
 
 set(TREFOIL_PLUGIN_DIRECTORY ${PROJECT_BINARY_DIR}/lib/test_plugins)
 set(trefoil_built_in false)
-trefoil_add_plugin(failing SOURCES plugins/echo.cpp plugins/fail_on_rank.cpp plugins/inject.cpp
-  SCHEMAS plugins/echo.json plugins/fail_on_rank.json plugins/inject.json)
+trefoil_add_plugin(failing SOURCES plugins/fail_on_rank.cpp plugins/inject.cpp
+  SCHEMAS plugins/fail_on_rank.json plugins/inject.json)
+trefoil_add_plugin(echo SOURCES plugins/echo.cpp SCHEMAS plugins/echo.json)
 trefoil_add_plugin(toys SOURCES plugins/planted_faults.cpp plugins/toy_stencils.cpp
   SCHEMAS plugins/broken_operator.json plugins/broken_term.json plugins/link_weight.json plugins/toy_stencil.json)
 trefoil_add_plugin(toy_nodes SOURCES plugins/toy_nodes.cpp plugins/toy_walls.cpp

@@ -7,7 +7,7 @@ import signal
 import unittest
 
 from campaign_support import CONFIGURATIONS, CampaignTest, campaign, echoing
-from support import mock, needs_mpi, needs_no_sanitizer, untimed
+from support import ROOT, mock, needs_mpi, needs_no_sanitizer, untimed
 
 ALL = ["0008.json", "0012.json", "0016.json"]
 
@@ -30,6 +30,7 @@ class Loop(CampaignTest):
             )
             self.assertEqual(result["campaign"]["variables"], {"conf": number})
             self.assertEqual(result["memory"]["peak_bytes"], self.result(8)["memory"]["peak_bytes"])
+        self.assertEqual(set(result), set(json.loads((ROOT / "schemas" / "report.json").read_text())["properties"]))
         groups = [task["group"] for task in result["campaign"]["groups"]]
         self.assertEqual(groups, ["plaquette", "pion_correlator_l", "pion_correlator_s"])
 

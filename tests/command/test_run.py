@@ -24,7 +24,7 @@ class Run(CommandTest):
         self.assert_close(pion["correlator"], TMLQCD["cases"][0]["correlator"], 1e-10)
         self.assertEqual([s["converged"] and s["true_residual"] <= 1e-12 for s in pion["solves"]], [True] * 12)
         schema = json.loads((ROOT / "schemas" / "report.json").read_text())
-        self.assertEqual(set(outcome.report), set(schema["properties"]))
+        self.assertEqual(set(outcome.report), set(schema["properties"]) - {"campaign"})
         self.assertEqual(outcome.report["job"]["nodes"]["M"]["boundary"][3], "antiperiodic")
         self.assertIn(f"backend {outcome.report['backend']}", outcome.out)
         self.assertIn("plaquette 0.56466656670783", outcome.out)
