@@ -108,7 +108,7 @@ class Recurrence {
 
   /// The rounding of a step harms the solutions in proportion to the residual. So the last digits can be had in half.
   void roughen_near_the_end() {
-    static const double last_digits = getenv("X_RELAX") ? atof(getenv("X_RELAX")) : 3e4;
+    constexpr double last_digits = 1e5;
     if (!rough_factor_ || base_.stalls() || solutions_.front().residual() > last_digits * base_.target()) return;
     factor_ = std::exchange(rough_factor_, nullptr);
     space_ = factor_->space();
