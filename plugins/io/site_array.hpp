@@ -26,13 +26,6 @@ struct SiteArray {
 /// Gets [site][component] for some local sites in order, and the position of the first among the local sites.
 using VisitSites = std::function<void(std::span<Complex>, std::int64_t)>;
 
-/// The global coordinate of the local site at `position`.
-inline Coordinate global_site(const Lattice& lattice, std::int64_t position) {
-  Coordinate site = coordinate_at(position, lattice.local());
-  for (int d = 0; d < dimensions; ++d) site[d] += lattice.origin()[d];
-  return site;
-}
-
 /// Refuses extents that no lattice has, so that sizes computed from them cannot overflow.
 void require_plausible(const std::string& path, const Coordinate& extents);
 

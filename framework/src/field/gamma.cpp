@@ -55,7 +55,8 @@ SpinMatrix operator-(SpinMatrix matrix) { return -1.0 * std::move(matrix); }
 
 void multiply_site(const SpinMatrix& matrix, std::span<Complex> psi) {
   if (psi.size() != 3 * matrix.size()) throw std::invalid_argument("a spin matrix has the wrong size");
-  const std::vector<Complex> before(psi.begin(), psi.end());
+  thread_local std::vector<Complex> before;  // It keeps its memory from site to site.
+  before.assign(psi.begin(), psi.end());
   for (std::size_t n = 0; n < psi.size(); ++n) psi[n] = matrix[n / 3].value * before[3 * matrix[n / 3].column + n % 3];
 }
 

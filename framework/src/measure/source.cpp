@@ -41,9 +41,7 @@ void SiteSource::generate(int number, const Space& space, const Visit& use) cons
   for (std::int64_t first = 0; first < space.local_sites(); first += plane) {
     std::ranges::fill(values, 0);
     for (std::int64_t n = 0; n < plane; ++n) {
-      Coordinate x = coordinate_at(first + n, lattice.local());
-      for (int d = 0; d < dimensions; ++d) x[d] += lattice.origin()[d];
-      set(x, std::span(values).subspan(n * space.components, space.components));
+      set(global_site(lattice, first + n), std::span(values).subspan(n * space.components, space.components));
     }
     use(values, first);
   }

@@ -63,6 +63,13 @@ class Lattice {
   std::shared_ptr<Communicator> communicator_;
 };
 
+/// The global coordinate of the local site at that lexicographic position.
+inline Coordinate global_site(const Lattice& lattice, std::int64_t position) {
+  Coordinate site = coordinate_at(position, lattice.local());
+  for (int d = 0; d < dimensions; ++d) site[d] += lattice.origin()[d];
+  return site;
+}
+
 /// The lattice of a gauge field, with even local extents on every rank. Throws an InputError that says what would fit.
 std::shared_ptr<const Lattice> distribute(const Coordinate& extents, const Partition& partition);
 
