@@ -110,7 +110,7 @@ std::string ChainStore::new_chain() const {
 }
 
 ChainStore::Start ChainStore::survey(int last) const {
-  const Start start = find_start();
+  Start start = find_start();
   if (previous_) require_room_for_previous();
   if (history_path_) require_own_history(start);
   const Stretch stretch{start.chain, start.next, last, checkpoint_ && start.from == From::job};
@@ -167,7 +167,7 @@ bool ChainStore::previous_is_of(const std::string& chain) const {
 }
 
 /// A chain has a checkpoint before its history has a line, so a history without one is that of some other run.
-void ChainStore::require_own_history(const Start& start) const {
+void ChainStore::require_own_history(Start& start) const {
   const std::string& path = *history_path_;
   const bool drops_lines = on_first_rank(communicator(), [&] {
     if (history_is_empty(path)) return false;
@@ -180,13 +180,12 @@ void ChainStore::require_own_history(const Start& start) const {
                                    path, checkpoint_->path(),
                                    std::filesystem::exists(previous_->path()) ? " or copy " + previous_->path() : ""));
     }
-    if (!start.last.is_null()) {
-      require_history_leads_to(path, start.last);
-    } else if (!identity.chain.empty() && identity.chain != start.chain) {
+    if (start.last.is_null() && !identity.chain.empty() && identity.chain != start.chain) {
       config_.fail("history", text("writing {} would destroy {}; choose another name, or move that file away", path,
                                    identity.description()));
     }
-    return !checkpoint_ || history_cut_at(path, start.last).dropped_lines > 0;
+    start.history = required_history_cut(path, start.last);
+    return !checkpoint_ || start.history.dropped_lines > 0;
   });
   if (drops_lines) require_no_checkpoint_needs_history(start);
 }
@@ -203,7 +202,7 @@ void ChainStore::require_no_checkpoint_needs_history(const Start& start) const {
       continue;
     }
     if (!last.is_object() || last.value("trajectory", Json()) < start.next) continue;
-    if (on_first_rank(communicator(), [&] { return history_leads_to(*history_path_, last); })) {
+    if (on_first_rank(communicator(), [&] { return history_cut_at(*history_path_, last).found; })) {
       config_.fail("history", text("writing {} would destroy the history of the checkpoint {}; choose another name, or "
                                    "name that `checkpoint` to go on",
                                    *history_path_, path));
@@ -264,24 +263,30 @@ ChainStore::Recording::Recording(const ChainStore& store, const Start& start, Js
 void ChainStore::Recording::open_history(const Start& start, Json& report) {
   const std::string& path = *store_.history_path_;
   Log& log = store_.config_.context().log();
+  HistoryCut cut;
   const bool empty = on_first_rank(store_.communicator(), [&] {
     if (history_is_empty(path)) return true;
+    // The lock keeps other runs out, but not a user who restores the file while earlier tasks run.
+    const bool as_surveyed = std::filesystem::file_size(path) == start.history.file_bytes;
+    cut = as_surveyed ? start.history : required_history_cut(path, start.last);
     // A kill leaves only lines of this chain to drop, and no more than lie between its checkpoints.
-    const HistoryCut cut = history_cut_at(path, start.last);
     const std::int64_t checkpoints_back = start.from == From::previous_checkpoint ? 2 : 1;
     const bool ours = store_.checkpoint_ && (!start.last.is_null() || identify_file(path).chain == chain_);
     if (!ours || cut.dropped_lines > checkpoints_back * store_.config_.get<int>("checkpoint_every")) {
+      const std::string kept = kept_history(path, cut);
       old_history_.emplace(path, log, history_is_repeated);
-      write_file(path, cut.kept);
+      write_file(path, kept);
     }
     return false;
   });
   history_.emplace(path, store_.communicator());
+  history_->rewind_to(cut);
   if (empty && !start.last.is_null()) {
     log.warn(text("{} was missing or empty; it now starts at trajectory {}", path, start.next - 1));
     history_->append(start.last, true);
+    cut.entries.push_back(start.last);
   }
-  report["history"] = history_->rewind_to(start.last);
+  report["history"] = std::move(cut.entries);
 }
 
 void ChainStore::Recording::add(const Json& entry, bool saves) {

@@ -21,8 +21,9 @@ class ChainStore {
 
     From from = From::job;
     std::string chain;
-    Json last;  ///< The last entry of the history; null before the first trajectory.
-    int next;   ///< The number of the next trajectory.
+    Json last;                ///< The last entry of the history; null before the first trajectory.
+    int next;                 ///< The number of the next trajectory.
+    HistoryCut history = {};  ///< At `last`, on the first rank.
   };
 
   /// The files while a run writes them.
@@ -65,7 +66,7 @@ class ChainStore {
   std::string new_chain() const;
   Start find_start() const;
   void require_room_for_previous() const;
-  void require_own_history(const Start& start) const;
+  void require_own_history(Start& start) const;
   void require_no_checkpoint_needs_history(const Start& start) const;
   bool previous_is_of(const std::string& chain) const;
   Communicator& communicator() const;

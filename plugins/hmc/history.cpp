@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
-#include <nlohmann/json.hpp>
-#include <optional>
 
 #include "trefoil/core/error.hpp"
 #include "trefoil/core/format.hpp"
@@ -28,28 +26,6 @@ Json entry_of(const std::string& line) {
 /// A line without its end is what a killed run has left, and does not count.
 bool next_line(std::istream& stream, std::string& line) { return std::getline(stream, line) && !stream.eof(); }
 
-/// The length in bytes of the lines up to and including `last`, if there is such a line. `entries` gets them.
-std::optional<std::size_t> read_up_to(const std::string& path, const Json& last, Json* entries = nullptr) {
-  if (last.is_null()) return 0;
-  std::ifstream stream(path, std::ios::binary);
-  std::size_t bytes = 0;
-  for (std::string line; next_line(stream, line);) {
-    const Json entry = entry_of(line);
-    if (!entry.is_object()) break;
-    if (entries != nullptr) entries->push_back(entry);
-    bytes += line.size() + 1;
-    if (entry == last) return bytes;
-  }
-  return std::nullopt;
-}
-
-[[noreturn]] void refuse_history(const std::string& path, const Json& last) {
-  throw InputError(
-      text("{} does not lead to the checkpoint's trajectory {}: it is damaged, or of another chain; "
-           "move it away, and the history starts anew from there",
-           path, last.at("trajectory").dump()));
-}
-
 }  // namespace
 
 bool history_is_empty(const std::string& path) {
@@ -59,18 +35,36 @@ bool history_is_empty(const std::string& path) {
   return std::filesystem::file_size(path, absent) == 0 || absent;
 }
 
-bool history_leads_to(const std::string& path, const Json& last) { return read_up_to(path, last).has_value(); }
-
-void require_history_leads_to(const std::string& path, const Json& last) {
-  if (!history_leads_to(path, last)) refuse_history(path, last);
+HistoryCut history_cut_at(const std::string& path, const Json& last) {
+  HistoryCut cut{.found = last.is_null()};
+  std::ifstream stream(path, std::ios::binary);
+  for (std::string line; !cut.found;) {
+    Json entry = next_line(stream, line) ? entry_of(line) : nullptr;
+    if (!entry.is_object()) return {.found = false};
+    cut.found = entry == last;
+    cut.kept_bytes += line.size() + 1;
+    cut.entries.push_back(std::move(entry));
+  }
+  using Bytes = std::istreambuf_iterator<char>;
+  cut.dropped_lines = std::count(Bytes(stream), Bytes(), '\n');
+  std::error_code absent;
+  cut.file_bytes = std::filesystem::file_size(path, absent);
+  return cut;
 }
 
-HistoryCut history_cut_at(const std::string& path, const Json& last) {
-  using Bytes = std::istreambuf_iterator<char>;
-  std::string kept(read_up_to(path, last).value_or(0), '\0');
-  std::ifstream stream(path, std::ios::binary);
-  stream.read(kept.data(), std::ssize(kept));
-  return {std::move(kept), std::count(Bytes(stream), Bytes(), '\n')};
+HistoryCut required_history_cut(const std::string& path, const Json& last) {
+  HistoryCut cut = history_cut_at(path, last);
+  if (cut.found) return cut;
+  throw InputError(
+      text("{} does not lead to the checkpoint's trajectory {}: it is damaged, or of another chain; "
+           "move it away, and the history starts anew from there",
+           path, last.at("trajectory").dump()));
+}
+
+std::string kept_history(const std::string& path, const HistoryCut& cut) {
+  std::string kept(cut.kept_bytes, '\0');
+  std::ifstream(path, std::ios::binary).read(kept.data(), std::ssize(kept));
+  return kept;
 }
 
 bool history_is_repeated(const std::string& old_path, const std::string& new_path) {
@@ -97,15 +91,10 @@ HistoryFile::HistoryFile(std::string path, Communicator& communicator)
   });
 }
 
-Json HistoryFile::rewind_to(const Json& last) {
-  Json entries = Json::array();
+void HistoryFile::rewind_to(const HistoryCut& cut) {
   fail_together(communicator_, [&] {
-    if (!file_) return;
-    const std::optional<std::size_t> kept = read_up_to(path_, last, &entries);
-    if (!kept) refuse_history(path_, last);
-    if (ftruncate(fileno(file_.get()), static_cast<off_t>(*kept)) != 0) fail();
+    if (file_ && ftruncate(fileno(file_.get()), static_cast<off_t>(cut.kept_bytes)) != 0) fail();
   });
-  return entries;
 }
 
 void HistoryFile::append(const Json& entry, bool durable) {

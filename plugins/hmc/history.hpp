@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <memory>
+#include <nlohmann/json.hpp>
 #include <string>
 
 #include "trefoil/core/json.hpp"
@@ -18,16 +19,21 @@ inline constexpr int history_version = 1;
 /// True for a file that is absent. Throws an InputError if another run is writing it.
 bool history_is_empty(const std::string& path);
 
-/// Whether sound lines lead up to the entry `last`. The second throws an InputError if not.
-bool history_leads_to(const std::string& path, const Json& last);
-void require_history_leads_to(const std::string& path, const Json& last);
-
-/// The text of a history that leads to `last`: its lines up to and including that, and the number of those after.
+/// A history, cut after one of its entries.
 struct HistoryCut {
-  std::string kept;
-  std::int64_t dropped_lines;
+  bool found = true;             ///< Whether sound lines lead up to that entry. If not, nothing is kept.
+  Json entries = Json::array();  ///< Up to and including it,
+  std::uint64_t kept_bytes = 0;  ///< and the length of their lines.
+  std::int64_t dropped_lines = 0;
+  std::uint64_t file_bytes = 0;
 };
+
+/// `last` is null to keep no entry. The second throws an InputError if it is not found.
 HistoryCut history_cut_at(const std::string& path, const Json& last);
+HistoryCut required_history_cut(const std::string& path, const Json& last);
+
+/// The text of the lines that the cut keeps.
+std::string kept_history(const std::string& path, const HistoryCut& cut);
 
 /// Whether the second history begins with all the trajectories of the first, and with the same results.
 bool history_is_repeated(const std::string& old_path, const std::string& new_path);
@@ -38,9 +44,8 @@ class HistoryFile {
   /// Creates the file if need be, and changes no line. Throws an InputError if another process has it.
   HistoryFile(std::string path, Communicator& communicator);
 
-  /// The entries up to and including `last`, which is null for none. It removes all that follow, unless the file lacks
-  /// `last`: then it throws an InputError.
-  Json rewind_to(const Json& last);
+  /// Removes the lines that the first rank's cut drops.
+  void rewind_to(const HistoryCut& cut);
 
   /// With `durable`, the line is on the disk when this returns. A failure leaves no part of it.
   void append(const Json& entry, bool durable);

@@ -56,7 +56,12 @@ class Hmc final : public Task, public Exclusive, public detail::TunableChain {
         adaptive_(config.nodes_with<Adaptive>()),
         store_(config, gauge_, {seed_, first_, action_.definition()}, adaptive_, numbered_files()) {}
 
-  std::shared_ptr<const void> reserve() override { return store_.reserve(); }
+  /// Whoever reserves the files means to run the task, so from here on a signal waits for it.
+  std::shared_ptr<const void> reserve() override {
+    std::shared_ptr<const void> files = store_.reserve();
+    waiting_ = std::make_unique<StopRequest>(StopRequest::Chain::waiting);
+    return files;
+  }
 
   void check_inputs() override {
     ChainStore::Start start = survey();
@@ -79,8 +84,10 @@ class Hmc final : public Task, public Exclusive, public detail::TunableChain {
   }
 
   void run(Json& report) override {
-    const StopRequest stop_request;
-    const std::shared_ptr<const void> reservation = reserve();
+    const StopRequest stop_request(StopRequest::Chain::running);
+    waiting_.reset();
+    std::string stop = StopRequest::reason(context_.communicator());
+    const std::shared_ptr<const void> reservation = store_.reserve();
     const ChainStore::Start start = surveyed_ ? *std::exchange(surveyed_, std::nullopt) : store_.survey(last_);
     const Stopwatch since_start = std::exchange(since_built_, std::nullopt).value_or(Stopwatch());
     report["chain"] = chain_ = start.chain;
@@ -90,7 +97,6 @@ class Hmc final : public Task, public Exclusive, public detail::TunableChain {
       context_.log().note(text("the integrator changes with trajectory {}", start.next));
     }
 
-    std::string stop;
     double longest = 0;
     int number = start.next;
     for (Stopwatch lap; number <= last_ && stop.empty(); ++number) {
@@ -163,7 +169,7 @@ class Hmc final : public Task, public Exclusive, public detail::TunableChain {
 
   /// The reservation ends at once, so that a check keeps no run from starting.
   ChainStore::Start survey() {
-    reserve();
+    store_.reserve();
     return store_.survey(last_);
   }
 
@@ -313,6 +319,7 @@ class Hmc final : public Task, public Exclusive, public detail::TunableChain {
   AdaptiveNodes adaptive_;
   ChainStore store_;
   std::optional<ChainStore::Start> surveyed_;
+  std::unique_ptr<StopRequest> waiting_;
   std::optional<Stopwatch> since_built_ = Stopwatch();  ///< The first run counts its wall time from there.
   std::string chain_;
 };

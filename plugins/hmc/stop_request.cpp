@@ -12,6 +12,7 @@ struct StopSignal {
   int number;
   const char* name;
   struct sigaction before = {};
+  int requests = 0;
 };
 
 // Handlers belong to the process, so their state does too.
@@ -22,21 +23,26 @@ int living_requests = 0;
 
 }  // namespace
 
-StopRequest::StopRequest() {
+StopRequest::StopRequest(Chain chain) : chain_(chain) {
   const std::scoped_lock lock(handlers_mutex);
-  if (living_requests++ > 0) return;
-  received_signal = 0;
+  if (living_requests++ == 0) received_signal = 0;
   struct sigaction action {};
   action.sa_handler = [](int number) { received_signal = number; };
   action.sa_flags = SA_RESTART;
-  for (StopSignal& signal : stop_signals) sigaction(signal.number, &action, &signal.before);
+  for (StopSignal& signal : stop_signals) {
+    if (catches(signal.number) && signal.requests++ == 0) sigaction(signal.number, &action, &signal.before);
+  }
 }
 
 StopRequest::~StopRequest() {
   const std::scoped_lock lock(handlers_mutex);
-  if (--living_requests > 0) return;
-  for (const StopSignal& signal : stop_signals) sigaction(signal.number, &signal.before, nullptr);
+  --living_requests;
+  for (StopSignal& signal : stop_signals) {
+    if (catches(signal.number) && --signal.requests == 0) sigaction(signal.number, &signal.before, nullptr);
+  }
 }
+
+bool StopRequest::catches(int signal) const { return chain_ == Chain::running || signal != SIGTERM; }
 
 std::string StopRequest::reason(Communicator& communicator, const std::string& own_reason) {
   std::string mine = own_reason;

@@ -10,7 +10,10 @@ namespace trefoil::hmc {
 /// signals back to the handlers that the first found.
 class StopRequest {
  public:
-  StopRequest();
+  /// A chain that waits for earlier tasks leaves SIGTERM alone, since that asks for an end at once.
+  enum class Chain { waiting, running };
+
+  explicit StopRequest(Chain chain);
   StopRequest(const StopRequest&) = delete;
   StopRequest& operator=(const StopRequest&) = delete;
   ~StopRequest();
@@ -18,6 +21,11 @@ class StopRequest {
   /// The name of a signal that some rank has received, or else some rank's `own_reason`, which may be empty.
   /// Collective.
   static std::string reason(Communicator& communicator, const std::string& own_reason = "");
+
+ private:
+  bool catches(int signal) const;
+
+  Chain chain_;
 };
 
 }  // namespace trefoil::hmc

@@ -211,6 +211,23 @@ class Stops(ChainFolderTest):
             self.assertEqual(process.wait(), 0)
             self.assert_stopped(json.loads((self.folder / "report.json").read_text()), number.name)
 
+    def test_a_signal_during_an_earlier_task_stops_the_chain_at_its_start(self):
+        for number in signal.SIGUSR1, signal.SIGXCPU, signal.SIGTERM:
+            for path in self.folder.iterdir():
+                path.unlink()
+            # The command cannot get past the earlier tasks until their lines have been read from the pipe.
+            job = self.JOB | {"tasks": 3000 * self.JOB["tasks"][:1] + self.JOB["tasks"][1:]}
+            words = ("run", self.write_job(job), "--backend", BACKEND, "--report", "report.json")
+            with subprocess.Popen([COMMAND, *words], cwd=self.folder, stdout=subprocess.PIPE) as process:
+                process.stdout.read(1)
+                process.send_signal(number)
+                process.stdout.read()
+            self.assertEqual(process.returncode, -number if number == signal.SIGTERM else 0)
+            if number != signal.SIGTERM:
+                task = json.loads((self.folder / "report.json").read_text())["tasks"][-1]
+                self.assertEqual((task["stopped_by"], task["history"]), (number.name, []))
+                self.assertEqual(self.chain(job, "--set", "/tasks/3000/trajectories=1")["resumed_after"], 0)
+
     def test_the_wall_time_stops_with_a_checkpoint_after_one_trajectory_at_least(self):
         report = self.succeed(self.JOB, "--set", "/tasks/1/wall_time=1e-9")
         self.assertEqual(len(report["tasks"][1]["history"]), 1)
