@@ -15,19 +15,22 @@ class Chronological final : public BoundSolver {
   explicit Chronological(const Binding& binding)
       : binding_(binding),
         depth_(binding.config.get<int>("depth")),
-        solver_(binding.nested->bind(binding.op, binding.bounded ? Role::bounded : Role::verified)) {}
+        solver_(binding.nested->bind(binding.op, binding.bounded ? Role::bounded : Role::verified)) {
+    add_history();
+  }
 
   std::size_t workspace(std::size_t sources) const override {
-    const std::size_t field = binding_.op->space().bytes();
-    return sources * depth_ * field +
-           std::max(solver_->workspace(sources), depth_ * (2 * field + binding_.op->workspace()));
+    const std::size_t further_histories = std::max<std::size_t>(sources, 1) - 1;
+    return further_histories * depth_ * binding_.op->space().bytes() +
+           std::max(solver_->workspace(sources), extrapolation_workspace());
   }
 
   void prepare() override { solver_->prepare(); }
   bool review(const Outcome& outcome) override { return solver_->review(outcome); }
 
   void forget() override {
-    histories_.clear();
+    histories_.resize(1);
+    histories_.front().length = 0;
     solver_->forget();
   }
 
@@ -35,9 +38,9 @@ class Chronological final : public BoundSolver {
     require_operands(x, binding_.op->space(), b, binding_.op->space());
     SolverStatistics& statistics = *binding_.statistics;
     const SolverStatistics::Timer timer(statistics, x.size());
-    const bool extrapolates = !request.guess && !histories_.empty();
-    histories_.resize(std::max(histories_.size(), x.size()));
-    for (std::size_t i = 0; extrapolates && i < x.size(); ++i) extrapolate(x[i], b[i], histories_[i]);
+    reserve(b);
+    const bool extrapolates = !request.guess && std::ranges::any_of(histories_, &History::length);
+    for (std::size_t i = 0; extrapolates && i < x.size(); ++i) extrapolate(x[i], b[i], histories_[i].solutions());
 
     std::vector<SolveResult> results = solver_->solve(x, b, {request.tolerances, request.guess || extrapolates});
     for (std::size_t i = 0; i < x.size(); ++i) {
@@ -49,14 +52,40 @@ class Chronological final : public BoundSolver {
   }
 
  private:
-  void remember(const Field& x, std::vector<Field>& history) const {
-    const double size = norm(x);
-    if (size == 0) return;
-    if (history.size() == depth_) history.pop_back();
-    axpby(1 / size, x, 0.0, *history.emplace(history.begin(), x.space()));
+  struct History {
+    std::vector<Field> fields;
+    std::size_t length = 0;
+
+    /// Of unit norm, the newest first.
+    Fields solutions() const { return std::span<const Field>(fields).first(length); }
+  };
+
+  void add_history() { histories_.push_back({make_fields(binding_.op->space(), depth_)}); }
+
+  std::size_t extrapolation_workspace() const {
+    return depth_ * (2 * binding_.op->space().bytes() + binding_.op->workspace());
   }
 
-  void extrapolate(const Field& x, const Field& b, const std::vector<Field>& history) const {
+  /// Takes the memory that full histories need, so that a job needs what was predicted, however few its solves are.
+  void reserve(Fields b) {
+    while (histories_.size() < b.size()) add_history();
+    if (b.size() <= largest_batch_) return;
+    for (; largest_batch_ < b.size(); ++largest_batch_) {
+      const History& history = histories_[largest_batch_];
+      occupy(std::span(history.fields).subspan(history.length), b.front());
+    }
+    occupy(make_fields(b.space(), extrapolation_workspace() / b.space().bytes()), b.front());
+  }
+
+  void remember(const Field& x, History& history) const {
+    const double size = norm(x);
+    if (size == 0) return;
+    std::rotate(history.fields.begin(), history.fields.end() - 1, history.fields.end());
+    history.length = std::min(history.length + 1, depth_);
+    axpby(1 / size, x, 0.0, history.fields.front());
+  }
+
+  void extrapolate(const Field& x, const Field& b, Fields history) const {
     if (history.empty()) return set_zero(x);
     const std::vector<Field> basis = orthonormal(history);
     const auto images = make_fields(x.space(), basis.size());
@@ -66,9 +95,9 @@ class Chronological final : public BoundSolver {
   }
 
   /// Successive solutions are nearly parallel, and a Gram matrix would lose the digits in which they differ.
-  static std::vector<Field> orthonormal(const std::vector<Field>& history) {
+  static std::vector<Field> orthonormal(Fields history) {
     std::vector<Field> basis{history.front()};
-    for (const Field& solution : std::span(history).subspan(1)) {
+    for (const Field& solution : history.subspan(1)) {
       const Field v(solution.space());
       copy(v, solution);
       combine(-Coefficient(dots(basis, v)), basis, 1.0, v);
@@ -83,7 +112,9 @@ class Chronological final : public BoundSolver {
   Binding binding_;
   std::size_t depth_;
   std::unique_ptr<BoundSolver> solver_;
-  std::vector<std::vector<Field>> histories_;  ///< By position in the batch; of unit norm, the newest first.
+  /// By position in the batch. The first is no workspace, since the solvers of an action all keep theirs at once.
+  std::vector<History> histories_;
+  std::size_t largest_batch_ = 0;
 };
 
 class ChronologicalNode final : public SolverNode<Chronological> {

@@ -32,7 +32,7 @@ class Fgmres final : public Iterative {
   };
 
   void iterate(const Batch& batch) override {
-    reserve_basis(batch, restart_);
+    reserve_basis(batch);
     auto cycles =
         gather(batch, [](Source* source) { return Cycle{{.source = source, .basis = {source->r}, .g = {1.0}}}; });
     while (!cycles.empty()) {

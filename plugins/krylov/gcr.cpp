@@ -18,7 +18,7 @@ class Gcr final : public Iterative {
   };
 
   void iterate(const Batch& batch) override {
-    reserve_basis(batch, restart_);
+    reserve_basis(batch);
     auto cycles = gather(batch, [](Source* source) { return Cycle{{source}}; });
     while (!cycles.empty()) {
       step(cycles);

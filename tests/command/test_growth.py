@@ -22,7 +22,7 @@ def measuring(lattice, *solvers, **keys):
 @needs_no_sanitizer
 class Memory(CommandTest):
     def assert_as_predicted(self, job):
-        memory = self.succeed(job, backend="cpu", env=THREADS)["memory"]
+        memory = self.succeed(job, backend="cpu", env=THREADS | {"TREFOIL_POISON": "0"})["memory"]  # Poison writes all.
         predicted = memory["program_bytes"] + memory["expected_bytes"]
         self.assert_close([predicted], [memory["resident_bytes"]], 0.15)
         self.succeed(job, backend="cpu", env=THREADS, preexec_fn=address_limit(int(1.15 * predicted / 2**20) + 30))
@@ -31,6 +31,33 @@ class Memory(CommandTest):
     def test_solvers_give_back_what_they_have_kept(self):
         recalling = {"type": "chronological", "depth": 12, "solver": {"type": "cg", "tolerance": 0.1}}
         self.assert_as_predicted(measuring([8, 8, 8, 16], *4 * [recalling], sources=12, batch=1))
+
+    def test_a_basis_or_a_history_that_an_easy_solve_does_not_fill(self):
+        for solver, batch in (
+            ({"type": "gcr", "restart": 24, "tolerance": 0.01}, 3),
+            ({"type": "fgmres", "restart": 24, "tolerance": 0.01}, 3),
+            ({"type": "gcr", "restart": 24, "tolerance": 0.01, "preconditioner": {"type": "mr"}}, 3),
+            ({"type": "chronological", "depth": 12, "solver": {"type": "cg", "tolerance": 0.1}}, 2),
+        ):
+            with self.subTest(solver):
+                self.assert_as_predicted(measuring([8, 8, 8, 4], solver, sources=batch, batch=batch))
+
+    def test_the_terms_of_an_action_keep_their_histories_at_once(self):
+        recalling = {"type": "chronological", "depth": 12, "solver": {"type": "cg", "tolerance": 0.1}}
+        terms = 4 * [{"type": "determinant", "operator": "M", "solver": recalling}]
+        job = measuring([8, 8, 8, 8])
+        level = {"integrator": "leapfrog", "steps": 1, "terms": terms}
+        job["tasks"] = [{"type": "hmc", "gauge": "U", "trajectories": 1, "length": 0.01, "levels": [level]}]
+        self.assert_as_predicted(job)
+
+    def test_eigenvectors_that_wait_for_a_later_task(self):
+        job = measuring([8, 8, 4, 4], {"type": "gcr", "restart": 80, "tolerance": 0.1}, sources=1)
+        job["nodes"]["modes"] = {"type": "lanczos", "count": 40, "basis": 56, "max_restarts": 1, "tolerance": 0.5}
+        deflated = {"type": "deflated", "eigensolver": "modes", "solver": {"type": "cg", "tolerance": 0.1}}
+        (using,) = measuring([], deflated, sources=1)["tasks"]
+        job["tasks"] = [using, *job["tasks"], using]
+        memory = self.assert_as_predicted(job)
+        self.assert_close([memory["expected_bytes"]], [memory["peak_bytes"]], 0.05)
 
     def test_multigrid(self):
         multigrid = {"type": "multigrid", "operator": "M", "bootstraps": 1}

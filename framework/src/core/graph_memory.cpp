@@ -7,6 +7,7 @@
 #include "trefoil/core/validation.hpp"
 #include "trefoil/gauge/derived_gauge_field.hpp"
 #include "trefoil/linear/adaptive.hpp"
+#include "trefoil/linear/eigensolver.hpp"
 
 namespace trefoil {
 namespace {
@@ -36,6 +37,17 @@ std::size_t setup_workspace(const Node& node) {
 std::size_t deriving_workspace(const Node& node) {
   const auto* derived = dynamic_cast<const DerivedGaugeField*>(&node);
   return derived != nullptr ? derived->derive_workspace() : 0;
+}
+
+std::size_t kept_eigenvectors(const Node& node) {
+  const auto* eigensolver = dynamic_cast<const Eigensolver*>(&node);
+  return eigensolver != nullptr ? eigensolver->kept_bytes() : 0;
+}
+
+bool reaches(const Uses& uses, const std::string& user, const std::string& used) {
+  std::map<std::string, std::size_t> reached;
+  spread(uses, user, 0, reached);
+  return reached.contains(used);
 }
 
 }  // namespace
@@ -81,9 +93,15 @@ void Graph::plan_stages() {
       deriving[n] = std::max(deriving[n], on_top);
       stages_[n].need.workspace = std::max(stages_[n].need.workspace, workspace);
     }
+    // A task that uses the eigensolver has the vectors in its own workspace.
+    const std::size_t kept = kept_eigenvectors(*built_[position].second);
+    for (std::size_t n = first[owner] + 1; kept > 0 && n < last[owner]; ++n) {
+      if (!reaches(uses, task_path(n), owner)) stages_[n].kept_bytes += kept;
+    }
   }
   for (std::size_t n = tasks_.size(); n > 0; --n) {
-    stages_[n].need.workspace = std::max(stages_[n].need.workspace, tasks_[n - 1]->workspace()) + deriving[n];
+    stages_[n].need.workspace =
+        std::max(stages_[n].need.workspace, tasks_[n - 1]->workspace()) + deriving[n] + stages_[n].kept_bytes;
     stages_[n - 1].later_bytes = stages_[n].later_bytes;
     for (const std::size_t position : stages_[n].arrivals) {
       stages_[n - 1].later_bytes += records_.at(built_[position].first).bytes;
@@ -115,7 +133,8 @@ std::size_t Graph::expected_peak() const {
   for (std::size_t n = 0; n < tasks_.size(); ++n) {
     const std::size_t nodes = stages_.empty() ? memory_.nodes : stages_[n + 1].need.nodes;
     if (!stages_.empty()) pool.postpone(pool.declared() - nodes);
-    peak = std::max(peak, nodes + tasks_[n]->expected_workspace());
+    const std::size_t kept = stages_.empty() ? 0 : stages_[n + 1].kept_bytes;
+    peak = std::max(peak, nodes + kept + tasks_[n]->expected_workspace());
   }
   pool.postpone(0);
   return peak;

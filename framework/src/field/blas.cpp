@@ -42,6 +42,13 @@ void set_zero(Fields x) {
   }
 }
 
+void occupy(Fields x, const Field& like) {
+  for (const Field& field : x) {
+    for (int part = 0; part < 2; ++part) field.storage(part).data();
+    if (field.backend().uses_host_memory()) copy(field, like);
+  }
+}
+
 void axpby(const Coefficient& a, Fields x, const Coefficient& b, Fields y) {
   checked_kernels(a, x, b, y).axpby(a, x, b, y);
 }

@@ -253,12 +253,17 @@ std::vector<Field> Iterative::precondition(const std::vector<Field>& r, std::siz
   return z;
 }
 
-void Iterative::reserve_basis(const Batch& batch, int restart) {
-  if (preconditioners_.empty()) return;
-  reserve_ = make_fields(space(), 2 * batch.size() * restart);
+void Iterative::reserve_basis(const Batch& batch) {
+  const std::size_t count = batch.size() * traits_.temporary;
+  const bool grows = count > largest_reserve_;
+  if (preconditioners_.empty() && !grows) return;
+  reserve_ = make_fields(space(), count);
+  if (grows) occupy(reserve_, batch.front()->r);
+  largest_reserve_ = std::max(largest_reserve_, count);
   for (const Field& field : reserve_) {
     for (int part = 0; part < 2; ++part) field.storage(part).data();
   }
+  if (preconditioners_.empty()) reserve_.clear();  // Nothing else needs room beside it, so the pool can keep it.
 }
 
 std::vector<Field> Iterative::new_fields(std::size_t count) const {

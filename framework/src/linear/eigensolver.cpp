@@ -21,7 +21,9 @@ Eigenspace::Eigenspace(std::shared_ptr<const Eigensolver> eigensolver, OperatorP
       op_(std::move(op)),
       role_(role),
       bound_(eigensolver_->bind(op_, role)),
-      probe_(op_->space()) {}
+      probe_(op_->space()) {
+  eigensolver_->kept_bytes_ = std::max(eigensolver_->kept_bytes_, bytes());
+}
 
 std::size_t Eigenspace::workspace() const {
   return std::max(bound_->workspace(), bytes() + op_->space().bytes() + op_->workspace());

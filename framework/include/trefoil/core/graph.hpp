@@ -109,6 +109,7 @@ class Graph {
     std::vector<std::size_t> arrivals;
     std::vector<std::size_t> departures;
     std::size_t later_bytes = 0;  ///< Of the nodes that arrive after it.
+    std::size_t kept_bytes = 0;   ///< Of the eigenvectors that wait for a later stage; they count as its workspace.
     MemoryNeed need;
   };
 

@@ -9,6 +9,10 @@ namespace trefoil {
 
 void set_zero(Fields x);
 
+/// Takes the memory of x now, and leaves its values undefined. A host gives memory only once it is written, so there
+/// `like` is copied into each field, by the threads that will use it.
+void occupy(Fields x, const Field& like);
+
 /// y = a x + b y. The precisions may differ. If b is the constant 0, y is not read.
 void axpby(const Coefficient& a, Fields x, const Coefficient& b, Fields y);
 

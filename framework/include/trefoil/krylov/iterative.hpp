@@ -97,10 +97,9 @@ class Iterative : public BoundSolver {
   bool stays_linear() const;
   bool stays_hermitian() const;
 
-  /// With a preconditioner, a basis may stay much shorter than it is allowed to be. This takes the memory of a full one
-  /// for `precondition` and `apply` to use, so that a job needs what was predicted, and finds out at once if it is
-  /// short.
-  void reserve_basis(const Batch& batch, int restart);
+  /// A basis may stay much shorter than it is allowed to be. This takes the memory of a full one, which is the
+  /// method's `temporary` fields, so that a job needs what was predicted, and finds out at once if it is short.
+  void reserve_basis(const Batch& batch);
 
   /// A in, in new fields.
   std::vector<Field> apply(Fields in) const;
@@ -126,7 +125,8 @@ class Iterative : public BoundSolver {
   std::vector<std::unique_ptr<BoundSolver>> preconditioners_;
   std::optional<Fallback> fallback_;
   std::vector<Pace> paces_;             ///< Of the sources of the last `resume`.
-  mutable std::vector<Field> reserve_;  ///< Until `iterate` returns.
+  mutable std::vector<Field> reserve_;  ///< For `precondition` and `apply`, until `iterate` returns.
+  std::size_t largest_reserve_ = 0;
 };
 
 /// The node of an iterative method.

@@ -47,11 +47,15 @@ class Eigensolver : public Node {
   /// "lowest" or "highest", if it seeks one end of the spectrum.
   virtual std::optional<std::string> end() const { return std::nullopt; }
 
+  /// The most memory that its vectors take while they wait for a later task.
+  std::size_t kept_bytes() const { return kept_bytes_; }
+
  private:
   friend class Eigenspace;
   struct Found;
   mutable std::vector<std::weak_ptr<const Found>> found_;
   mutable std::shared_ptr<const Found> latest_;  ///< It outlasts its user, for a later task, until the next search.
+  mutable std::size_t kept_bytes_ = 0;
 };
 
 /// The eigenpairs of an operator, found when they are first needed, and again when the operator has changed. Users of
