@@ -54,6 +54,7 @@ function(add_trefoil_test name)
   string(MAKE_C_IDENTIFIER ${name} folder)  # Two launchers that start together would race for one session folder.
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/mpi/${folder})
   set(environment TREFOIL_SOURCE=${PROJECT_SOURCE_DIR} PYTHONDONTWRITEBYTECODE=1 TREFOIL_POISON=1
+    TREFOIL_BRIEF_BENCHMARKS=1
     OMP_WAIT_POLICY=passive OMPI_MCA_orte_tmpdir_base=${CMAKE_CURRENT_BINARY_DIR}/mpi/${folder} ${test_ENVIRONMENT})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 900
     FAIL_REGULAR_EXPRESSION "Ran 0 tests")
@@ -96,7 +97,8 @@ add_suite_tests(BACKENDS reference cpu ${gpus} SUITES slater ENVIRONMENT OPENBLA
 set(mpirun "")
 if(TREFOIL_HAS_MPI AND MPIEXEC_EXECUTABLE)
   set(mpirun ${MPIEXEC_EXECUTABLE})
-  set(mpi_environment OMP_NUM_THREADS=1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  # Naming the layer ob1 saves each launch the search for a network.
+  set(mpi_environment OMPI_MCA_pml=ob1 OMP_NUM_THREADS=1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
     OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
     OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
   function(add_grid_test backend grid suites)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdlib>
 #include <functional>
 #include <nlohmann/json.hpp>
 #include <vector>
@@ -26,10 +27,13 @@ inline double seconds_of(Context& context, const std::function<void()>& work) {
   return slowest(seconds_on(*context.backend(), work));
 }
 
+/// For tests, which check a benchmark's answers and not its times.
+inline bool brief() { return std::getenv("TREFOIL_BRIEF_BENCHMARKS") != nullptr; }
+
 /// Over 15 samples of about 40 ms each, after a warm-up.
 inline double median_seconds(Context& context, const std::function<void()>& call) {
-  constexpr int samples = 15;
-  constexpr double sample_seconds = 0.04;
+  const int samples = brief() ? 3 : 15;
+  const double sample_seconds = brief() ? 0.001 : 0.04;
   call();
   const int calls = 1 + static_cast<int>(sample_seconds / seconds_of(context, call));
   const auto sample = [&] {
@@ -43,8 +47,11 @@ inline double median_seconds(Context& context, const std::function<void()>& call
 
 /// Adds `stream_gb_per_s`, the sum over ranks, and returns it in bytes per second.
 inline double report_bandwidth(Context& context, Json& report) {
-  double bandwidth = 0;
-  seconds_of(context, [&] { bandwidth = context.backend()->measure_bandwidth(); });
+  static double measured = 0;
+  seconds_of(context, [&] {
+    if (measured == 0 || !brief()) measured = context.backend()->measure_bandwidth();
+  });
+  double bandwidth = measured;
   context.communicator().sum({&bandwidth, 1});
   report["stream_gb_per_s"] = bandwidth / 1e9;
   context.log().note(text("memory bandwidth {:.1f} GB/s", bandwidth / 1e9));

@@ -62,7 +62,9 @@ class Launcher(CommandTest):
             ({"PMI_SIZE": "2", "PMI_RANK": "0"}, 2),
             ({"SLURM_NTASKS": "4", "SLURM_PROCID": "0"}, 0),  # a batch script, before srun
         ):
-            done = subprocess.run(call, env=environment, capture_output=True, text=True, check=False)
+            done = subprocess.run(
+                call, env=environment | {"OMP_NUM_THREADS": "1"}, capture_output=True, text=True, check=False
+            )
             self.assertEqual(done.returncode, status, done.stderr)
             self.assertEqual("the mpi plugin cannot be used" in done.stderr, status == 2)
 

@@ -7,13 +7,15 @@ target_include_directories(trefoil_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/plugins)
 target_link_libraries(trefoil_fuzz PRIVATE trefoil ZLIB::ZLIB)
 target_link_options(trefoil_fuzz PRIVATE -fsanitize=fuzzer)
 
-# The fuzzer follows the code that parses.
-set(TREFOIL_FUZZ_OPTIMISATION -O1 CACHE STRING "For the parsers: -O1 gets through more inputs, and -O0 builds sooner")
-foreach(parser IN ITEMS trefoil plugin-io-host)
-  target_compile_options(${parser} PRIVATE ${TREFOIL_FUZZ_OPTIMISATION} -fsanitize=fuzzer-no-link)
-endforeach()
-foreach(parser IN ITEMS plugin-hmc-host plugin-multigrid-host)
-  target_compile_options(${parser} PRIVATE -fsanitize=fuzzer-no-link)
-endforeach()
+# The fuzzer follows the code that parses. That takes long to compile, and is of no use for replaying inputs.
+option(TREFOIL_FUZZ_COVERAGE "Instrument and optimise the parsers, so that the fuzzer can find new inputs" OFF)
+if(TREFOIL_FUZZ_COVERAGE)
+  foreach(parser IN ITEMS trefoil plugin-io-host plugin-hmc-host plugin-multigrid-host)
+    target_compile_options(${parser} PRIVATE -fsanitize=fuzzer-no-link)
+    set_target_properties(${parser} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+  endforeach()
+  target_compile_options(trefoil PRIVATE -O1)
+  target_compile_options(plugin-io-host PRIVATE -O1)
+endif()
 add_dependencies(trefoil_fuzz
   plugin-reference plugin-textbook-reference plugin-gauge plugin-io plugin-krylov plugin-multigrid)

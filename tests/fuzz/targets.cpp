@@ -149,7 +149,7 @@ void history(std::string_view input) {
   const std::string path = as_file(input);
   identify_file(path);
   hmc::history_is_repeated(path, sample("history.jsonl"));
-  hmc::HistoryFile(path, context().communicator()).rewind_to({{"trajectory", 2}});
+  hmc::HistoryFile(path, context().communicator()).rewind_to(hmc::required_history_cut(path, {{"trajectory", 2}}));
 }
 
 const Target& chosen() {

@@ -96,7 +96,8 @@ class Released(InstallationTest):
             for name, source in (("template", "tools/plugin_template"), ("staggered", "docs/examples/staggered")):
                 shutil.rmtree(self.folder / name, ignore_errors=True)
                 shutil.copytree(release / source, self.folder / name)
-                self.build(f"cmake -S {name} -B {name}/build && cmake --build {name}/build", self.prefix)
+                quick = "-DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O1"
+                self.build(f"cmake -S {name} -B {name}/build {quick} && cmake --build {name}/build", self.prefix)
             script = """
                 ctest --test-dir template/build --output-on-failure --no-tests=error
                 export TREFOIL_PLUGIN_PATH=$PWD/staggered/build/plugins
