@@ -129,8 +129,8 @@ class ByFactors final : public BoundSolver {
   }
 
   std::vector<SolveResult> solve(Fields x, Fields b, const SolveRequest& request) override {
-    std::vector<SolveResult> results;
-    for (std::size_t i = 0; i < x.size(); ++i) results.push_back(solve_source(x[i], b[i], request.tolerance(i)));
+    std::vector<SolveResult> results(x.size());
+    for (std::size_t i = 0; i < x.size(); ++i) results[i] = solve_source(x[i], b[i], request.tolerance(i));
     return results;
   }
 
@@ -177,7 +177,8 @@ class ByFactors final : public BoundSolver {
 }  // namespace
 
 std::unique_ptr<ShiftedSolver> bind_shifts(const Solver& solver, const RationalApproximation& approximation,
-                                           std::vector<double> shifts, std::shared_ptr<const DynamicsKernels> kernels) {
+                                           std::vector<double> shifts,
+                                           const std::shared_ptr<const DynamicsKernels>& kernels) {
   if (const auto* multi_shift = dynamic_cast<const MultiShift*>(&solver);
       multi_shift != nullptr && multi_shift->takes_shifts()) {
     return std::make_unique<Together>(multi_shift->bind_shifts(approximation.squared()), std::move(shifts));

@@ -21,6 +21,7 @@ class ShiftedSolver : public Component {
 /// All shifts share one Krylov space if the solver offers that. Otherwise each has a solve of its own, or two if the
 /// solver does not prefer a positive operator.
 std::unique_ptr<ShiftedSolver> bind_shifts(const Solver& solver, const RationalApproximation& approximation,
-                                           std::vector<double> shifts, std::shared_ptr<const DynamicsKernels> kernels);
+                                           std::vector<double> shifts,
+                                           const std::shared_ptr<const DynamicsKernels>& kernels);
 
 }  // namespace trefoil::forces

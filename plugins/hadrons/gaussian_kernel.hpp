@@ -76,7 +76,7 @@ struct RunCarrier {
   }
 };
 
-/// An item is a part and a run.
+/// An item is a run and a part. The parts are the faster index, since each reads what the other does.
 template <class Format, int N>
 struct GaussianStep {
   static constexpr int lanes = sdk::lanes_for<Format>;
@@ -100,8 +100,8 @@ struct GaussianStep {
   template <bool Halos>
   TREFOIL_INLINE void compute(sdk::Site<lanes> offset, int item) const {
     const sdk::Site<lanes> site{first_site + offset.index};
-    const int part = item < runs ? 0 : 1;
-    const int run = item - part * runs;
+    const int part = item % 2;
+    const int run = item / 2;
     Values sum = sdk::broadcast<R>(own) * from[part].loaded(site, run);
     add_hops<0, Halos>(sum, site, geometry.point(site, part), part, run);
     out[part].store(site, run, sum);
@@ -140,6 +140,11 @@ struct WithoutHalos : Step {
   TREFOIL_INLINE void operator()(sdk::Site<Step::lanes> offset, int item) const {
     this->template compute<false>(offset, item);
   }
+};
+
+template <class K>
+struct Wide12 : K {
+  static constexpr int gpu_block_rows = 12;
 };
 
 /// Its buffers take their memory only when `apply` uses them.
@@ -202,6 +207,8 @@ class Smearer {
 
   void launch(const Kernel& kernel, int sites) const {
     if constexpr (sdk::on_gpu) {
+      if (slots() == 0 && getenv("X_W") != nullptr)
+        return sdk::for_each(*plan_.backend(), {sites}, 2 * kernel.runs, Wide12<WithoutHalos<Kernel>>{{kernel}});
       if (slots() == 0) return sdk::for_each(*plan_.backend(), {sites}, 2 * kernel.runs, WithoutHalos<Kernel>{kernel});
     }
     sdk::for_each(*plan_.backend(), {sites}, 2 * kernel.runs, kernel);

@@ -18,6 +18,25 @@ SHRUNK = {
     "hadrons.json": ["/nodes/U/lattice=[4,4,4,8]", "/tasks/0/sweeps=10", "/nodes/W/steps=5"],
     "hmc_2.json": ["/tasks/0/trajectories=2"],
     "hmc_2+1+1.json": ["/tasks/0/trajectories=1"],
+    "hmc_field.json": [
+        "/nodes/U/lattice=[4,4,4,4]",
+        "/tasks/0/sweeps=10",
+        "/tasks/1/trajectories=1",
+        "/tasks/1/length=0.02",
+        "/tasks/1/levels/0/steps=1",
+    ],
+    "hmc_production.json": [  # It reads the field of the job before it.
+        "/nodes/U/copies=[1,1,1,2]",
+        "/tasks/0/trajectories=1",
+        "/tasks/0/length=0.02",
+        "/tasks/0/levels/0/steps=1",
+        "/tasks/0/measurements/1/every=1",
+    ],
+    "multigrid.json": ["/nodes/U/lattice=[4,4,8,8]"],
+    "quenched.json": ["/tasks/0/sweeps=2"],
+    "trap.json": ["/tasks/1/sweeps=128"],
+}
+SHRUNK_RELEASED = SHRUNK | {
     "hmc_production.json": [
         "/nodes/U/lattice=[4,4,4,8]",
         "/tasks/0/sweeps=10",
@@ -26,9 +45,6 @@ SHRUNK = {
         "/tasks/1/levels/0/steps=1",
         "/tasks/1/measurements/1/every=1",
     ],
-    "multigrid.json": ["/nodes/U/lattice=[4,4,8,8]"],
-    "quenched.json": ["/tasks/0/sweeps=2"],
-    "trap.json": ["/tasks/1/sweeps=128"],
 }
 
 
@@ -47,7 +63,8 @@ class Examples(CommandTest):
                     continue
                 done.add(job)
                 with self.subTest(str(path.relative_to(ROOT))):
-                    changes = [word for change in SHRUNK.get(path.name, []) for word in ("--set", change)]
+                    shrunk = SHRUNK if examples == EXAMPLES else SHRUNK_RELEASED
+                    changes = [word for change in shrunk.get(path.name, []) for word in ("--set", change)]
                     self.assertTrue(self.succeed(job, *changes)["complete"])
 
     def follow(self, page: str, *names: str) -> None:
