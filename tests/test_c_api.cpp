@@ -99,6 +99,14 @@ TEST_CASE("a host's layouts give the reference backend's arrays, in host and in 
       CHECK(relative_gap(array.read(), wanted) < 1e-14);
     }
 
+    for (const auto& [direction, step] : {std::pair{0, +1}, {1, -1}, {3, +1}, {3, -1}}) {
+      Doubles wanted = wavy(24 * host_sites);
+      const auto array = on_device(tested, wanted);
+      succeeds(trefoil_shift(reference.get(), "U", direction, step, 0.3, 12, 1, wanted.data(), wanted.data()));
+      succeeds(trefoil_shift(tested.get(), "U", direction, step, 0.3, 12, 1, array.data(), array.data()));
+      CHECK(relative_gap(array.read(), wanted) < 1e-14);
+    }
+
     Doubles momenta = wavy(32 * host_sites);
     const auto device_momenta = on_device(tested, momenta);
     succeeds(trefoil_add_force(reference.get(), "glue", "U", -0.3, momenta.data()));
