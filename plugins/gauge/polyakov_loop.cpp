@@ -29,6 +29,7 @@ class PolyakovLoop final : public Task {
     const Complex loop = observables_->polyakov_loop(gauge_->links(), direction_);
     if (!std::isfinite(std::abs(loop))) throw std::runtime_error("the Polyakov loop is not finite; the links hold NaN");
     report["polyakov_loop"] = {loop.real(), loop.imag()};
+    report["axes"]["polyakov_loop"] = {"complex"};
     log_.note(text("Polyakov loop along {}: {:.12f} {:+.12f} i", axis_names[direction_], loop.real(), loop.imag()));
   }
 

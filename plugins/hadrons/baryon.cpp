@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "spin.hpp"
+#include "trefoil/core/context.hpp"
 #include "trefoil/core/format.hpp"
 
 namespace trefoil::hadrons {
@@ -30,6 +31,12 @@ Quarks baryon_quarks(const Config& config, const std::vector<std::string>& baryo
   }
   Quarks quarks(config, keys);
   if (quarks.structure().noise) config.fail(keys.begin()->first, "a baryon needs a point or a wall, and not noise");
+  const auto is_twisted = [&](const auto& entry) { return twist_of(*quarks[entry.first].node->dirac()) != 0; };
+  if (!config.has("basis") && std::ranges::any_of(keys, is_twisted)) {
+    config.context().log().warn(config.path("basis") +
+                                R"(: these quarks have a twisted mass, and in the default basis the baryons mix )"
+                                R"(parities; write "physical", or "twisted" to confirm the default)");
+  }
   return quarks;
 }
 

@@ -36,8 +36,7 @@ class Baryons final : public Task {
   std::size_t expected_workspace() const override { return std::max(quarks_.expected_workspace(), own_workspace()); }
 
   void run(Json& report) override {
-    const Coordinate origin = quarks_.origin();
-    report["origin"] = origin;
+    const Coordinate origin = quarks_.report_origin(report);
     quarks_.prepare();
     const auto diquark = make_fields(quarks_.space(), 12);
     for (std::size_t n = 0; n < baryons_.size(); ++n) {

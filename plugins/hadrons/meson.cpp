@@ -1,10 +1,31 @@
 #include "meson.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "trefoil/core/format.hpp"
 
 namespace trefoil::hadrons {
+namespace {
+
+/// That of a quark's noise, with what sequential sources add. It is unknown for the source of a plugin.
+std::optional<Momentum> momentum_of_noise(const Config& quark) {
+  if (!quark.has("source")) return std::nullopt;
+  const Config source = quark.of("source");
+  const auto type = source.get<std::string>("type");
+  if (type == "z2_source") return momentum_at(source, "momentum");
+  std::optional<Momentum> sum = type == "sequential_source" ? momentum_of_noise(source.of("quark")) : std::nullopt;
+  if (sum) std::ranges::transform(*sum, momentum_at(source, "momentum"), sum->begin(), std::plus());
+  return sum;
+}
+
+}  // namespace
+
+Momentum momentum_at(const Config& config, std::string_view key) {
+  Momentum n{};
+  for (int d = 0; d < time_direction; ++d) n[d] = config.find<double>(text("{}/{}", key, d)).value_or(0);
+  return n;
+}
 
 std::shared_ptr<const QuarkSmearing> backward_smearing(const Config& config) {
   return smearing_at(config, config.has("second_sink_smearing") ? "second_sink_smearing" : "sink_smearing");
@@ -31,6 +52,27 @@ Theta meson_theta(const Quarks& quarks) {
   std::ranges::transform(quarks[forward_key].node->theta(), quarks[backward_key].node->theta(), theta.begin(),
                          std::minus());
   return theta;
+}
+
+void require_momenta_of_noise(const Config& config, const Quarks& quarks, const std::vector<Momentum>& momenta,
+                              const Momentum& at_sink) {
+  constexpr double rounding = 1e-9;
+  const std::optional<Momentum> forward = momentum_of_noise(config.of(forward_key));
+  const std::optional<Momentum> backward = momentum_of_noise(config.of(backward_key));
+  if (!forward || !backward) return;
+  Momentum given{};
+  std::ranges::transform(*forward, *backward, given.begin(), std::minus());
+  for (Momentum needed : momenta) {
+    std::ranges::transform(needed, at_sink, needed.begin(), std::plus());
+    for (int d = 0; d < time_direction; ++d) {
+      if (std::abs(std::remainder(needed[d] - given[d], quarks.space().lattice->global()[d])) < rounding) continue;
+      config.fail("momenta",
+                  text("the meson would have the momentum [{}, {}, {}] at the source, but the momenta of its two noise "
+                       "sources differ by [{}, {}, {}], so the result would be noise; give each momentum a task, and a "
+                       "first quark with that `momentum` in its source",
+                       needed[0], needed[1], needed[2], given[0], given[1], given[2]));
+    }
+  }
 }
 
 double meson_weight(const Quarks& quarks) {

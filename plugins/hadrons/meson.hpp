@@ -12,6 +12,11 @@ namespace trefoil::hadrons {
 inline constexpr const char* forward_key = "quarks/0";
 inline constexpr const char* backward_key = "quarks/1";
 
+using Momentum = std::array<double, 3>;
+
+/// The three numbers at a key, or zeros if it is absent.
+Momentum momentum_at(const Config& config, std::string_view key);
+
 /// `second_sink_smearing`, or else `sink_smearing`.
 std::shared_ptr<const QuarkSmearing> backward_smearing(const Config& config);
 
@@ -28,6 +33,11 @@ struct MesonChannel {
 
 /// The forward quark's, less the backward quark's.
 Theta meson_theta(const Quarks& quarks);
+
+/// Noise sums over the sites of its slice, and so projects onto the difference of the two sources' momenta. Throws an
+/// InputError unless that is `at_sink` + n for each n of `momenta`, which include the boundary's share.
+void require_momenta_of_noise(const Config& config, const Quarks& quarks, const std::vector<Momentum>& momenta,
+                              const Momentum& at_sink = {});
 
 /// Noise stands for each site of its slice, and this factor makes its correlator an estimate of that of one point.
 double meson_weight(const Quarks& quarks);

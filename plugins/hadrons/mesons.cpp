@@ -31,13 +31,14 @@ class Mesons final : public Task {
       const std::vector<NamedGamma> pair = gammas_at(config, text("gammas/{}", n));
       channels_.emplace_back(quarks_, rotation, pair[0], pair[1], config.path(text("gammas/{}", n)));
     }
+    require_momenta_of_noise(config, quarks_, momenta_.projection({}, meson_theta(quarks_)).momenta);
   }
 
   std::size_t workspace() const override { return std::max(quarks_.workspace(), own_workspace()); }
   std::size_t expected_workspace() const override { return std::max(quarks_.expected_workspace(), own_workspace()); }
 
   void run(Json& report) override {
-    const Coordinate origin = quarks_.origin();
+    const Coordinate origin = quarks_.report_origin(report);
     const Theta theta = meson_theta(quarks_);
     const Projection projection = momenta_.projection(origin, theta);
     const Fields forward = quarks_[forward_key].at_sink->current();
@@ -55,7 +56,6 @@ class Mesons final : public Task {
       }
       momenta_.count_from(origin, theta, sum);
     }
-    report["origin"] = origin;
     momenta_.report(report, "correlators", axis_of("gammas", channels_), correlators);
   }
 

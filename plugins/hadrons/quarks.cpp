@@ -1,6 +1,7 @@
 #include "quarks.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "spin.hpp"
 #include "trefoil/core/format.hpp"
@@ -69,6 +70,14 @@ Coordinate Quarks::origin() const {
                      : text("this quark has other noise than {}; give both the same seed and seed_from", other));
   }
   return anchor.origin;
+}
+
+Coordinate Quarks::report_origin(Json& report) const {
+  const Coordinate site = origin();
+  report["origin"] = site;
+  report["axes"]["origin"] = {"direction"};
+  report["coordinates"]["direction"] = {"x", "y", "z", "t"};
+  return site;
 }
 
 void Quarks::prepare() const {

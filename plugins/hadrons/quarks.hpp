@@ -41,6 +41,8 @@ class Quarks {
 
   /// Of the sources. Throws an InputError if they differ in it, or in their noise. Collective.
   Coordinate origin() const;
+  /// The same, and it states the site in the report.
+  Coordinate report_origin(Json& report) const;
 
   /// Computes all columns now, before the task takes its own memory. Collective.
   void prepare() const;

@@ -53,7 +53,7 @@ double twist_of(const Operator& op) {
 
 SpinMatrix basis_rotation(const Config& config, const Operator& op) {
   const double twist = twist_of(op);
-  if (config.get<std::string>("basis") == "twisted" || twist == 0) return unit_matrix(spins);
+  if (config.find<std::string>("basis") != "physical" || twist == 0) return unit_matrix(spins);
   SpinMatrix rotation = Complex(0, twist > 0 ? 1 : -1) * gamma5();
   for (SpinEntry& entry : rotation) entry.value = (1.0 + entry.value) / std::numbers::sqrt2;
   return rotation;

@@ -85,6 +85,8 @@ class ThreePoint final : public Task {
       const std::vector<NamedGamma> pair =
           config.has("gammas") ? gammas_at(config, "gammas") : std::vector<NamedGamma>(2, {"g5", gamma5()});
       meson_.emplace(quarks_, rotation, pair[0], pair[1], config.path("gammas"));
+      require_momenta_of_noise(config, quarks_, momenta_.projection({}, meson_theta(quarks_)).momenta,
+                               momentum_at(config, "sink_momentum"));
     } else {
       const auto axis = config.find<std::string>("polarisation");
       baryon_.emplace(quarks_, config.get<std::string>("hadron"),
@@ -98,8 +100,7 @@ class ThreePoint final : public Task {
   }
 
   void run(Json& report) override {
-    const Coordinate origin = quarks_.origin();
-    report["origin"] = origin;
+    const Coordinate origin = quarks_.report_origin(report);
     quarks_.prepare();
     const Theta theta = meson_ ? meson_theta(quarks_) : baryon_->theta();
     const auto diquark = make_fields(quarks_.space(), baryon_ ? count() : 0);

@@ -92,11 +92,13 @@ class TaskWriter {
   std::map<std::string, hsize_t> axes_;
 };
 
-/// The variables become scalar coordinates, along which xarray can join the files.
+/// The variables become scalar coordinates, along which xarray can join the files. A name that is taken gets an
+/// underscore.
 void add_variables(const Group& group, const Json& variables) {
   std::string names;
-  for (const auto& [name, value] : variables.items()) {
-    if (group.has(name)) continue;
+  for (const auto& [wanted, value] : variables.items()) {
+    std::string name = wanted;
+    while (group.has(name) || (name != wanted && variables.contains(name))) name += '_';
     group.add_dataset(name, value.is_number() ? value : Json(text_of(value)));
     names += (names.empty() ? "" : " ") + name;
   }
@@ -110,7 +112,7 @@ Json gauge_files(const Json& nodes) {
   for (const Json& node : nodes) {
     if (!node.contains("su3_deviation") || std::ranges::count(paths, text_of(node.value("path", Json()))) > 0) continue;
     paths.push_back(text_of(node.value("path", Json())));
-    checksums.push_back(text_of(node.value("checksum", Json("absent"))));
+    checksums.push_back(text_of(node.value("checksum", node.value("computed_checksum", Json()))));
   }
   return paths.empty() ? Json::object() : Json{{"gauge_file", join(paths, ", ")}, {"checksum", join(checksums, ", ")}};
 }

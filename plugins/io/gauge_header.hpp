@@ -34,6 +34,7 @@ struct GaugeHeader {
   SiteArray array;
   LinkOrder order = LinkOrder::xyzt;
   Checksum checksum = {};
+  Checksum computed_checksum = {};  ///< Of the links, once they are read from a file that states none.
   std::optional<StatedValue> plaquette = std::nullopt;
   /// tmLQCD's stated plaquette can be stale, so there a checksum outranks it. No checksum depends on the extents.
   bool plaquette_binds = true;

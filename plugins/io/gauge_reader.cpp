@@ -1,5 +1,8 @@
 #include "gauge_reader.hpp"
 
+#include <endian.h>
+
+#include <cstring>
 #include <exception>
 #include <nlohmann/json.hpp>
 #include <numbers>
@@ -20,16 +23,37 @@ namespace {
 constexpr double summation_error = 1e-10;
 constexpr double rounding_error = 1e-6;
 
-LinkSurvey survey_links(const GaugeHeader& header, const Lattice& lattice, const VisitSites& use) {
+constexpr std::size_t site_reals = 2 * std::size_t{GaugeField::components};
+
+/// Adds the sites as an ILDG file of 64 bits would hold them.
+void add_as_ildg(RunningChecksum& sum, std::span<const Complex> links, std::int64_t first_site,
+                 const Lattice& lattice) {
+  std::array<std::uint64_t, site_reals> words{};
+  for (std::size_t n = 0; n < links.size() / GaugeField::components; ++n) {
+    std::memcpy(words.data(), &links[n * GaugeField::components], sizeof words);
+    for (std::uint64_t& word : words) word = htobe64(word);
+    const Coordinate x = global_site(lattice, first_site + static_cast<std::int64_t>(n));
+    std::uint64_t position = 0;
+    for (int d = dimensions; d-- > 0;) position = position * lattice.global()[d] + x[d];
+    sum.add(reinterpret_cast<const std::byte*>(words.data()), position);
+  }
+}
+
+/// It sets the header's `computed_checksum` if the file states none.
+LinkSurvey survey_links(GaugeHeader& header, const Lattice& lattice, const VisitSites& use) {
+  const bool computes = header.checksum.kind == Checksum::Kind::none;
+  RunningChecksum computed(Checksum::Kind::scidac, site_reals * sizeof(double), std::endian::big);
   LinkSurvey mine;
   const Checksum found = read_links(header, lattice, [&](std::span<Complex> links, std::int64_t first_site) {
     mine.add(links, first_site, lattice);
+    if (computes) add_as_ildg(computed, links, first_site, lattice);
     use(links, first_site);
   });
   // The most telling fault comes first: a boundary is no accident, and a wrong checksum explains any bad link.
   const LinkSurvey survey = mine.total(lattice.communicator());
   survey.require_periodic(header.array.path, lattice.global());
   require_checksum(header.array.path, header.checksum, found);
+  if (computes) header.computed_checksum = computed.total(lattice.communicator());
   return survey;
 }
 

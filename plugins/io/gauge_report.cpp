@@ -20,6 +20,7 @@ void GaugeFindings::describe(Json& report, const char* extents_key) const {
   if (!file.provenance.action.empty()) report["action"] = printable(file.provenance.action, std::string::npos);
   const bool has_checksum = file.checksum.kind != Checksum::Kind::none;
   if (has_checksum) report["checksum"] = file.checksum.hex();
+  if (file.computed_checksum.kind != Checksum::Kind::none) report["computed_checksum"] = file.computed_checksum.hex();
   report["checksum_status"] = !has_checksum ? "absent" : survey ? "verified" : "not verified";
   if (file.plaquette) report["stated_plaquette"] = file.plaquette->value;
   if (plaquette) report["plaquette"] = *plaquette;

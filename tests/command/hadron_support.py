@@ -60,7 +60,7 @@ def at_time(correlator, t):
 
 
 def arrays_of(tasks):
-    return [task[key] for task in tasks for key in task.get("axes", ())]
+    return [task[key] for task in tasks for key in task.get("axes", ()) if key != "origin"]
 
 
 class HadronTest(CommandTest):

@@ -56,7 +56,7 @@ def whole_job():
     loops = {"type": "loops", "operator": "M up", "solver": "solver", "source": {"type": "z2_source"}, "one_end": True}
     return hadron_job(
         mesons(gammas=PAIRS, sink_smearing="W"),
-        mesons("noisy", "noisy", gammas=PAIRS),
+        mesons(quark("up", noise | {"momentum": [1, 0, 0]}), "noisy", gammas=PAIRS, momenta=[[1, 0, 0]]),
         baryons(sink_smearing="W", particles=["proton"]),
         three_point("proton", sink_smearing="W", sink_momentum=[1, 0, 0], conserved=True),
         loops | {"momenta": MOMENTA},
@@ -164,7 +164,7 @@ class Correlators(HadronTest):
 
     def test_the_report_names_its_axes(self):
         (task,) = self.results(mesons(gammas="all", momenta=3))
-        self.assertEqual(task["axes"], {"correlators": ["gammas", "momentum", "t", "complex"]})
+        self.assertEqual(task["axes"], {"origin": ["direction"], "correlators": ["gammas", "momentum", "t", "complex"]})
         labels = task["coordinates"]
         self.assertEqual([len(set(labels[axis])) for axis in ("gammas", "momentum", "t")], [256, 27, 4])
         self.assertEqual(len(flat(task["correlators"])), 256 * 27 * 4)
@@ -238,6 +238,8 @@ class Faults(HadronTest):
     def test_quarks_that_do_not_fit_are_refused_before_any_work(self):
         noise = {"type": "z2_source", "time": 2}
         doublet = {"type": "twisted_clover_doublet", "gauge": "U", "kappa": 0.1, "mubar": 0.1, "epsbar": 0.1}
+        moving = quark("up", noise | {"momentum": [1, 0, 0]})
+        twisted = hadron_job(boundary=[0.5, 0, 0, 1])["nodes"]["M up"]
         other_links = hadron_job()["nodes"]["W"] | {"gauge": COLD | {"lattice": [4, 4, 4, 4]}}
         for job, *phrases in [
             (hadron_job(mesons("up", quark("up", {"type": "point_source"}))), "/quarks/1", "is at 0,0,0,0"),
@@ -250,12 +252,50 @@ class Faults(HadronTest):
             (hadron_job(mesons(sink_smearing="W"), boundary=[1, 0, 0, 1]), "periodic in space"),
             (hadron_job(mesons(), boundary=[1, 0, 0, 1], eta=SMEARED), "periodic in space"),
             (hadron_job(mesons(momenta=[[1, 0]])), "/momenta/0", "a list of 3"),
+            (hadron_job(mesons(), eta=noise), "/momenta", "momentum [1, 0, 0] at the source"),
+            (hadron_job(mesons("up", moving, momenta=[[1, 0, 0]]), eta=noise), "differ by [-1, 0, 0]"),
+            (hadron_job(mesons(momenta=0), eta=noise, **{"M up": twisted}), "momentum [0.25, 0, 0]"),
+            (hadron_job(three_point("meson", momenta=0, sink_momentum=[0, 1, 0]), eta=noise), "momentum [0, 1, 0]"),
             (hadron_job(baryons(), eta=noise), "not noise"),
             (hadron_job(baryons(particles=["omega"])), "/tasks/0/strange", "the omega needs"),
             (hadron_job({"type": "baryons", "down": "down"}), "no baryon"),
         ]:
             with self.subTest(phrases[-1]):
                 self.assert_job_refused(job, *phrases)
+
+    def test_operators_and_smearings_share_one_gauge(self):
+        fixed = {"type": "fixed_gauge", "gauge": "U", "condition": "coulomb"}
+        smeared = {"type": "ape", "gauge": fixed, "alpha": 0.5}
+
+        def job(task, links, **nodes):
+            made = hadron_job(task, F=fixed, **nodes)
+            for name, gauge in links.items():
+                made["nodes"][name]["gauge"] = gauge
+            return made
+
+        for refused in [
+            job(mesons(), {"M up": "F"}),
+            job(mesons(), {"M up": "F", "M strange": fixed | {"condition": "landau"}}),
+            job(mesons("up", "up"), {"M up": "F"}, eta=SMEARED),
+            job(baryons(sink_smearing="W"), {"W": smeared}),
+            job(three_point("meson", operator="M down"), {"M down": "F"}),
+            job(save("up", SMEARED), {"M up": "F"}),
+        ]:
+            self.assert_job_refused(refused, "the same fixed_gauge")
+        source = SMEARED | {"site": "random", "seed_from": "U"}
+        alike = job(mesons(sink_smearing="W"), {"W": smeared} | {f"M {name}": "F" for name in MU}, eta=source)
+        outcome = self.trefoil("check", self.write_job(alike), "--backend", BACKEND)
+        self.assertEqual(outcome.status, 0, outcome.err)
+
+    def test_baryons_with_a_twisted_mass_warn_of_an_unstated_basis(self):
+        untwisted = dict.fromkeys(["M up", "M down"], hadron_job()["nodes"]["M up"] | {"mu": 0})
+        for job, warnings in [
+            (hadron_job(baryons(), three_point("proton"), three_point("meson")), 2),
+            (hadron_job(baryons(basis="twisted")), 0),
+            (hadron_job(baryons(), **untwisted), 0),
+        ]:
+            outcome = self.trefoil("check", self.write_job(job), "--backend", BACKEND)
+            self.assertEqual((outcome.status, outcome.err.count("/basis: these quarks")), (0, warnings), outcome.err)
 
     def test_a_name_is_a_gamma_matrix_only_if_it_is_made_of_factors(self):
         generator = random.Random(1)

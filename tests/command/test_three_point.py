@@ -42,17 +42,19 @@ class ThreePoint(HadronTest):
         ]:
             final = "down" if "operator" in keys else "up"
             line = quark(final, through_current("up", inserted, 1, MOMENTA[2]))
+            first = quark("up", source | ({} if source is SMEARED else {"momentum": [0, 1, 0]}))
             # In mesons, R of the final flavour stands at the source too. R_down = R_up (-i gamma_5).
             at_source, phase = (pair[1], 1) if final == "up" else ("g5" + pair[1], 1j)
             basis = {"basis": keys.get("basis", "twisted")}
             three, two = self.results(
-                three_point("meson", gammas=pair, currents=[current], **SINK, **keys),
+                three_point("meson", gammas=pair, currents=[current], momenta=[MOMENTA[2]], **SINK, **keys),
                 mesons(line, "strange", gammas=[[pair[0], at_source]], momenta=[[1, 0, 0]], sink_smearing="W", **basis),
                 eta=source,
+                up=first,
             )
             with self.subTest(pair):
                 wanted = factor * phase * at_time(two["correlators"][0], 2)[0]
-                self.assert_alike([at_time(three["local"][0], 1)[2]], [wanted])
+                self.assert_alike(at_time(three["local"][0], 1), [wanted])
 
     def test_a_sequential_source_from_the_sink_gives_the_same(self):
         """The quark of -mu takes the place of the adjoint, and `mesons` conjugates its line."""

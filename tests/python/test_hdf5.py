@@ -66,6 +66,17 @@ class Files(Test):
                 self.assertEqual(file["pion_correlator_l"].attrs["checksum"], file.attrs["checksum"])
                 self.assertEqual(json.loads(file.attrs["report"])["tasks"][0]["solves"], report["tasks"][0]["solves"])
 
+    def test_a_variable_whose_name_is_taken_gets_an_underscore(self) -> None:
+        links = {"type": "gauge_start", "lattice": [2, 2, 2, 4], "start": "cold"}
+        tasks = [{"type": "echo", "results": {"mass": 0.5}}, {"type": "polyakov_loop", "gauge": links}]
+        loop = {"mass": [2], "mass_": [3]}
+        self.run_both({"version": 1, "let": {"s": ""}, "for": loop, "output": "r.{s}", "tasks": tasks})
+        data = xarray.load_dataset(self.folder / "r.h5", group="echo")
+        self.assertEqual([data[name].item() for name in ("mass", "mass__", "mass_")], [0.5, 2, 3])
+        self.assertEqual(
+            xarray.load_dataset(self.folder / "r.h5", group="polyakov_loop").polyakov_loop.sel(complex="re"), 1
+        )
+
     def test_axes_have_their_names_and_labels(self) -> None:
         self.run_both(
             {"version": 1, "let": {"s": ""}, "output": "r.{s}", "tasks": [{"type": "echo", "results": ARRAYS}]}

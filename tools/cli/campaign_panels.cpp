@@ -1,6 +1,7 @@
 #include "campaign_panels.hpp"
 
 #include "campaign_runner.hpp"
+#include "configurations.hpp"
 #include "ensemble_panels.hpp"
 #include "results.hpp"
 #include "trefoil/core/format.hpp"
@@ -44,20 +45,23 @@ std::vector<Panel> draw_campaign(const std::string& title, const Options& option
   if (!campaign.has_output()) throw InputError("/output", "the job names no results; plot the report of its run");
   const Registry registry(options.plugin_folders);
   const Results results(campaign, registry);
+  const std::string counter = counter_of(campaign, registry);
   std::vector<Stream> streams;
+  std::map<std::string, std::size_t> places;
   std::size_t drawn = 0;
   for (std::size_t n = 0; n < campaign.size(); ++n) {
     Json variables = campaign.variables(n);
     const Expansion expansion = campaign.expand(variables);
-    const std::string counter = variables.empty() ? "configuration" : std::prev(variables.end()).key();
     const Json number = variables.value(counter, Json());
     variables.erase(counter);
     const std::string name = describe_variables(variables);
-    if (streams.empty() || streams.back().name != name) streams.push_back({name, counter});
-    const std::size_t pass = streams.back().passes++;
+    if (places.emplace(name, streams.size()).second)
+      streams.push_back({name, counter.empty() ? "configuration" : counter});
+    Stream& stream = streams[places.at(name)];
+    const std::size_t pass = stream.passes++;
     if (std::cmp_less(pass, options.cut) || !results.has(expansion)) continue;
     const double position = number.is_number() ? number.get<double>() : static_cast<double>(pass);
-    streams.back().add(expansion, results.read(expansion), position);
+    stream.add(expansion, results.read(expansion), position);
     ++drawn;
   }
   if (drawn == 0) {

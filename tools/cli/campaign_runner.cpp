@@ -4,8 +4,10 @@
 #include <map>
 #include <optional>
 
+#include "configurations.hpp"
 #include "job_runner.hpp"
 #include "results.hpp"
+#include "task_files.hpp"
 #include "trefoil/core/config.hpp"
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/validation.hpp"
@@ -76,6 +78,7 @@ class Runner {
     }
     on_first_rank(context, [&] { done_ = survey(); });
     done_ = context.communicator().gather(done_).front();
+    warn_of_constant_seeds(campaign, context.registry(), context.log());
   }
 
   std::size_t done() const { return std::ranges::count(done_, is_done); }
@@ -108,7 +111,8 @@ class Runner {
 
   std::unique_ptr<Graph> build(const Expansion& expansion) {
     context_.backend()->pool().postpone(0);  // A run that failed has left that of its last task.
-    auto graph = std::make_unique<Graph>(context_, expansion.job, Residence::while_needed);
+    auto graph =
+        std::make_unique<Graph>(context_, with_own_draws(expansion.job, context_.registry()), Residence::while_needed);
     graph->claim_file(expansion.output, "/output", true);
     if (!std::exchange(knows_writers_, true)) {
       vital([&] { require_own_files(Config(*graph, "").files().writers()); });
@@ -245,10 +249,16 @@ void run_campaign(Context& context, const Campaign& campaign, const Options& opt
     }
     const std::unique_ptr<Graph> graph = runner.build(expansion);
     const auto reservations = reserve_files(*graph);
+    const TaskFiles files(expansion, Config(*graph, "").files().writers());
+    on_first_rank(context, [&] {
+      files.require_free();
+      files.mark();
+    });
     const RunResult result = run(*graph);
     if (result.failure) std::rethrow_exception(result.failure);
     if (result.report["complete"] != true) return false;
     runner.keep(expansion, n, result.report);
+    on_first_rank(context, [&] { files.unmark(); });
     log.note("\nresults: " + expansion.output);
     ++measured;
     return true;
@@ -264,13 +274,14 @@ std::size_t check_campaign(Context& context, const Campaign& campaign, const std
   bool inspected = false;
   const Failures failures = runner.for_each_left([&](std::size_t /*n*/, const Expansion& expansion) {
     const std::unique_ptr<Graph> graph = runner.build(expansion);
+    on_first_rank(context, [&] { TaskFiles(expansion, Config(*graph, "").files().writers()).require_free(); });
     if (!inspected) inspect(*graph);
     return inspected = true;
   });
   failures.throw_if_any(campaign.size(), "would fail");
   if (inspected) return runner.done();
   with_first_job(campaign, [&](const Job& job) {
-    Graph graph(context, job, Residence::while_needed);
+    Graph graph(context, with_own_draws(job, context.registry()), Residence::while_needed);
     inspect(graph);
   });
   return runner.done();

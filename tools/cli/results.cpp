@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "configurations.hpp"
 #include "report_file.hpp"
 #include "report_value.hpp"
 #include "trefoil/core/format.hpp"
@@ -23,9 +24,35 @@ std::vector<std::string> files_matching(const std::string& pattern) {
   return names;
 }
 
-/// What has to stay the same: neither the order of keys counts, nor whether a default is written out.
-nlohmann::json essence(const Json& document, const Json& groups, const Registry& registry) {
-  Job job{document};
+std::filesystem::path folder_of_result(const Expansion& expansion) {
+  return std::filesystem::absolute(expansion.output).parent_path();
+}
+
+/// The job's folder, as seen from that of the result.
+std::string way_to_job(const Expansion& expansion) {
+  return std::filesystem::relative(std::filesystem::absolute(std::filesystem::path(expansion.job.folder) / "."),
+                                   folder_of_result(expansion));
+}
+
+/// Makes the names of files start at the folder `result`. They have started at `job`, which is relative to that.
+void rebase_files(Json& value, const std::filesystem::path& result, const std::string& job) {
+  if (!value.is_structured()) return;
+  for (const auto& [key, part] : value.items()) {
+    rebase_files(part, result, job);
+    if (!value.contains("type") || !part.is_string() || (key != "path" && key != "load")) continue;
+    std::error_code unreachable;
+    const std::filesystem::path file = result / job / part.get<std::string>();
+    const std::filesystem::path rebased = std::filesystem::relative(file, result, unreachable);
+    part = (unreachable ? file : rebased).string();
+  }
+}
+
+/// What has to stay the same: neither the order of keys counts, nor whether a default is written out, nor how a file is
+/// reached.
+nlohmann::json essence(Json document, const Json& groups, const Registry& registry, const std::filesystem::path& result,
+                       const std::string& folder) {
+  rebase_files(document, result, folder);
+  Job job = with_own_draws({std::move(document)}, registry);
   validate(job, registry);
   nlohmann::json kept = job.document;
   kept.erase("$schema");
@@ -77,9 +104,12 @@ Json Results::stored(const std::string& path, bool arrays) const {
 void Results::require_same(const Expansion& expansion, const Json& report) const {
   const Json& own = report["campaign"];
   const Json groups = own.value("groups", Json());
-  if (own["job"] == expansion.job.document && groups == expansion.groups) return;
-  const nlohmann::json before = essence(own["job"], groups, registry_);
-  const nlohmann::json now = essence(expansion.job.document, expansion.groups, registry_);
+  const std::string folder = way_to_job(expansion);
+  const std::string folder_before = own.value("folder", Json()).is_string() ? own["folder"].get<std::string>() : folder;
+  if (own["job"] == expansion.job.document && groups == expansion.groups && folder_before == folder) return;
+  const std::filesystem::path result = folder_of_result(expansion);
+  const nlohmann::json before = essence(own["job"], groups, registry_, result, folder_before);
+  const nlohmann::json now = essence(expansion.job.document, expansion.groups, registry_, result, folder);
   if (before == now) return;
   // The groups follow from the tasks unless they are stated, so they are the last to blame.
   const nlohmann::json changes = nlohmann::json::diff(before, now);
@@ -122,7 +152,10 @@ void Results::require_one_job() const {
 Json Results::read(const Expansion& expansion) const { return stored(expansion.output, true); }
 
 void Results::write(const Expansion& expansion, const Json& variables, Json report) const {
-  report["campaign"] = {{"variables", variables}, {"groups", expansion.groups}, {"job", expansion.job.document}};
+  report["campaign"] = {{"variables", variables},
+                        {"groups", expansion.groups},
+                        {"job", expansion.job.document},
+                        {"folder", way_to_job(expansion)}};
   write_file(expansion.output, hdf5_ ? hdf5_->encode(report) : report_text(report));
 }
 

@@ -1,6 +1,7 @@
 #include "expander.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "trefoil/core/format.hpp"
@@ -29,6 +30,31 @@ std::string no_name(const std::string& word) {
 }
 
 bool is_family(const Json& written) { return written.is_object() && written.contains("for"); }
+
+/// A label that was probably meant as a key of a range. Short labels resemble many words, so misspellings count only
+/// if they make up both ends.
+std::optional<std::string> mistyped_range_key(const Json& labelled) {
+  constexpr std::array words{"from", "to", "step", "start", "stop", "begin", "end", "first", "last", "stride"};
+  const auto lower = [](char letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter; };
+  const auto resembles = [](const std::string& label, const char* key) {
+    return suggest(label, {key}).starts_with("did you mean");
+  };
+  std::optional<std::string> from;
+  bool has_to = false;
+  for (const auto& entry : labelled.items()) {
+    const std::string& label = entry.key();
+    for (const std::string_view word : words) {
+      if (std::ranges::equal(label, word, {}, lower)) return label;
+    }
+    if (!whole_number(entry.value()) || labelled.size() > 3) continue;
+    if (resembles(label, "from")) {
+      from = label;
+    } else if (resembles(label, "to")) {
+      has_to = true;
+    }
+  }
+  return has_to ? from : std::nullopt;
+}
 
 const std::pair<const std::string, Json>& entry_of(const Json& object, std::size_t n) {
   return object.get_ref<const Json::object_t&>().begin()[static_cast<std::ptrdiff_t>(n)];
@@ -245,6 +271,11 @@ Sweep Expander::sweep_of(const std::string& name, const Json& written) {
   if (!values.is_structured()) values = Json::array({values});
   if (values.empty()) fail("it has no values; give at least one");
   if (!values.contains("from") && !values.contains("to") && !values.contains("step")) {
+    if (const auto label = values.is_object() ? mistyped_range_key(values) : std::nullopt) {
+      fail(text(R"({} looks like a key of a range; write {{"from": 500, "to": 900, "step": 4}}, which includes both )"
+                "ends, or choose another label",
+                excerpt(*label)));
+    }
     const std::size_t size = values.size();
     return {name, std::move(values), 0, 1, size};
   }

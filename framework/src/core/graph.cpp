@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "paths.hpp"
+#include "same_gauge.hpp"
 #include "trefoil/core/config.hpp"
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/validation.hpp"
@@ -212,6 +213,9 @@ std::shared_ptr<Node> Graph::build(const std::string& path) {
     const std::ptrdiff_t before = unrecorded();
     std::shared_ptr<Node> node = context_.offer(config.get<std::string>("type")).make_node(config);
     if (auto* solver = dynamic_cast<Solver*>(node.get())) solver->read_common_keys(config);
+    if (dynamic_cast<Task*>(node.get()) != nullptr) {
+      require_same_gauge(config, [&](const std::string& used) { return records_.contains(used); });
+    }
     const std::ptrdiff_t bytes = unrecorded() - before;
     recorded_bytes_ += bytes;
     records_[path] = {node, bytes};
