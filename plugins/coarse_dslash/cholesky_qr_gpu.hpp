@@ -115,9 +115,11 @@ struct CholeskyQr {
     }
     TREFOIL_UNROLL
     for (int j = 0; j < most_vectors; ++j) {
-      if (j >= count) break;
+      if (j >= count) continue;
       TREFOIL_UNROLL
-      for (int k = 0; k < j; ++k) q[j] = subtract_product(q[j], q[k], Wide(r[k][j]));
+      for (int k = 0; k < most_vectors; ++k) {  // Clang unrolls a nest only if its bounds do not wait for j.
+        if (k < j) q[j] = subtract_product(q[j], q[k], Wide(r[k][j]));
+      }
       q[j] = r[j][j].re * q[j];
       vectors[j * length + row] = sdk::convert<float>(q[j]);
     }

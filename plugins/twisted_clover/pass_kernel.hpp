@@ -14,9 +14,9 @@ struct PassKernel {
   using Real = typename Format::Real;
   static constexpr int lanes = sdk::lanes_for<Format>;
   static constexpr bool items_share_data = true;
-  static constexpr int gpu_registers = sizeof(Real) == sizeof(double)         ? 255
+  static constexpr int gpu_registers = sizeof(Real) == sizeof(double)                          ? 255
                                        : Format::precision == Precision::half && Flavours == 1 ? 96
-                                                                              : 128;
+                                                                                               : 128;
   static constexpr int held = Hop<Format, LinkSize, Flavours>::held;
   using R = sdk::Simd<Real, lanes>;
   using Spinor = sdk::Spinor<R>;
