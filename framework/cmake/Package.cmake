@@ -17,7 +17,7 @@ install(FILES framework/include/trefoil.h plugins/slater/include/trefoil_slater.
 install(DIRECTORY docs/ TYPE DOC COMPONENT core)
 install(FILES CHANGELOG.md TYPE DOC COMPONENT core)
 
-set(CPACK_COMPONENTS_ALL core)
+set(CPACK_COMPONENTS_ALL core quda)
 get_property(plugins GLOBAL PROPERTY trefoil_plugins)
 foreach(plugin IN LISTS plugins)
   get_target_property(name ${plugin} OUTPUT_NAME)
