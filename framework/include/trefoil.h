@@ -53,9 +53,22 @@ void trefoil_destroy(trefoil_context* context);
 
 /* Changes the job at a JSON pointer, as in ("/nodes/M/mu", "0.02"); a new name adds a node. A value that is not JSON is
  * taken as a string. Whatever derives from the value is built anew. Links, pseudofermions and multigrid vectors stay,
- * unless the change lies within their gauge field or, for the vectors, their multigrid. */
+ * unless the change lies within their gauge field or, for the vectors, in a key of their setup. A key of the layout, as
+ * in ("/host/gamma_basis", "ukqcd"), builds nothing, so it may change from call to call. */
 trefoil_status trefoil_set(trefoil_context* context, const char* pointer, const char* value);
 trefoil_status trefoil_set_number(trefoil_context* context, const char* pointer, double value);
+
+/* Removes a node that nothing uses, as in "/nodes/M", and frees its memory. A key, as in "/nodes/cg/tolerance", returns
+ * to its default, with the effects of trefoil_set. It is no error if a key is absent already. */
+trefoil_status trefoil_remove(trefoil_context* context, const char* pointer);
+
+/* For an array of sites that lies in `count` pieces of equal size, such as one for each direction or for each field of
+ * a batch. The result stands for that array in the context's next call, other than of this function:
+ *
+ *   trefoil_set_links(context, "U", trefoil_pieces(context, 4, links_by_direction))
+ *
+ * It points to no numbers. Any fault of the pieces is reported by the call that gets them. */
+double* trefoil_pieces(trefoil_context* context, int count, void* const* pieces);
 
 /* Runs the job's tasks on the links as they are now. A task that is interrupted leaves the links wherever it was. */
 trefoil_status trefoil_run(trefoil_context* context);
@@ -88,7 +101,7 @@ typedef struct trefoil_shape {
 /* Of a gauge field's links, an operator's fields, or a force term's pseudofermion. */
 trefoil_status trefoil_get_shape(trefoil_context* context, const char* node, trefoil_shape* shape);
 
-/* ---- Links: [site][direction][row][column] ---- */
+/* ---- Links: [site][direction][row][column], unless the host has `direction_first` ---- */
 
 /* Everything that derives from the links follows, unless they are the same as before. Links that are further than 1e-5
  * from SU(3) are refused; from 1e-13 on they are projected, with a warning. */
@@ -100,10 +113,11 @@ trefoil_status trefoil_get_links(trefoil_context* context, const char* gauge, do
 /* Flags, joined with |. */
 enum {
   TREFOIL_ADJOINT = 1, /* A^dagger in the place of A */
-  TREFOIL_GUESS = 2    /* x holds a guess */
+  TREFOIL_GUESS = 2,   /* x holds a guess */
+  TREFOIL_GAMMA5 = 4   /* Q = gamma_5 A in the place of A, and so Q^dagger with TREFOIL_ADJOINT */
 };
 
-/* out = A in, for `count` fields. It takes TREFOIL_ADJOINT. */
+/* out = A in, for `count` fields. It takes TREFOIL_ADJOINT and TREFOIL_GAMMA5. */
 trefoil_status trefoil_apply(trefoil_context* context, const char* op, int flags, int count, const double* in,
                              double* out);
 
@@ -173,7 +187,8 @@ trefoil_status trefoil_slice_sums(trefoil_context* context, const char* node, in
  *
  *   H = sum p_a^2 / 2 + S,   dU/dt = i p_a lambda_a U,   dp_a/dt = -dS/dw_a for U -> exp(i w_a lambda_a) U
  *
- * The calls named `add` do p_a += coefficient dS/dw_a, so a step of length h has the coefficient -h.
+ * The calls named `add` do p_a += coefficient dS/dw_a, so a step of length h has the coefficient -h. The host's keys
+ * `direction_first` and `momenta` choose other layouts, and with `"forces": "overwrite"` these calls do = for +=.
  */
 
 /* Names random numbers, which are the same on every backend and process grid. Give each use its own `purpose`. */
@@ -199,9 +214,26 @@ trefoil_status trefoil_add_force(trefoil_context* context, const char* term, con
 
 /* For a host that solves for itself. `op` is an asymmetric Schur complement A, and N is A^dagger A, or with
  * TREFOIL_ADJOINT, A A^dagger. Given x[i] = (N + shift_i)^-1 phi_i, it adds the force of phi_i^dagger x[i] with
- * coefficients[i], for `count` solutions. */
+ * coefficients[i], for `count` solutions. It also takes TREFOIL_GAMMA5. */
 trefoil_status trefoil_add_solution_force(trefoil_context* context, const char* op, int flags, int count,
                                           const double* coefficients, const double* x, double* momenta);
+
+/* The same with two more parts, in one pass. With the vectors held fixed, it adds
+ *
+ *   -2 sum_i coefficients[i] Re (A x[i] - phi[i])^dagger dA x[i] + trace_log d log |det M_qq|
+ *
+ * where M_qq is the block that A has eliminated. Flags replace A, as above. `phi` is NULL, which stands for 0, or holds
+ * `count` fields. With them it is the force of a ratio, phi^dagger B (A^dagger A)^-1 B^dagger phi, where B - A does not
+ * depend on the links and x = (A^dagger A)^-1 B^dagger phi. */
+trefoil_status trefoil_add_determinant_force(trefoil_context* context, const char* op, int flags, int count,
+                                             const double* coefficients, const double* x, const double* phi,
+                                             double trace_log, double* momenta);
+
+/* Adds the force of sum_i coefficients[i] Re left[i]^dagger A right[i], for `count` pairs of fixed vectors. `op` is a
+ * Dirac operator or its asymmetric Schur complement. It takes TREFOIL_ADJOINT and TREFOIL_GAMMA5. */
+trefoil_status trefoil_add_pair_force(trefoil_context* context, const char* op, int flags, int count,
+                                      const double* coefficients, const double* left, const double* right,
+                                      double* momenta);
 
 enum { TREFOIL_EVEN, TREFOIL_ODD };
 
