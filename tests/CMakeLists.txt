@@ -127,6 +127,10 @@ if(TREFOIL_HAS_MPI AND MPIEXEC_EXECUTABLE)
   add_trefoil_test(host_program COMMAND ${mpirun} -n 5 $<TARGET_FILE:trefoil_host_test> ENVIRONMENT ${mpi_environment})
 endif()
 
+if(NOT TREFOIL_SANITIZE)  # Its options and its precompiled header are for C++.
+  add_subdirectory(quda)
+endif()
+
 # One test for each file FOLDER/test_NAME.py, called FOLDER.NAME. The further arguments are its environment.
 function(add_python_tests folder)
   file(GLOB scripts CONFIGURE_DEPENDS ${folder}/test_*.py)

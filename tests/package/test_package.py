@@ -30,7 +30,7 @@ class Package(InstallationTest):
         prefix = self.unpack("a folder", "core")
         self.assertIn("C(t)", self.shell('trefoil run "$EXAMPLES/pion.json"', prefix))
         self.assertIn(str(prefix), self.shell('ldd "$(command -v trefoil)"', prefix))
-        for component in sorted(self.archives.keys() - {"core"}):
+        for component in sorted(self.archives.keys() - {"core", "quda"}):
             self.assertNotRegex(self.shell("trefoil plugins", prefix), rf"(?m)^  (\S+-)?{component} ")
             self.unpack("a folder", component)
             self.assertRegex(

@@ -20,8 +20,10 @@ std::string variable(const char* name, const char* fallback) {
 }
 
 Json parse_without_repeats(std::istream& text) {
+  const int deepest = 32;
   std::vector<std::set<std::string>> keys;
-  const auto watch = [&](int, Json::parse_event_t event, const Json& parsed) {
+  const auto watch = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth > deepest) refuse("it is nested more than {} deep", deepest);
     if (event == Json::parse_event_t::object_start) keys.emplace_back();
     if (event == Json::parse_event_t::object_end) keys.pop_back();
     if (event == Json::parse_event_t::key && !keys.back().insert(parsed.get<std::string>()).second) {
@@ -35,6 +37,7 @@ Json parse_without_repeats(std::istream& text) {
 /// Follows the key `solver`, since a node that wraps another hands it the host's system.
 void check_node(const std::string& path, const Json& node, const Names& hosts_keys) {
   if (!node.is_object()) refuse("{} has to be an object with the keys of a node", path);
+  if (node.contains("type") && !node["type"].is_string()) refuse("{}/type has to be the name of a type", path);
   for (const std::string& key : hosts_keys) {
     if (node.contains(key)) refuse("{}/{} is the host's to set; remove it", path, key);
   }
