@@ -1,4 +1,5 @@
-/* From Trefoil's plain arrays of the whole lattice to this rank's arrays for QUDA, without any help from the library. */
+/* From Trefoil's plain arrays of the whole lattice to this rank's arrays for QUDA, without any help from the library.
+ */
 #ifndef ARRAYS_H
 #define ARRAYS_H
 

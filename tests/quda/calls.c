@@ -304,18 +304,18 @@ static Momenta fermion_force(QudaInvertParam* param, void** x, void** phi, doubl
   return force;
 }
 
-/* X = (Q+ Q-)^-1 eta = gamma_5 (A A^dagger)^-1 gamma_5 eta, where eta is phi, or Q+(rho_denominator) phi for a ratio. */
+/* X = (Q+ Q-)^-1 eta = gamma_5 (A A^dagger)^-1 gamma_5 eta, where eta is phi, or Q+(rho_denominator) phi for a ratio.
+ */
 static void check_determinant_force(int ratio) {
   const Spinor phi = noise(4);
   Quark denominator = shifted;
   denominator.rho = 0.2;
   choose(denominator);
   const Spinor source = ratio ? applied("A", 0, phi) : gamma5_plain(phi);
-  define("/nodes/term",
-         ratio ? "{'type': 'determinant_ratio', 'operator': 'M', 'rho': 0.04, 'rho_denominator': 0.2,"
-                 " 'solver': {'type': 'cg'}, 'force_tolerance': 1e-12}"
-               : "{'type': 'determinant', 'operator': 'M', 'rho': 0.04,"
-                 " 'solver': {'type': 'cg'}, 'force_tolerance': 1e-12}");
+  define("/nodes/term", ratio ? "{'type': 'determinant_ratio', 'operator': 'M', 'rho': 0.04, 'rho_denominator': 0.2,"
+                                " 'solver': {'type': 'cg'}, 'force_tolerance': 1e-12}"
+                              : "{'type': 'determinant', 'operator': 'M', 'rho': 0.04,"
+                                " 'solver': {'type': 'cg'}, 'force_tolerance': 1e-12}");
   Momenta wanted = {{0}};
   ok(trefoil_set_pseudofermion(reference, "term", (const double*)phi.at));
   ok(trefoil_add_force(reference, "term", "U", 1, wanted.at));
@@ -382,8 +382,8 @@ static void the_flow_measures_and_keeps_the_loaded_links(void) {
   const char* flow = NULL;
   ok(trefoil_run_task(reference, json("{'type': 'flow', 'gauge': 'U', 'until': 0.004, 'step': 0.001, 'spatial': true}"),
                       &flow));
-  const char* keys[] = {"'plaquette'", "'plaquette'", "'spatial_plaquette'", "'energy'",
-                        "'energy'",    "'spatial_energy'", "'charge'"};
+  const char* keys[] = {"'plaquette'",      "'plaquette'", "'spatial_plaquette'", "'energy'", "'energy'",
+                        "'spatial_energy'", "'charge'"};
   for (int i = 0; i < 3; ++i) {
     const double *p = measured[i].plaquette, *e = measured[i].energy;
     const double got[] = {p[0], (p[1] + p[2]) / 2, p[1], e[0], e[1] + e[2], e[1], -measured[i].qcharge};
@@ -519,7 +519,8 @@ static void with_a_file_of_solvers(void) {
   invertQuda(x.at, b.at, &param);
   const int first = param.iter;
   invertQuda(x.at, b.at, &param);
-  expect(param.iter < first / 2 && residual(&param, 0, &x, &b, 1) <= param.tol, "the file's solver is the one that runs");
+  expect(param.iter < first / 2 && residual(&param, 0, &x, &b, 1) <= param.tol,
+         "the file's solver is the one that runs");
   end();
 }
 

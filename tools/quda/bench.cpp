@@ -109,8 +109,8 @@ double pinned_copy(const Array& array, cudaMemcpyKind kind) {
   ok(cudaMallocHost(&pinned, array.bytes()));
   ok(cudaMemcpy(pinned, array.device, array.bytes(), cudaMemcpyDeviceToHost));
   const bool up = kind == cudaMemcpyHostToDevice;
-  const double time =
-      milliseconds([&] { ok(cudaMemcpy(up ? array.device : pinned, up ? pinned : array.device, array.bytes(), kind)); });
+  const double time = milliseconds(
+      [&] { ok(cudaMemcpy(up ? array.device : pinned, up ? pinned : array.device, array.bytes(), kind)); });
   ok(cudaFreeHost(pinned));
   return time;
 }
@@ -172,7 +172,7 @@ struct Bench {
   Array links{18 * sites, 4};
   Array momenta{10 * sites, 4};
   std::array<double, poles> weights{1, 1, 1, 1};
-  std::array<double, poles> coefficients{4 * kappa * kappa, 4 * kappa * kappa, 4 * kappa * kappa, 4 * kappa * kappa};
+  std::array<double, poles> coefficients{4 * kappa * kappa, 4 * kappa* kappa, 4 * kappa* kappa, 4 * kappa* kappa};
   int force_flags = TREFOIL_ADJOINT | TREFOIL_GAMMA5;
 };
 

@@ -33,7 +33,12 @@ extern "C" {
 typedef enum { QUDA_SILENT, QUDA_SUMMARIZE, QUDA_VERBOSE, QUDA_DEBUG_VERBOSE } QudaVerbosity;
 typedef enum { QUDA_BOOLEAN_FALSE, QUDA_BOOLEAN_TRUE, QUDA_BOOLEAN_NO = 0, QUDA_BOOLEAN_YES = 1 } QudaBoolean;
 typedef enum { QUDA_DAG_NO, QUDA_DAG_YES } QudaDagType;
-typedef enum { QUDA_INVALID_PRECISION, QUDA_HALF_PRECISION, QUDA_SINGLE_PRECISION, QUDA_DOUBLE_PRECISION } QudaPrecision;
+typedef enum {
+  QUDA_INVALID_PRECISION,
+  QUDA_HALF_PRECISION,
+  QUDA_SINGLE_PRECISION,
+  QUDA_DOUBLE_PRECISION
+} QudaPrecision;
 typedef enum { QUDA_CPU_FIELD_LOCATION = 1, QUDA_CUDA_FIELD_LOCATION } QudaFieldLocation;
 
 typedef enum { QUDA_WILSON_LINKS = 1, QUDA_SMEARED_LINKS } QudaLinkType;
@@ -330,8 +335,8 @@ void destroyMultigridQuda(void* multigrid);
 
 /* ---- Forces ----
  *
- * They overwrite the momenta with the matrices F = i lambda_a dS/dw_a, for U -> exp(i w_a lambda_a) U. Each is 10 reals:
- * F01, F02 and F12 as complex numbers, the imaginary parts of the diagonal, and a pad.
+ * They overwrite the momenta with the matrices F = i lambda_a dS/dw_a, for U -> exp(i w_a lambda_a) U. Each is 10
+ * reals: F01, F02 and F12 as complex numbers, the imaginary parts of the diagonal, and a pad.
  */
 
 /* The traceless anti-Hermitian part of -dt U sum_i coefficients[i] path_i. paths[d][i] starts at x + d; the step e < 4
@@ -342,7 +347,8 @@ int computeGaugeForceQuda(void* momenta, void* links, int*** paths, int* lengths
 
 /* On the loaded links, for solutions x[i] on the odd sites, with Q = gamma_5 A and the weights coefficients[i] / (4
  * kappa^2). If `detratio` is 0, it is the force of phi^dagger (Q Q^dagger + shift_i)^-1 phi and of the even sites'
- * determinant, and x0 is not read. Otherwise that determinant is left out, and for one flavour it is the force of Hasenbusch's ratio, whose pseudofermions are x0[i]. */
+ * determinant, and x0 is not read. Otherwise that determinant is left out, and for one flavour it is the force of
+ * Hasenbusch's ratio, whose pseudofermions are x0[i]. */
 void computeTMCloverForceQuda(void* momenta, void** x, void** x0, double* coefficients, int count,
                               QudaGaugeParam* gauge_param, QudaInvertParam* param, int detratio);
 

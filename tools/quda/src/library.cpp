@@ -74,10 +74,9 @@ Resident& Library::on_lattice(const QudaGaugeParam& param) {
           "even, from 2 to 16384");
   if (!resident) {
     const Context& context = resident.emplace(local, ranks, options).context;
-    log.say(QUDA_SUMMARIZE,
-            fmt::format("The backend is {} (TREFOIL_QUDA_BACKEND), for the lattice {} on the grid {}.",
-                        context.report()["backend"].get<std::string>(), resident->blank_gauge["lattice"].dump(),
-                        Json(ranks.grid()).dump()));
+    log.say(QUDA_SUMMARIZE, fmt::format("The backend is {} (TREFOIL_QUDA_BACKEND), for the lattice {} on the grid {}.",
+                                        context.report()["backend"].get<std::string>(),
+                                        resident->blank_gauge["lattice"].dump(), Json(ranks.grid()).dump()));
     check(trefoil_set_monitor(context.handle(), pass_to_log, &log));
   }
   require(local == resident->local, "X", "the same from initQuda to endQuda");

@@ -1,4 +1,5 @@
-// The life cycle of a multigrid in quda.h. The host decides on setups, and Trefoil adds refreshes unless the host tunes.
+// The life cycle of a multigrid in quda.h. The host decides on setups, and Trefoil adds refreshes unless the host
+// tunes.
 #include <algorithm>
 
 #include "operators.hpp"
@@ -127,9 +128,9 @@ void destroyMultigridQuda(void* multigrid) {
     Resident& resident = *library.resident;
     const std::string node = resident.multigrid(multigrid, "multigrid").node;
     const Json counts = resident.context.report()["nodes"].value("/nodes/" + node, Json::object());
-    library.log.say(QUDA_SUMMARIZE,
-                    fmt::format("A multigrid ends after {} setups, {} refreshes and {} cycles.", counts.value("setups", 0),
-                                counts.value("refreshes", 0), counts.value("iterations", 0L)));
+    library.log.say(QUDA_SUMMARIZE, fmt::format("A multigrid ends after {} setups, {} refreshes and {} cycles.",
+                                                counts.value("setups", 0), counts.value("refreshes", 0),
+                                                counts.value("iterations", 0L)));
     resident.context.remove(node);
     resident.multigrids.remove_if([&](const Multigrid& each) { return &each == multigrid; });
   });

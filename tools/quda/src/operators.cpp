@@ -118,9 +118,8 @@ void MatQuda(void* out, void* in, QudaInvertParam* param) {
 void printQudaInvertParam(QudaInvertParam* param) {
   Library::serve(__func__, [&](Library& library) {
     const Json dirac = dirac_keys(given(param, "param"));
-    library.log.print(fmt::format("operator {}\nrho {}\n{} tolerance {}, at most {} iterations", dirac.dump(),
-                                  rho_of(*param),
-                                  param->residual_type == QUDA_L2_ABSOLUTE_RESIDUAL ? "absolute" : "relative",
-                                  param->tol, param->maxiter));
+    library.log.print(fmt::format(
+        "operator {}\nrho {}\n{} tolerance {}, at most {} iterations", dirac.dump(), rho_of(*param),
+        param->residual_type == QUDA_L2_ABSOLUTE_RESIDUAL ? "absolute" : "relative", param->tol, param->maxiter));
   });
 }

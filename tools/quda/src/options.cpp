@@ -104,8 +104,9 @@ Json Options::overridden(const char* role, Json node) const {
 }
 
 std::string Options::describe() const {
-  std::string text = host_tuning ? "Solvers are tuned by the host's parameters"
-                                 : "Solvers are tuned by Trefoil's defaults (TREFOIL_QUDA_TUNING=host takes the host's)";
+  std::string text = host_tuning
+                         ? "Solvers are tuned by the host's parameters"
+                         : "Solvers are tuned by Trefoil's defaults (TREFOIL_QUDA_TUNING=host takes the host's)";
   if (!solvers_path.empty()) text += ", and then by " + solvers_path;
   return text + ".";
 }

@@ -48,7 +48,8 @@ void Ranks::arrange(const Coordinates& grid, QudaCommsMap map, void* data) {
 
   std::vector<int> theirs(count());
   for (int n = 0; n < count(); ++n) {
-    const Coordinates at{n % grid[0], n / grid[0] % grid[1], n / (grid[0] * grid[1]) % grid[2], n / (count() / grid[3])};
+    const Coordinates at{n % grid[0], n / grid[0] % grid[1], n / (grid[0] * grid[1]) % grid[2],
+                         n / (count() / grid[3])};
     theirs[n] = map != nullptr ? map(at.data(), data) : count_t_fastest(at.data(), &grid_);
   }
   const auto place = std::ranges::find(theirs, world().rank);

@@ -124,8 +124,9 @@ void invertQuda(void* x, void* b, QudaInvertParam* param) {
     auto* solution = static_cast<double*>(x);
     trefoil_result result{};
     const trefoil_status status =
-        as_shift ? trefoil_solve_shifts(context, solver.c_str(), op.node.c_str(), 1, &no_shift, source, solution, &result)
-                 : trefoil_solve(context, solver.c_str(), op.node.c_str(), op.flags, 1, source, solution, &result);
+        as_shift
+            ? trefoil_solve_shifts(context, solver.c_str(), op.node.c_str(), 1, &no_shift, source, solution, &result)
+            : trefoil_solve(context, solver.c_str(), op.node.c_str(), op.flags, 1, source, solution, &result);
     report_solve(library.log, *param, status, {&result, 1}, start);
   });
 }
