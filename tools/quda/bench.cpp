@@ -67,6 +67,8 @@ struct Array {
 
   std::size_t bytes() const { return host.size() * sizeof(double); }
 
+  void* directions() { return static_cast<void*>(pieces.data()); }
+
   void upload() const {
     ok(cudaMemcpy(device, host.data(), bytes(), cudaMemcpyHostToDevice));
     ok(cudaDeviceSynchronize());
@@ -162,7 +164,7 @@ QudaInvertParam normal_equations(double mu, double rho) {
 
 struct Bench {
   void light_quarks();
-  void multigrid();
+  void multigrid() const;
   void doublet();
   void gauge_force();
 
@@ -189,7 +191,7 @@ void Bench::light_quarks() {
         ratio == 1 ? "Ratio force" : "Determinant force",
         ratio == 1 ? std::vector<const Array*>{&x, &b} : std::vector<const Array*>{&x}, momenta,
         [&] {
-          computeTMCloverForceQuda(momenta.pieces.data(), x.pieces.data(), b.pieces.data(), coefficients.data(), 1,
+          computeTMCloverForceQuda(momenta.directions(), x.pieces.data(), b.pieces.data(), coefficients.data(), 1,
                                    &gauge, &param, ratio);
         },
         [&] {
@@ -199,7 +201,7 @@ void Bench::light_quarks() {
   }
 }
 
-void Bench::multigrid() {
+void Bench::multigrid() const {
   QudaInvertParam param = normal_equations(0.0053, 0);
   QudaMultigridParam setup = newQudaMultigridParam();
   setup.invert_param = &param;
@@ -232,7 +234,7 @@ void Bench::doublet() {
   row(
       "Rational force", {&x}, momenta,
       [&] {
-        computeTMCloverForceQuda(momenta.pieces.data(), x.pieces.data(), nullptr, coefficients.data(), poles, &gauge,
+        computeTMCloverForceQuda(momenta.directions(), x.pieces.data(), nullptr, coefficients.data(), poles, &gauge,
                                  &param, 0);
       },
       [&] {
@@ -259,8 +261,8 @@ void Bench::gauge_force() {
   row(
       "Gauge force", {&links}, momenta,
       [&] {
-        computeGaugeForceQuda(momenta.pieces.data(), links.pieces.data(), paths, lengths.data(), of_paths.data(), 6, 3,
-                              1, &gauge);
+        computeGaugeForceQuda(momenta.directions(), links.directions(), paths, lengths.data(), of_paths.data(), 6, 3, 1,
+                              &gauge);
       },
       [&] {
         ok(trefoil_set_links(context, "U", links.device));
@@ -284,7 +286,7 @@ int main(int argc, char** argv) {
 
   setVerbosityQuda(QUDA_SILENT, "# ", stdout);
   initQuda(-1);
-  loadGaugeQuda(bench.links.pieces.data(), &bench.gauge);
+  loadGaugeQuda(bench.links.directions(), &bench.gauge);
   std::printf("%-20s %10s %10s %10s %18s %10s\n", "Milliseconds", "libquda", "device", "copy", "difference / copy",
               "deviation");
   bench.light_quarks();

@@ -91,8 +91,8 @@ void Context::set(const std::string& pointer, const Json& value) const {
   check(status);
 }
 
-double* Context::pieces(int count, void* pointers, const char* name) const {
-  return trefoil_pieces(handle(), count, &given(static_cast<void**>(pointers), name));
+double* Context::pieces(int count, void* const* pointers, const char* name) const {
+  return trefoil_pieces(handle(), count, &given(pointers, name));
 }
 
 Json Context::run_task(const Json& task) const {

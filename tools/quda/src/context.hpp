@@ -35,7 +35,10 @@ class Context {
   void set_layout(const char* key, const Json& value);
 
   /// Stands for an array of pointers in the next call.
-  double* pieces(int count, void* pointers, const char* name) const;
+  double* pieces(int count, void* const* pointers, const char* name) const;
+
+  /// Likewise for links or momenta, which QUDA's interface passes as void*.
+  double* directions(void* four, const char* name) const { return pieces(4, static_cast<void**>(four), name); }
 
   Json run_task(const Json& task) const;
   Json report() const;

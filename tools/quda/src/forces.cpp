@@ -42,7 +42,7 @@ int computeGaugeForceQuda(void* momenta, void* links, int*** paths, int* lengths
     const std::string action = context.node({{"type", "gauge_action"}, {"beta", 1}, {"c1", c1}});
     receive_links(library, gauge, links, *param);
     check(trefoil_add_force(context.handle(), action.c_str(), gauge.c_str(), -1.5 * dt * sum,
-                            context.pieces(4, momenta, "momenta")));
+                            context.directions(momenta, "momenta")));
   });
   return 0;
 }
@@ -70,6 +70,6 @@ void computeTMCloverForceQuda(void* momenta, void** x, void** x0, double* coeffi
     check(trefoil_add_determinant_force(context.handle(), schur.c_str(), TREFOIL_ADJOINT | TREFOIL_GAMMA5, count,
                                         weights.data(), context.pieces(count, x, "x"),
                                         ratio ? context.pieces(count, x0, "x0") : nullptr, trace_log,
-                                        context.pieces(4, momenta, "momenta")));
+                                        context.directions(momenta, "momenta")));
   });
 }

@@ -37,7 +37,7 @@ Multigrid& Resident::multigrid(const void* handle, const char* name) {
   return *found;
 }
 
-void Library::serve(const char* function, const std::function<void(Library&)>& work) noexcept {
+void Library::serve(const char* function, const std::function<void(Library&)>& work) {
   static Library& library = *new Library;  // Never destroyed: at exit, MPI and the device may be gone already.
   try {
     const Clock::time_point start = Clock::now();

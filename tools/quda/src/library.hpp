@@ -51,7 +51,7 @@ struct Resident {
 class Library {
  public:
   /// Runs one function of the interface. It counts the time, and ends the program if `work` throws.
-  static void serve(const char* function, const std::function<void(Library&)>& work) noexcept;
+  static void serve(const char* function, const std::function<void(Library&)>& work);
 
   void start();
   void end();

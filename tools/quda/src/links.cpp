@@ -27,7 +27,7 @@ Phases trefoil_quda::receive_links(Library& library, const std::string& node, vo
       find_phases(&given(static_cast<double**>(links), "links"), resident.local, library.ranks, resident.phases);
   Context& context = resident.context;
   phases.apply_to(context);
-  check(trefoil_set_links(context.handle(), node.c_str(), context.pieces(4, links, "links")));
+  check(trefoil_set_links(context.handle(), node.c_str(), context.directions(links, "links")));
   return phases;
 }
 
@@ -56,7 +56,7 @@ void saveGaugeQuda(void* links, QudaGaugeParam* param) {
             "QUDA_WILSON_LINKS, or QUDA_SMEARED_LINKS after a flow of the loaded links");
     Context& context = resident.context;
     const std::string node = flowed ? context.node(*resident.flowed) : loaded_gauge;
-    check(trefoil_get_links(context.handle(), node.c_str(), context.pieces(4, links, "links")));
+    check(trefoil_get_links(context.handle(), node.c_str(), context.directions(links, "links")));
     if (flowed) context.remove(node);
   });
 }

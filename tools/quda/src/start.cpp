@@ -34,6 +34,7 @@ void endQuda() {
   Library::serve(__func__, [](Library& library) { library.end(); });
 }
 
+// NOLINTBEGIN(bugprone-invalid-enum-default-initialization): 0 stands for a field that has not been set.
 QudaGaugeParam newQudaGaugeParam() {
   QudaGaugeParam param{};
   param.anisotropy = 1;
@@ -58,3 +59,4 @@ QudaMultigridParam newQudaMultigridParam() {
 QudaEigParam newQudaEigParam() { return {}; }
 QudaGaugeSmearParam newQudaGaugeSmearParam() { return {}; }
 QudaGaugeObservableParam newQudaGaugeObservableParam() { return {}; }
+// NOLINTEND(bugprone-invalid-enum-default-initialization)
