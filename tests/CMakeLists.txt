@@ -11,8 +11,8 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_test_program(trefoil_tests ${sources})
 set_source_files_properties(support.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # It holds doctest itself.
-target_sources(trefoil_tests PRIVATE ../plugins/slater/drivers/statistics.cpp)
-target_link_libraries(trefoil_tests PRIVATE trefoil_slater trefoil_slater_c trefoil_openblas)
+target_sources(trefoil_tests PRIVATE ../plugins/slater/drivers/statistics.cpp ../backends/gpu/relay.cpp)
+target_link_libraries(trefoil_tests PRIVATE trefoil_slater trefoil_slater_c trefoil_openblas OpenMP::OpenMP_CXX)
 
 set(TREFOIL_PLUGIN_DIRECTORY ${PROJECT_BINARY_DIR}/lib/test_plugins)
 set(trefoil_built_in false)

@@ -1,5 +1,6 @@
 // The edge of the C API, and arrays in device memory. tests/python checks the layouts against formulas.
 #include <cstring>
+#include <deque>
 #include <thread>
 
 #include "support.hpp"
@@ -73,9 +74,12 @@ TEST_SUITE_BEGIN("c_api");
 
 TEST_CASE("a host's layouts give the reference backend's arrays, in host and in device memory" *
           doctest::skip(tests_the_reference())) {
-  for (const char* keys :
-       {"{}", R"({"axes": "zyxt", "directions": "txyz", "boundary": "spread", "normalisation": "mass"})",
-        R"({"axes": "tzyx", "sites": "even_odd", "gamma_basis": "ukqcd", "boundary": "signed_links"})"}) {
+  for (
+      const char* keys :
+      {"{}", R"({"axes": "zyxt", "directions": "txyz", "boundary": "spread", "normalisation": "mass"})",
+       R"({"axes": "tzyx", "sites": "even_odd", "gamma_basis": "ukqcd", "boundary": "signed_links"})",
+       R"({"directions": "tzyx", "direction_first": true, "flavour_first": true, "forces": "overwrite"})",
+       R"({"sites": "even_odd", "link_theta": [0.3, 0, -1, 1], "flavour_first": true, "momenta": "anti_hermitian"})"}) {
     INFO(std::string(keys));
     Json layout = Json::parse(keys);
     const HostContext tested = host_context(layout);
@@ -89,7 +93,7 @@ TEST_CASE("a host's layouts give the reference backend's arrays, in host and in 
     succeeds(trefoil_set_links(tested.get(), "U", device_links.data()));
     device_links.clear();
     succeeds(trefoil_get_links(tested.get(), "U", device_links.data()));
-    CHECK(device_links.read() == links);
+    CHECK(relative_gap(device_links.read(), links) <= (layout.contains("link_theta") ? 1e-15 : 0));
 
     for (const auto& [op, per_site] : {std::pair{"M", 24}, {"S", 12}, {"D", 48}}) {
       const Doubles wanted = host_image(reference, op, per_site);
@@ -107,7 +111,7 @@ TEST_CASE("a host's layouts give the reference backend's arrays, in host and in 
       CHECK(relative_gap(array.read(), wanted) < 1e-14);
     }
 
-    Doubles momenta = wavy(32 * host_sites);
+    Doubles momenta = wavy((layout.contains("momenta") ? 40 : 32) * host_sites);
     const auto device_momenta = on_device(tested, momenta);
     succeeds(trefoil_add_force(reference.get(), "glue", "U", -0.3, momenta.data()));
     succeeds(trefoil_add_force(tested.get(), "glue", "U", -0.3, device_momenta.data()));
@@ -158,7 +162,27 @@ TEST_CASE("a bad call names its cause, and changes nothing") {
   fails(trefoil_set_links(c, "U", Doubles(array.size()).data()), "zero or not finite");
   fails(trefoil_set_number(c, "/nodes/M/kappa", -1), "/nodes/M/kappa: expected");
   fails(trefoil_set(c, "/nodes/W/mu", "1"), "no object or list at /nodes/W");
-  fails(trefoil_set(c, "/host/axes", "tzyx"), "cannot change");
+  fails(trefoil_set(c, "/version", "2"), "cannot change");
+  fails(trefoil_set(c, "/host/grid", "[1, 1, 1, 1]"), "no key of the layout");
+  fails(trefoil_set(c, "/host/axes", "ttyx"), "/host/axes: expected each of");
+  fails(trefoil_set(c, "/host/gamma_bases", "ukqcd"), "did you mean \"gamma_basis\"");
+  fails(trefoil_set(c, "/host/link_theta/4", "1"), "the list has 4 entries");
+  fails(trefoil_remove(c, "/nodes/M"), "/nodes/S/operator: this names /nodes/M");
+  fails(trefoil_remove(c, "/nodes/W"), "no node \"W\"");
+  fails(trefoil_remove(c, "/nodes/W/mu"), "nothing here to remove");
+  fails(trefoil_remove(c, "/nodes/M/kappa"), "kappa");
+  fails(trefoil_remove(c, "/nodes/~"), "escape character");
+  fails(trefoil_add_pair_force(c, "cg", 0, 1, &value, a, a, a), "expected an operator");
+  fails(trefoil_add_pair_force(c, "M", 0, 1, &value, a, nullptr, a), "`right` is NULL");
+  fails(trefoil_add_determinant_force(c, "S", 0, 1, &value, a, a, NAN, a), "`trace_log` is nan");
+  const std::array<void*, 5> pieces{a, a, a, a, nullptr};
+  fails(trefoil_get_links(c, "U", trefoil_pieces(c, 0, pieces.data())), "no pieces");
+  fails(trefoil_get_links(c, "U", trefoil_pieces(c, 4, nullptr)), "no pieces");
+  fails(trefoil_get_links(c, "U", trefoil_pieces(c, 5, pieces.data())), "no 5 pieces of equal size");
+  double* const spent = trefoil_pieces(c, 4, &pieces[1]);
+  fails(trefoil_get_links(c, "U", spent), "piece 3 of an array is NULL");
+  fails(trefoil_get_links(c, "U", spent), "only the next call");
+  CHECK(trefoil_pieces(nullptr, 4, pieces.data()) == nullptr);
   fails(trefoil_set(c, "/nodes/det/operator", "S"), "/nodes/det/operator");
   CHECK(host_image(context) == before);
   CHECK(array == wavy(array.size()));
@@ -294,6 +318,225 @@ TEST_CASE("a host gets forces on its own links from nodes on smeared ones, and c
   for (int n = 0; n < 3; ++n) {
     CHECK(std::abs(momenta[n][2]) > 1e-3);
     CHECK(std::abs((ahead[n] - behind[n]) / (2 * step) - momenta[n][2]) < 1e-6);
+  }
+}
+
+/// An array in pieces, which lie on the host and on the device in turn.
+class Scattered {
+ public:
+  Scattered(const HostContext& context, const Doubles& values, int count) : context_(context.get()) {
+    const std::ptrdiff_t size = std::ssize(values) / count;
+    for (auto first = values.begin(); first != values.end(); first += size) {
+      on_device_.push_back(on_device(context, on_host_.emplace_back(first, first + size)));
+      pointers_.push_back(pointers_.size() % 2 == 0 ? on_host_.back().data() : on_device_.back().data());
+    }
+  }
+
+  double* array() const { return trefoil_pieces(context_, static_cast<int>(pointers_.size()), pointers_.data()); }
+
+  Doubles joined() const {
+    Doubles all;
+    for (std::size_t n = 0; n < pointers_.size(); ++n) {
+      std::ranges::copy(n % 2 == 0 ? on_host_[n] : on_device_[n].read(), std::back_inserter(all));
+    }
+    return all;
+  }
+
+ private:
+  trefoil_context* context_;
+  std::deque<Doubles> on_host_;
+  std::vector<slater::Array<double>> on_device_;
+  std::vector<void*> pointers_;
+};
+
+TEST_CASE("an array in pieces gives what it gives in one") {
+  const HostContext context = host_context({{"direction_first", true}});
+  trefoil_context* c = context.get();
+  Doubles links(72 * host_sites);
+  succeeds(trefoil_get_links(c, "U", links.data()));
+  succeeds(trefoil_set(c, "/nodes/U/seed", "8"));
+  succeeds(trefoil_set_links(c, "U", Scattered(context, links, 4).array()));
+  const Scattered back(context, Doubles(links.size()), 3);
+  succeeds(trefoil_get_links(c, "U", back.array()));
+  CHECK(back.joined() == links);
+
+  for (const int count : {1, 2, 3, 4}) {  // Pieces hold both fields, one each, or parts of them.
+    const Doubles x = wavy(24 * host_sites);
+    const Scattered in(context, x, count);
+    const Scattered out(context, Doubles(x.size()), count);
+    Doubles wanted(x.size());
+    succeeds(trefoil_apply(c, "S", 0, 2, x.data(), wanted.data()));
+    succeeds(trefoil_apply(c, "S", 0, 2, in.array(), out.array()));
+    CHECK(out.joined() == wanted);
+    succeeds(trefoil_shift(c, "U", 1, 1, 0, 6, 2, x.data(), wanted.data()));
+    succeeds(trefoil_shift(c, "U", 1, 1, 0, 6, 2, in.array(), out.array()));
+    CHECK(out.joined() == wanted);
+
+    const Doubles weights{0.3, -2};
+    Doubles momenta = wavy(32 * host_sites);
+    const Scattered spread(context, momenta, count);
+    succeeds(trefoil_add_solution_force(c, "S", 0, 2, weights.data(), x.data(), momenta.data()));
+    succeeds(trefoil_add_solution_force(c, "S", 0, 2, weights.data(), in.array(), spread.array()));
+    CHECK(spread.joined() == momenta);
+  }
+}
+
+TEST_CASE("forces between vectors are the derivatives of their products") {
+  const HostContext context =
+      host_context({{"gamma_basis", "ukqcd"}, {"normalisation", "mass"}, {"boundary", "spread"}},
+                   Json::parse(R"({"S": {"rho": 0.2}, "D": {"csw": 1.1},
+                                               "E": {"type": "schur", "operator": "D", "parity": "even"}})"));
+  trefoil_context* c = context.get();
+  const Doubles weights{0.7, -0.4};
+  constexpr double log_weight = -2;
+  constexpr double step = 1e-4;
+  Doubles links(72 * host_sites);
+  succeeds(trefoil_get_links(c, "U", links.data()));
+
+  // U_x(0) turns by exp(i w lambda_3).
+  const auto check_force = [&](const auto& add_force, const auto& action) {
+    Doubles values;
+    for (const double w : {step, -step, 0.0}) {
+      Doubles moved = links;
+      for (int n = 0; n < 6; ++n) reinterpret_cast<Complex*>(moved.data())[n] *= std::polar(1.0, n < 3 ? w : -w);
+      succeeds(trefoil_set_links(c, "U", moved.data()));
+      if (w != 0) values.push_back(action());
+    }
+    Doubles momenta(32 * host_sites);
+    succeeds(add_force(momenta.data()));
+    CHECK(std::abs(momenta[2]) > 1e-2);
+    CHECK(std::abs((values[0] - values[1]) / (2 * step) - momenta[2]) < 2e-6);
+  };
+
+  using Case = std::tuple<const char*, std::size_t, int>;
+  for (const Case& tested : {Case{"M", 24, 0},
+                             {"D", 48, TREFOIL_ADJOINT},
+                             {"S", 12, TREFOIL_GAMMA5},
+                             {"S", 12, TREFOIL_ADJOINT | TREFOIL_GAMMA5},
+                             {"E", 24, 0}}) {
+    const char* const op = std::get<0>(tested);
+    const std::size_t size = std::get<1>(tested) * host_sites;
+    const int flags = std::get<2>(tested);
+    INFO(std::string(op), " with the flags ", flags);
+    const Doubles x = wavy(2 * size);
+    const Doubles y(x.rbegin(), x.rend());
+    const auto sum_over_image = [&](const auto& term) {
+      Doubles image(x.size());
+      succeeds(trefoil_apply(c, op, flags, 2, x.data(), image.data()));
+      long double sum = 0;
+      for (std::size_t n = 0; n < x.size(); ++n) sum += weights[n / size] * term(image[n], y[n]);
+      return static_cast<double>(sum);
+    };
+    check_force(
+        [&](double* p) { return trefoil_add_pair_force(c, op, flags, 2, weights.data(), y.data(), x.data(), p); },
+        [&] { return sum_over_image(std::multiplies()); });
+    if (op[0] == 'M' || op[0] == 'D') continue;
+
+    for (const double* phi : {y.data(), static_cast<const double*>(nullptr)}) {
+      const auto action = [&] {
+        double log = 0;
+        succeeds(op[0] == 'S' ? trefoil_trace_log(c, "M", TREFOIL_EVEN, &log)
+                              : trefoil_trace_log(c, "D", TREFOIL_ODD, &log));
+        return log_weight * log -
+               sum_over_image([&](double a, double b) { return std::pow(phi != nullptr ? a - b : a, 2); });
+      };
+      check_force(
+          [&](double* p) {
+            return trefoil_add_determinant_force(c, op, flags, 2, weights.data(), x.data(), phi, log_weight, p);
+          },
+          action);
+    }
+  }
+}
+
+TEST_CASE("a normal with `adjoint` is A A^dagger") {
+  const HostContext context = host_context({{"normalisation", "mass"}}, Json::parse(R"({
+    "S": {"symmetric": true}, "N": {"type": "normal", "operator": "S", "adjoint": true}})"));
+  for (const char* symmetric : {"true", "false"}) {
+    succeeds(trefoil_set(context.get(), "/nodes/S/symmetric", symmetric));
+    Doubles x = wavy(12 * host_sites);
+    for (const int flags : {int{TREFOIL_ADJOINT}, 0})
+      succeeds(trefoil_apply(context.get(), "S", flags, 1, x.data(), x.data()));
+    CHECK(relative_gap(host_image(context, "N", 12), x) < 1e-14);
+    succeeds(trefoil_solve(context.get(), "cg", "N", 0, 1, x.data(), x.data(), nullptr));
+    CHECK(relative_gap(x, wavy(x.size())) < 1e-8);
+  }
+}
+
+TEST_CASE("what is removed is gone, with its memory, and may come again") {
+  const HostContext context = host_context();
+  trefoil_context* c = context.get();
+  const MemoryPool& pool = context_of(c).backend()->pool();
+  const Doubles before = host_image(context);
+  const std::size_t declared = pool.declared();
+  for (int round = 0; round < 2; ++round) {
+    succeeds(trefoil_set(c, "/nodes/W", R"({"type": "stout", "gauge": "U", "rho": 0.1})"));
+    succeeds(trefoil_set(c, "/nodes/X", R"({"type": "twisted_clover", "gauge": "W", "kappa": 0.1, "csw": 1})"));
+    Doubles x = before;
+    succeeds(trefoil_solve(c, "cg", "X", 0, 1, x.data(), x.data(), nullptr));
+    CHECK(pool.declared() > declared);
+    for (const char* node : {"/nodes/X", "/nodes/W"}) succeeds(trefoil_remove(c, node));
+    CHECK(pool.declared() == declared);
+    fails(trefoil_solve(c, "cg", "X", 0, 1, x.data(), x.data(), nullptr), "no node \"X\"");
+  }
+
+  succeeds(trefoil_set(c, "/host/gamma_basis", "ukqcd"));
+  CHECK(host_image(context) == host_image(host_context({{"gamma_basis", "ukqcd"}})));
+  for (int round = 0; round < 2; ++round) {
+    for (const char* key : {"/host/gamma_basis", "/nodes/M/boundary"}) succeeds(trefoil_remove(c, key));
+  }
+  CHECK(host_image(context) == host_image(host_context(Json::object(), {{"M", {{"boundary", nullptr}}}})));
+}
+
+TEST_CASE("a multigrid keeps its vectors unless a key of their setup changes") {
+  const HostContext context = host_context(Json::object(), Json::parse(R"({"mg": {
+    "type": "multigrid", "operator": "M", "levels": [{"block": [2, 2, 2, 2], "vectors": 4,
+                                                      "setup_solver": {"type": "cg", "max_iterations": 3}}]}})"));
+  trefoil_context* c = context.get();
+  const auto work_after = [&](const char* pointer, const char* value) {
+    INFO(std::string(pointer));
+    succeeds(trefoil_set(c, pointer, value));
+    succeeds(trefoil_multigrid(c, "mg", TREFOIL_UPDATE));
+    const char* report = nullptr;
+    succeeds(trefoil_report(c, &report));
+    const Json done = Json::parse(report)["nodes"]["/nodes/mg"];
+    return std::pair<int, int>(done["setups"], done["refreshes"]);
+  };
+  const auto solution = [&] {
+    Doubles x = host_image(context);
+    succeeds(trefoil_solve(c, "mg", "M", 0, 1, x.data(), x.data(), nullptr));
+    return x;
+  };
+  const Doubles first = solution();
+  CHECK(work_after("/nodes/mg/levels/0/mu_factor", "3") == std::pair(0, 0));
+  CHECK(solution() != first);
+  succeeds(trefoil_remove(c, "/nodes/mg/levels/0/mu_factor"));
+  CHECK(solution() == first);
+
+  CHECK(work_after("/nodes/mg/levels/0/smoother", R"({"type": "mr", "max_iterations": 2})") == std::pair(0, 0));
+  CHECK(work_after("/nodes/mg/precision", "double") == std::pair(0, 0));
+  succeeds(trefoil_multigrid(c, "mg", TREFOIL_REFRESH));
+  CHECK(work_after("/nodes/mg/levels/0/refresh_solver", R"({"type": "cg", "max_iterations": 2})") == std::pair(0, 1));
+  CHECK(work_after("/nodes/mg/levels/0/setup_solver/max_iterations", "2") == std::pair(1, 0));
+  CHECK(work_after("/nodes/mg/levels/0/block/2", "3") == std::pair(1, 0));
+  CHECK(work_after("/nodes/mg/seed", "5") == std::pair(1, 0));
+}
+
+TEST_CASE("the flow's spatial plaquette and energy are those of a field in one plane") {
+  for (const int e : {1, 3}) {
+    const HostContext context = host_context(Json::object(), {{"U", {{"start", "cold"}, {"lattice", {4, 4, 4, 4}}}}});
+    std::vector<Complex> links(256 * 36);
+    succeeds(trefoil_get_links(context.get(), "U", reinterpret_cast<double*>(links.data())));
+    for (int site = 0; site < 256; ++site) {  // U_e = exp(i pi x lambda_3 / 2): a plaquette is diag(i, -i, 1).
+      links[36 * site + 9 * e + 4] = std::conj(links[36 * site + 9 * e] = std::polar(1.0, M_PI * (site % 4) / 2));
+    }
+    succeeds(trefoil_set_links(context.get(), "U", reinterpret_cast<double*>(links.data())));
+    const char* text = nullptr;
+    succeeds(
+        trefoil_run_task(context.get(), R"({"type": "flow", "gauge": "U", "until": 0.02, "spatial": true})", &text));
+    const Json run = Json::parse(text);
+    CHECK(relative_gap({run["energy"][0], run["spatial_energy"][0], run["spatial_plaquette"][0]},
+                       {2, e == 1 ? 2.0 : 0.0, e == 1 ? 7.0 / 9 : 1}) < 1e-14);
   }
 }
 

@@ -49,7 +49,7 @@ std::vector<Complex> invariants(Context& context, const Field& links) {
   const Coordinate& extents = links.lattice().global();
   const double slice = extents[0] * extents[1] * extents[2];
   std::vector<Complex> values;
-  for (const auto& slices : {sums.plaquette, sums.energy, sums.charge}) {
+  for (const auto& slices : {sums.plaquette, sums.energy, sums.charge, sums.spatial_plaquette, sums.spatial_energy}) {
     for (const double value : slices) values.emplace_back(value / slice);
   }
   for (int d = 0; d < dimensions; ++d) values.push_back(observables->polyakov_loop(links, d));

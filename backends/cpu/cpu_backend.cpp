@@ -1,10 +1,7 @@
 // The cpu backend: SIMD across sites, and OpenMP. It is built once per instruction set.
-#include <omp.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <thread>
 
+#include "../common/host_threads.hpp"
 #include "../common/kernels.hpp"
 #include "trefoil/core/context.hpp"
 #include "trefoil/core/format.hpp"
@@ -13,13 +10,6 @@
 
 namespace trefoil {
 namespace {
-
-/// Unless the user has chosen, the ranks on a machine share its cores.
-int thread_count(const Communicator& communicator) {
-  if (std::getenv("OMP_NUM_THREADS") != nullptr) return omp_get_max_threads();
-  const int share = static_cast<int>(std::thread::hardware_concurrency()) / communicator.local_size();
-  return std::clamp(share, 1, omp_get_max_threads());
-}
 
 class CpuBackend final : public Backend {
  public:

@@ -7,6 +7,7 @@
 #include "event_clock.hpp"
 #include "profiler_ranges.hpp"
 #include "small_copies.hpp"
+#include "stream_relay.hpp"
 #include "trefoil/core/context.hpp"
 #include "trefoil/core/plugin.hpp"
 #include "trefoil/core/timing.hpp"
@@ -73,6 +74,7 @@ class GpuBackend final : public Backend {
     }
     check(TREFOIL_VENDOR(EventCreateWithFlags)(&event_, TREFOIL_VENDOR(EventDisableTiming)), "creating an event");
     deliveries_.emplace(*this);
+    relay_.emplace(pool(Memory::staging), context.communicator(), main_);
   }
 
   ~GpuBackend() override {
@@ -96,6 +98,11 @@ class GpuBackend final : public Backend {
   }
 
   void copy_bytes(void* to, const void* from, std::size_t bytes) override {
+    constexpr std::size_t least_relayed = std::size_t{1} << 20U;
+    if (bytes >= least_relayed && is_pageable(to) != is_pageable(from)) {
+      const auto copy = is_pageable(from) ? &Relay::upload : &Relay::download;
+      return (*relay_.*copy)(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
+    }
     copy_on(to, from, bytes, main_);
     synchronize();
   }
@@ -166,6 +173,7 @@ class GpuBackend final : public Backend {
   vendor::Stream side_{};
   vendor::Event event_{};
   std::optional<Deliveries> deliveries_;  ///< Made once the device is chosen.
+  std::optional<StreamRelay> relay_;      ///< Likewise.
   ProfilerRanges ranges_ = find_profiler_ranges();
 };
 

@@ -58,8 +58,8 @@ void trefoil_destroy(trefoil_context* context);
 trefoil_status trefoil_set(trefoil_context* context, const char* pointer, const char* value);
 trefoil_status trefoil_set_number(trefoil_context* context, const char* pointer, double value);
 
-/* Removes a node that nothing uses, as in "/nodes/M", and frees its memory. A key, as in "/nodes/cg/tolerance", returns
- * to its default, with the effects of trefoil_set. It is no error if a key is absent already. */
+/* Removes a node that nothing uses, as in "/nodes/M"; its memory serves later ones. A key, as in "/nodes/cg/tolerance",
+ * returns to its default, with the effects of trefoil_set. It is no error if a key is absent already. */
 trefoil_status trefoil_remove(trefoil_context* context, const char* pointer);
 
 /* For an array of sites that lies in `count` pieces of equal size, such as one for each direction or for each field of

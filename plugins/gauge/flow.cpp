@@ -23,6 +23,7 @@ class Flow final : public Task {
         observables_(config.context().service<GaugeObservables>()),
         log_(config.context().log()),
         reference_(config.get<double>("reference")),
+        spatial_(config.get<bool>("spatial")),
         by_slice_(config.get<bool>("time_slices")) {}
 
   std::size_t workspace() const override {
@@ -38,6 +39,9 @@ class Flow final : public Task {
     const int rejected = integrator_.run(Field(u.space()), u, visit);
     if (integrator_.adaptive()) report["rejected_steps"] = rejected;
     for (const char* key : {"times", "plaquette", "energy", "charge"}) report["axes"][key] = {"times"};
+    for (const char* key : {"spatial_plaquette", "spatial_energy"}) {
+      if (spatial_) report["axes"][key] = {"times"};
+    }
     for (const char* key : {"energy_slices", "charge_slices"}) {
       if (by_slice_) report["axes"][key] = {"times", "t"};
     }
@@ -65,6 +69,10 @@ class Flow final : public Task {
     report["plaquette"].push_back(total(sums.plaquette) / sites);
     report["energy"].push_back(total(sums.energy) / sites);
     report["charge"].push_back(total(sums.charge));
+    if (spatial_) {
+      report["spatial_plaquette"].push_back(total(sums.spatial_plaquette) / sites);
+      report["spatial_energy"].push_back(total(sums.spatial_energy) / sites);
+    }
     if (!by_slice_) return;
     for (double& energy : sums.energy) energy *= links.lattice().global()[time_direction] / sites;
     report["energy_slices"].push_back(sums.energy);
@@ -76,6 +84,7 @@ class Flow final : public Task {
   std::shared_ptr<const GaugeObservables> observables_;
   Log& log_;
   double reference_;
+  bool spatial_;
   bool by_slice_;
 };
 

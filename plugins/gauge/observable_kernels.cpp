@@ -10,15 +10,16 @@ namespace trefoil {
 namespace {
 
 constexpr int plane_pairs = 3;
+constexpr int pair_sums = 3;
 
 /// An item is a parity, and a pair of planes with no direction in common: (xy, zt), (xz, ty) or (xt, yz). It stores
-/// their share of energy + i charge, and of the plaquette.
+/// their share of energy + i charge and of the plaquette, and the spatial plane's plaquette + i energy.
 struct CloverDensities {
   static constexpr int lanes = sdk::link_lanes;
   static constexpr bool items_share_data = true;
 
   Neighbourhood around;
-  sdk::BothParts<2> densities;
+  sdk::BothParts<pair_sums> densities;
 
   /// The two leaves that hold the link from (0, 0) to (Step, 0), up to their TA, are -Step (C_+ - C_-) U^dagger.
   template <int Step>
@@ -33,7 +34,8 @@ struct CloverDensities {
   TREFOIL_INLINE void operator()(LinkSite site, int item) const {
     const int pair = item % plane_pairs;
     const Link at = around.link(site, item / plane_pairs * dimensions);
-    LinkReal traces{};
+    LinkReal first_traces{};
+    LinkReal second_traces{};
     auto first = sdk::zero<LinkReal, 4>();  // F / i
     auto second = first;
     TREFOIL_KEEP_LOOP
@@ -43,18 +45,24 @@ struct CloverDensities {
       const sdk::LinkPlane p{around.links, at.spot, around.surroundings.axis(at.point, d),
                              around.surroundings.axis(at.point, e)};
       first = second;
-      second = two_leaves<+1>(p, traces);
-      second = constant(0.25) * (second + two_leaves<-1>(p, traces));
+      first_traces = second_traces;
+      second_traces = LinkReal{};
+      second = two_leaves<+1>(p, second_traces);
+      second = constant(0.25) * (second + two_leaves<-1>(p, second_traces));
     }
     constexpr double pi = std::numbers::pi;
-    const LinkReal energy = trace_of_product(first, first) + trace_of_product(second, second);
+    const LinkReal first_energy = trace_of_product(first, first);
+    const LinkReal second_energy = trace_of_product(second, second);
     const LinkReal charge = trace_of_product(first, second) * (-1 / (4 * pi * pi));
-    const sdk::Vec<LinkReal, 2> shares = {{{energy, charge}, {traces * (1.0 / 18), LinkReal{}}}};
+    sdk::Vec<LinkReal, pair_sums> shares = {{{first_energy + second_energy, charge},
+                                             {(first_traces + second_traces) * (1.0 / 18), LinkReal{}},
+                                             {first_traces * (1.0 / 9), first_energy}}};
+    if (pair == 2) shares[2] = {second_traces * (1.0 / 9), second_energy};
     densities.parts[at.part].store(at.site, shares, pair);
   }
 };
 
-/// An item is 2 t + the number within each pair's share, and a site counts within one part of the slice t.
+/// An item is 3 t + the number within each pair's share, and a site counts within one part of the slice t.
 struct SumBySlice {
   static constexpr int lanes = 1;
 
@@ -62,10 +70,11 @@ struct SumBySlice {
   int slice;
 
   TREFOIL_INLINE sdk::Term<1> operator()(sdk::Site<1> site, int item) const {
-    const sdk::Site<1> place{item / 2 * slice + site.index};
+    const sdk::Site<1> place{item / pair_sums * slice + site.index};
     sdk::Term<1> sum{};
     TREFOIL_UNROLL
-    for (int n = 0; n < 2 * plane_pairs; ++n) sum = sum + densities.parts[n % 2].load(place, n / 2 * 2 + item % 2)[0];
+    for (int n = 0; n < 2 * plane_pairs; ++n)
+      sum = sum + densities.parts[n % 2].load(place, n / 2 * pair_sums + item % pair_sums)[0];
     return sum;
   }
 };
@@ -100,26 +109,28 @@ class SdkGaugeObservables final : public GaugeObservables {
  public:
   CloverSums clover_sums(const Field& links) const override {
     const Lattice& lattice = links.lattice();
-    const Field densities({links.space().backend, links.space().lattice, 2 * plane_pairs});
+    const Field densities({links.space().backend, links.space().lattice, pair_sums * plane_pairs});
     {
       const BorderedField bordered = with_border(links, 1);
       sdk::for_each(links.backend(), {lattice.sites_in(0)}, 2 * plane_pairs,
-                    CloverDensities{{lattice, bordered, dimensions}, sdk::BothParts<2>(densities)});
+                    CloverDensities{{lattice, bordered, dimensions}, sdk::BothParts<pair_sums>(densities)});
     }
     const int times = lattice.local()[time_direction];
     const int slice = lattice.sites_in(0) / times;
-    const sdk::Sum<1> sum(links.space().backend, 2 * times, 1, {slice, 0});
-    sdk::for_each(links.backend(), {slice}, 2 * times, SumBySlice{sdk::BothParts<1>(densities), slice},
+    const sdk::Sum<1> sum(links.space().backend, pair_sums * times, 1, {slice, 0});
+    sdk::for_each(links.backend(), {slice}, pair_sums * times, SumBySlice{sdk::BothParts<1>(densities), slice},
                   sum.partials(0));
 
-    std::vector<Complex> slices(2 * lattice.global()[time_direction]);
-    std::ranges::copy(sum.finish().read(), slices.begin() + 2 * lattice.origin()[time_direction]);
+    std::vector<Complex> slices(pair_sums * lattice.global()[time_direction]);
+    std::ranges::copy(sum.finish().read(), slices.begin() + pair_sums * lattice.origin()[time_direction]);
     lattice.communicator().sum({reinterpret_cast<double*>(slices.data()), 2 * slices.size()});
     CloverSums sums;
-    for (std::size_t n = 0; n < slices.size(); n += 2) {
+    for (std::size_t n = 0; n < slices.size(); n += pair_sums) {
       sums.energy.push_back(slices[n].real());
       sums.charge.push_back(slices[n].imag());
       sums.plaquette.push_back(slices[n + 1].real());
+      sums.spatial_plaquette.push_back(slices[n + 2].real());
+      sums.spatial_energy.push_back(slices[n + 2].imag());
     }
     return sums;
   }

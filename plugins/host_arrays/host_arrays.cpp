@@ -23,12 +23,13 @@ struct ArrayIndex {
         part(field_part),
         shift(order.even_odd || space.sites != Sites::all ? 1 : 0),
         first(order.even_odd && space.sites == Sites::all ? part * geometry.sites[0] : 0),
+        site_stride(order.direction_first ? 1 : dimensions),
         signed_links(order.signed_links) {
     int sites = 1;
     for (int n = 0; n < dimensions; ++n) {
       strides[order.axes[n]] = sites;
       sites *= geometry.extent[order.axes[n]];
-      slots[order.directions[n]] = n;
+      slots[order.directions[n]] = order.direction_first ? n * volume(space.lattice->local()) : n;
     }
   }
 
@@ -42,7 +43,9 @@ struct ArrayIndex {
     return first + (position >> shift);
   }
 
-  TREFOIL_INLINE std::size_t link(const Point& at, int direction) const { return 4 * site(at) + slots[direction]; }
+  TREFOIL_INLINE std::size_t link(const Point& at, int direction) const {
+    return site_stride * site(at) + slots[direction];
+  }
 
   TREFOIL_INLINE double sign(const Point& at, int direction) const {
     return signed_links && direction == 3 && geometry.origin[3] + at.x[3] == geometry.global[3] - 1 ? -1 : 1;
@@ -52,9 +55,10 @@ struct ArrayIndex {
   int part;
   int shift;
   int first;
+  int site_stride;  ///< In links.
   bool signed_links;
   int strides[4] = {};
-  int slots[4] = {};
+  std::int64_t slots[4] = {};  ///< Of each direction's link at the first site.
 };
 
 /// to(x) = exp(i sum_d angles_d x_d) spin_matrix from(x), with global x: the FermionMap, or into a field its inverse.
@@ -67,8 +71,10 @@ struct ConvertFermion {
 
   ArrayIndex index;
   sdk::View<sdk::Double, N> field;
-  Cx<double>* array;
+  Cx<double>* array;  ///< From this part's first site on.
   int components;
+  std::size_t site_stride;
+  std::size_t group_stride;
   bool into_field;
   double spin_matrix[4][4];
   double angles[4];  ///< Per site.
@@ -93,7 +99,7 @@ struct ConvertFermion {
 
   TREFOIL_INLINE void operator()(Site<1> site, int group) const {
     const Point at = index.point(site);
-    Cx<double>* mine = array + index.site(at) * components + group * N;
+    Cx<double>* mine = array + (index.site(at) - index.first) * site_stride + group * group_stride;
     const int count = components - group * N;
     Values values{};
     if (!into_field) values = field.load(site, group);
@@ -110,7 +116,8 @@ struct ConvertFermion {
   }
 };
 
-/// to_d(x) = sign from_d(x), where the sign is -1 only for signed links U_t on the last time slice. An item is d.
+/// to_d(x) = sign phases_d from_d(x), where the sign is -1 only for signed links U_t on the last time slice. An item is
+/// d.
 struct ConvertLinks {
   static constexpr int lanes = 1;
   static constexpr bool items_share_data = true;
@@ -119,19 +126,22 @@ struct ConvertLinks {
   sdk::View<sdk::Double, 9> links;
   sdk::Vec<double, 9>* array;
   bool into_field;
+  sdk::Vec<double, 4> phases;
 
   TREFOIL_INLINE void operator()(Site<1> site, int direction) const {
     const Point at = index.point(site);
     sdk::Vec<double, 9>& mine = array[index.link(at, direction)];
+    const Cx<double> factor = index.sign(at, direction) * phases[direction];
     if (into_field) {
-      links.store(site, index.sign(at, direction) * mine, direction);
+      links.store(site, factor * mine, direction);
     } else {
-      mine = index.sign(at, direction) * links.load(site, direction);
+      mine = factor * links.load(site, direction);
     }
   }
 };
 
-/// array[x][d][a] += tr (lambda_a F_d(x)) / 2, with Gell-Mann's lambda_a. An item is d.
+/// array[x][d][a] += tr (lambda_a F_d(x)) / 2, with Gell-Mann's lambda_a; or the upper triangle of i F_d(x). An item is
+/// d.
 struct AddForce {
   static constexpr int lanes = 1;
   static constexpr bool items_share_data = true;
@@ -139,15 +149,23 @@ struct AddForce {
   ArrayIndex index;
   sdk::View<sdk::Double, 9> force;
   double* array;
+  bool as_matrix;
+
+  template <int N>
+  TREFOIL_INLINE void add(std::size_t link, const double (&parts)[N]) const {
+    TREFOIL_UNROLL
+    for (int n = 0; n < N; ++n) array[N * link + n] += parts[n];
+  }
 
   TREFOIL_INLINE void operator()(Site<1> site, int direction) const {
     constexpr double half_root3 = std::numbers::sqrt3 / 2;
     const auto f = force.load(site, direction);
-    const double parts[8] = {f[3].re, f[3].im, (f[0].re - f[4].re) / 2, f[6].re, f[6].im,
-                             f[7].re, f[7].im, -half_root3 * f[8].re};
-    double* mine = array + 8 * index.link(index.point(site), direction);
-    TREFOIL_UNROLL
-    for (int a = 0; a < 8; ++a) mine[a] += parts[a];
+    const std::size_t link = index.link(index.point(site), direction);
+    if (as_matrix) {
+      add(link, {f[3].im, f[3].re, f[6].im, f[6].re, f[7].im, f[7].re, f[0].re, f[4].re, f[8].re, 0.0});
+    } else {
+      add(link, {f[3].re, f[3].im, (f[0].re - f[4].re) / 2, f[6].re, f[6].im, f[7].re, f[7].im, -half_root3 * f[8].re});
+    }
   }
 };
 
@@ -156,10 +174,16 @@ void convert_groups(const Field& field, Cx<double>* array, const ArrayOrder& ord
                     bool into_field) {
   const Space& space = field.space();
   for (int part = space.first_part(); part < space.end_part(); ++part) {
-    ConvertFermion<N> kernel{ArrayIndex(space, order, part),
+    const ArrayIndex index(space, order, part);
+    const std::size_t components = space.components;
+    const std::size_t sites = volume(space.lattice->local()) >> index.shift;
+    const bool flavour_first = order.flavour_first && components == 24;
+    ConvertFermion<N> kernel{index,
                              sdk::view<sdk::Double, N>(field, part),
-                             array,
+                             array + index.first * components,
                              space.components,
+                             flavour_first ? N : components,
+                             flavour_first ? N * sites : N,
                              into_field,
                              {},
                              {}};
@@ -187,6 +211,15 @@ void for_each_link(const Field& field, const ArrayOrder& order, Members... membe
   }
 }
 
+void convert_links(const Field& links, double* array, const ArrayOrder& order, bool into_field) {
+  sdk::Vec<double, 4> phases{};
+  for (int d = 0; d < dimensions; ++d) {
+    const double angle = (into_field ? -1 : 1) * std::numbers::pi * order.link_theta[d] / links.lattice().global()[d];
+    phases[d] = {std::cos(angle), std::sin(angle)};
+  }
+  for_each_link<ConvertLinks>(links, order, reinterpret_cast<sdk::Vec<double, 9>*>(array), into_field, phases);
+}
+
 class SdkHostArrays final : public HostArrays {
  public:
   void read_fermion(const Field& field, const double* array, const ArrayOrder& order,
@@ -199,15 +232,15 @@ class SdkHostArrays final : public HostArrays {
   }
 
   void read_links(const Field& links, const double* array, const ArrayOrder& order) const override {
-    for_each_link<ConvertLinks>(links, order, reinterpret_cast<sdk::Vec<double, 9>*>(const_cast<double*>(array)), true);
+    convert_links(links, const_cast<double*>(array), order, true);
   }
 
   void write_links(double* array, const Field& links, const ArrayOrder& order) const override {
-    for_each_link<ConvertLinks>(links, order, reinterpret_cast<sdk::Vec<double, 9>*>(array), false);
+    convert_links(links, array, order, false);
   }
 
   void add_force(double* array, const Field& force, const ArrayOrder& order) const override {
-    for_each_link<AddForce>(force, order, array);
+    for_each_link<AddForce>(force, order, array, order.matrix_momenta);
   }
 };
 

@@ -87,12 +87,23 @@ class Preconditioner final : public Stage {
   std::optional<Origin> prepared_;
 };
 
+/// From the keys as the job states them, since those that are chosen also follow from the cycle's precision.
+Json recipe_of(const Json& stated, Json levels) {
+  for (std::size_t n = 0; n < levels.size(); ++n) {
+    levels[n]["setup_solver"] = stated.value(Json::json_pointer(text("/levels/{}/setup_solver", n)), Json());
+  }
+  Json recipe{{"levels", std::move(levels)}};
+  for (const char* key : {"operator", "seed", "load", "bootstraps"}) recipe[key] = stated.value(key, Json());
+  return recipe;
+}
+
 class Multigrid final : public Solver, public Adaptive, public SetUpFor {
  public:
   explicit Multigrid(const Config& config) : config_(config), op_(System(config.node<Operator>("operator")).whole) {
     if (ability<Stencil>(*op_) == nullptr) {
       config.fail("operator", "multigrid needs an operator that offers its stencil, such as twisted_clover");
     }
+    const Json stated = config.json();
     Json saved;
     if (config.has("load")) {
       file_ = config.file("load");
@@ -101,6 +112,7 @@ class Multigrid final : public Solver, public Adaptive, public SetUpFor {
       if (!config.has("levels")) config.settle("levels", saved.value("levels", Json()));
     }
     hierarchy_ = std::make_shared<Hierarchy>(config, op_, settle_levels(config, op_));
+    recipe_ = recipe_of(stated, hierarchy_->snapshot().state["levels"]);
     if (file_.empty()) return;
     hierarchy_->resume(saved);
     archives().require_fit(file_, snapshot().sets);
@@ -125,6 +137,7 @@ class Multigrid final : public Solver, public Adaptive, public SetUpFor {
   void prepare() override { hierarchy_->prepare(); }
   Snapshot snapshot() const override { return hierarchy_->snapshot(); }
   void resume(const Json& state) override { hierarchy_->resume(state); }
+  Json recipe() const override { return recipe_; }
   std::size_t workspace() const override { return hierarchy_->workspace(); }
 
   OperatorPtr setup_operator() const override { return op_; }
@@ -159,6 +172,7 @@ class Multigrid final : public Solver, public Adaptive, public SetUpFor {
   Config config_;
   OperatorPtr op_;
   std::string file_;
+  Json recipe_;
   std::shared_ptr<Hierarchy> hierarchy_;
 };
 

@@ -25,7 +25,7 @@ class TextbookGaugeObservables final : public GaugeObservables {
     const Lattice& lattice = links.lattice();
     const HostField u(links);
     const std::vector<double> zeros(lattice.global()[time_direction]);
-    CloverSums sums{zeros, zeros, zeros};
+    CloverSums sums{zeros, zeros, zeros, zeros, zeros};
     for (std::int64_t n = 0; n < volume(lattice.local()); ++n) {
       const Coordinate x = coordinate_at(n, lattice.local());
       const int t = lattice.origin()[time_direction] + x[time_direction];
@@ -33,14 +33,20 @@ class TextbookGaugeObservables final : public GaugeObservables {
       for (int d = 0; d < dimensions; ++d) {
         for (int e = d + 1; e < dimensions; ++e) {
           f[d][e] = field_strength(u, x, d, e);
-          sums.energy[t] -= (f[d][e] * f[d][e]).trace().real();
-          sums.plaquette[t] += u.product(x, {{d, +1}, {e, +1}, {d, -1}, {e, -1}}).trace().real() / 18;
+          const double energy = -(f[d][e] * f[d][e]).trace().real();
+          const double plaquette = u.product(x, {{d, +1}, {e, +1}, {d, -1}, {e, -1}}).trace().real() / 3;
+          sums.energy[t] += energy;
+          sums.plaquette[t] += plaquette / 6;
+          if (e == time_direction) continue;
+          sums.spatial_energy[t] += energy;
+          sums.spatial_plaquette[t] += plaquette / 3;
         }
       }
       const Link dual_product = f[0][1] * f[2][3] - f[0][2] * f[1][3] + f[1][2] * f[0][3];
       sums.charge[t] += dual_product.trace().real() / (4 * std::numbers::pi * std::numbers::pi);
     }
-    for (std::vector<double>* slices : {&sums.plaquette, &sums.energy, &sums.charge}) {
+    for (std::vector<double>* slices :
+         {&sums.plaquette, &sums.energy, &sums.charge, &sums.spatial_plaquette, &sums.spatial_energy}) {
       lattice.communicator().sum(*slices);
     }
     return sums;

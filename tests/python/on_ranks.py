@@ -9,12 +9,9 @@ import trefoil
 from formulas import Host, random_links, shifted, slice_sums
 from mpi4py import MPI
 from support import DATA, DIRECTIONS, EXTENTS, Test, job, noise
+from test_phased_host import box_of, check_forces, check_operators
 
 WORLD = MPI.COMM_WORLD
-
-
-def box_of(shape: trefoil.Shape) -> tuple[slice, ...]:
-    return tuple(slice(x, x + n) for x, n in zip(shape.origin, shape.local_extents, strict=True))
 
 
 class Ranks(Test):
@@ -43,6 +40,11 @@ class Ranks(Test):
             numbers = np.arange(np.prod(EXTENTS)).reshape(EXTENTS)
             self.assert_close(forces[0], forces[1][np.argsort(host.pack(numbers))[host.pack(numbers[box])]], 1e-11)
             self.assert_close(context.trace_log("M"), alone.trace_log("M"), 1e-13)
+
+    def test_phases_and_forces_on_two_ranks_and_on_four(self) -> None:
+        for comm, grid in ((WORLD.Split(WORLD.rank // 2), [1, 1, 1, 2]), (WORLD, [2, 1, 1, 2])):
+            check_operators(self, comm=comm, grid=grid)
+            check_forces(self, comm=comm, grid=grid)
 
     def test_shifts_slice_sums_and_tasks(self) -> None:
         host, links, psi = Host("zyxt", "even_odd"), random_links(EXTENTS), noise(*EXTENTS, 4, 3)
@@ -84,6 +86,8 @@ class Ranks(Test):
         self.assertEqual(context.solve_shifts("cg", "N", [0.1, 0.2], b).converged, [True, True])
 
     def test_refusals(self) -> None:
+        with self.assertRaisesRegex(trefoil.InputError, "ranks disagree on the key host"):
+            self.context(job(), comm=WORLD).set("/host/link_theta/3", WORLD.rank)
         with self.assertRaisesRegex(trefoil.InputError, "communicator is null"):
             self.context(job(), comm=MPI.COMM_NULL)
         with self.assertRaisesRegex(trefoil.InputError, "this rank's sites alone"):

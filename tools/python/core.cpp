@@ -173,6 +173,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
       .def("report", report)
       .def("stream", stream)
       .def("set", Context::method(trefoil_set))
+      .def("remove", Context::method(trefoil_remove))
       .def("run", Context::method(trefoil_run))
       .def("get_shape", Context::method(trefoil_get_shape))
       .def("set_links", Context::method(trefoil_set_links))
@@ -193,7 +194,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param): the 
       .def("get_pseudofermion", Context::method(trefoil_get_pseudofermion))
       .def("action", Context::method(trefoil_action))
       .def("add_force", Context::method(trefoil_add_force))
-      .def("add_solution_force", Context::method(trefoil_add_solution_force))
+      .def("add_determinant_force", Context::method(trefoil_add_determinant_force))
+      .def("add_pair_force", Context::method(trefoil_add_pair_force))
       .def("trace_log", Context::method(trefoil_trace_log))
       .def("add_trace_log_force", Context::method(trefoil_add_trace_log_force));
 

@@ -123,16 +123,38 @@ std::set<std::string> Graph::with_users(const std::string& path) const {
   return found;
 }
 
-Graph::Nodes Graph::change(const std::string& pointer, const std::string& value) {
+Job Graph::editable_at(const std::string& pointer) const {
   if (!pointer.starts_with("/nodes/") && !within(pointer, "/tasks")) {
     throw InputError(text("cannot change \"{}\"; point into a node or the tasks, as in /nodes/M/mu", pointer));
   }
-  Job changed{written_};
-  changed.document.emplace("nodes", Json::object());
-  changed.set(pointer + "=" + value);
-  for (Fault& fault : changed.faults) {
-    if (fault.message.starts_with("--set: ")) fault.message.erase(0, fault.message.find(' ') + 1);
+  Job job{written_};
+  job.document.emplace("nodes", Json::object());
+  return job;
+}
+
+Graph::Nodes Graph::change(const std::string& pointer, const std::string& value) {
+  Job changed = editable_at(pointer);
+  changed.assign(pointer, value);
+  return rebuild(std::move(changed), pointer);
+}
+
+Graph::Nodes Graph::remove(const std::string& pointer) {
+  Job changed = editable_at(pointer);
+  changed.erase(pointer);
+  if (!changed.faults.empty() || pointer != user_at(pointer) || pointer == "/tasks") {
+    return rebuild(std::move(changed), pointer);
   }
+  named(Json::json_pointer(pointer).back());
+  Job checked = changed;
+  validate(checked, context_.registry());
+  for (Fault& fault : checked.faults) {
+    fault.message = text("this names {}, which is to be removed; change or remove this first", pointer);
+  }
+  if (!checked.faults.empty()) throw InputError(checked.faults);
+  return rebuild(std::move(changed), pointer);
+}
+
+Graph::Nodes Graph::rebuild(Job changed, const std::string& pointer) {
   require_agreement(context_.communicator(), changed.document, "the job");
   if (changed.faults.empty() && changed.document == written_) return {};
   Json written = changed.document;
@@ -149,7 +171,11 @@ Graph::Nodes Graph::change(const std::string& pointer, const std::string& value)
   try {
     for (const std::string& path : stale) {
       std::ranges::move(forget(path), std::back_inserter(replaced));
-      job_.document[Json::json_pointer(path)] = changed.document.at(Json::json_pointer(path));
+      if (const Json::json_pointer place(path); changed.document.contains(place)) {
+        job_.document[place] = changed.document.at(place);
+      } else {
+        job_.erase(path);
+      }
     }
     build_all();
     const std::size_t former_need = std::exchange(memory_, need_of_whole_job()).total();

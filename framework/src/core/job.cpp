@@ -97,4 +97,27 @@ void Job::set(const std::string& assignment) {
   }
 }
 
+void Job::assign(const std::string& pointer, const std::string& value) {
+  set(pointer + "=" + value);
+  for (Fault& fault : faults) {
+    if (fault.message.starts_with("--set: ")) fault.message.erase(0, fault.message.find(' ') + 1);
+  }
+}
+
+void Job::erase(const std::string& pointer) {
+  try {
+    const Json::json_pointer place(pointer);
+    const Json::json_pointer parent = place.parent_pointer();
+    if (document.contains(parent) && document.at(parent).is_object()) {
+      document.at(parent).erase(place.back());
+    } else if (document.contains(place)) {
+      document.at(parent).erase(std::stoul(place.back()));
+    } else {
+      faults.push_back({pointer, "the job has nothing here to remove"});
+    }
+  } catch (const Json::exception& error) {
+    faults.push_back({pointer, json_reason(error)});
+  }
+}
+
 }  // namespace trefoil

@@ -26,7 +26,7 @@ void admit_to_su3(Session& session, const char* gauge, const Field& links) {
   if (!(deviation <= single_rounding)) {
     throw InputError(text(
         "the links for \"{}\" are {} SU(3); pass [site][direction][row][column] in double, and state in /host/boundary "
-        "whether they hold the boundary's sign",
+        "and /host/link_theta whether they hold the boundary's sign or phases",
         gauge, std::isnan(deviation) ? "zero or not finite, and so not in" : text("up to {:.1e} from", deviation)));
   }
   kernels->project_to_su3(links);
@@ -57,6 +57,16 @@ trefoil_status trefoil_set_number(trefoil_context* context, const char* pointer,
     require_finite(value, not_null(pointer, "pointer"));
     session.change(pointer, Json(value).dump());
   });
+}
+
+trefoil_status trefoil_remove(trefoil_context* context, const char* pointer) {
+  return with_session(context, [&](Session& session) { session.remove(not_null(pointer, "pointer")); });
+}
+
+double* trefoil_pieces(trefoil_context* context, int count, void* const* pieces) {
+  double* array = nullptr;
+  guarded([&] { array = session_of(context).converter().piece_lists().add(count, pieces); });
+  return array;
 }
 
 trefoil_status trefoil_run(trefoil_context* context) {

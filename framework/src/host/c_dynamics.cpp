@@ -69,6 +69,21 @@ std::shared_ptr<const LinkDerivative> dirac_operator(Session& session, const cha
   return session.node<LinkDerivative>(op, "a Dirac operator with a derivative");
 }
 
+/// The operator whose asymmetric Schur complement `op` is.
+OperatorPtr whole_with_derivative(Session& session, const char* op, const char* kind) {
+  const auto schur = session.node<ComplementOf>(op, kind);
+  if (schur->form().symmetric || ability<LinkDerivative>(*schur->whole()) == nullptr) session.refuse(op, kind);
+  return schur->whole();
+}
+
+std::vector<double> weights_of(int count, const double* coefficients) {
+  require_count(count, "count");
+  not_null(coefficients, "coefficients");
+  std::vector<double> weights(coefficients, coefficients + count);
+  for (const double weight : weights) require_finite(weight, "a coefficient");
+  return weights;
+}
+
 }  // namespace
 
 trefoil_status trefoil_draw_momenta(trefoil_context* context, const char* gauge, trefoil_random random,
@@ -124,34 +139,74 @@ trefoil_status trefoil_add_force(trefoil_context* context, const char* term, con
     require_finite(coefficient, "the coefficient");
     const TermOnField on(session, term, gauge);
     require_filled(session, term);
-    if (!on.term->has_force()) return;
+    if (!on.term->has_force() && !session.converter().overwrites_momenta()) return;
     const Field force = zero_force(*on.gauge);
-    on.term->add_force(force, *on.gauge, coefficient);
+    if (on.term->has_force()) on.term->add_force(force, *on.gauge, coefficient);
     session.converter().add_force(momenta, force);
   });
 }
 
-/// The force is -x^dagger dN x, and the host's N is scale^2 times ours.
 trefoil_status trefoil_add_solution_force(trefoil_context* context, const char* op, int flags, int count,
                                           const double* coefficients, const double* x, double* momenta) {
-  return with_session(context, [&](Session& session) {
-    constexpr const char* kind = "the asymmetric Schur complement of an operator with a derivative";
-    require_flags(flags, TREFOIL_ADJOINT);
-    require_count(count, "count");
-    not_null(momenta, "momenta");
-    const std::vector<double> weights(not_null(coefficients, "coefficients"), coefficients + count);
-    for (const double weight : weights) require_finite(weight, "a coefficient");
-    const auto schur = session.node<ComplementOf>(op, kind);
-    const OperatorPtr whole = schur->whole();
-    const auto* derivative = ability<LinkDerivative>(*whole);
-    if (schur->form().symmetric || derivative == nullptr) session.refuse(op, kind);
+  return trefoil_add_determinant_force(context, op, flags, count, coefficients, x, nullptr, 0, momenta);
+}
 
-    const HostOperator a = session.host_operator(op);
-    const auto solutions = session.converter().read(not_null(x, "x"), count, a.op->space(), a.map, 1 / a.scale);
-    const Field force = zero_force(derivative->gauge());
-    add_solution_force(force, whole, flags == TREFOIL_ADJOINT ? NormalForm::dagger_last : NormalForm::dagger_first,
-                       solutions, weights);
-    add_force_on_root(session, momenta, force, derivative->gauge());
+/// The host's A is `scale` times ours, and that factor goes into x.
+trefoil_status trefoil_add_determinant_force(trefoil_context* context, const char* op, int flags, int count,
+                                             const double* coefficients, const double* x, const double* phi,
+                                             double trace_log, double* momenta) {
+  return with_session(context, [&](Session& session) {
+    require_flags(flags, TREFOIL_ADJOINT | TREFOIL_GAMMA5);
+    std::vector<double> weights = weights_of(count, coefficients);
+    require_finite(trace_log, "`trace_log`");
+    not_null(momenta, "momenta");
+    const OperatorPtr whole =
+        whole_with_derivative(session, op, "the asymmetric Schur complement of an operator with a derivative");
+    const HostOperator a = session.host_operator(op, flags);
+    std::optional<TraceLog> log;
+    if (trace_log != 0) log = {opposite(ability<ComplementOf>(*a.op)->form().parity), trace_log};
+
+    const auto solutions = session.converter().read(not_null(x, "x"), count, a.op->space(), a.in, 1 / a.scale);
+    const GaugeField& gauge = ability<LinkDerivative>(*whole)->gauge();
+    const Field force = zero_force(gauge);
+    const bool adjoint = a.adjoint == Adjoint::yes;
+    if (phi == nullptr) {
+      const NormalForm form = adjoint ? NormalForm::dagger_last : NormalForm::dagger_first;
+      add_solution_force(force, whole, form, solutions, weights, log);
+    } else {
+      const auto images = session.converter().read(phi, count, a.op->space(), a.out);
+      apply_axpby(*a.op, 1.0, solutions, -1.0, images, a.adjoint);
+      for (double& weight : weights) weight *= -2;
+      add_schur_derivative(force, whole, adjoint ? solutions : images, adjoint ? images : solutions, weights, log);
+    }
+    add_force_on_root(session, momenta, force, gauge);
+  });
+}
+
+trefoil_status trefoil_add_pair_force(trefoil_context* context, const char* op, int flags, int count,
+                                      const double* coefficients, const double* left, const double* right,
+                                      double* momenta) {
+  return with_session(context, [&](Session& session) {
+    constexpr const char* kind = "a Dirac operator with a derivative, or its asymmetric Schur complement";
+    require_flags(flags, TREFOIL_ADJOINT | TREFOIL_GAMMA5);
+    const std::vector<double> weights = weights_of(count, coefficients);
+    not_null(momenta, "momenta");
+    const HostOperator a = session.host_operator(op, flags);
+    const bool is_whole = ability<LinkDerivative>(*a.op) != nullptr;
+    const OperatorPtr whole = is_whole ? a.op : whole_with_derivative(session, op, kind);
+    const LinkDerivative& derivative = *ability<LinkDerivative>(*whole);
+
+    auto l = session.converter().read(not_null(left, "left"), count, a.op->space(), a.out);
+    auto r = session.converter().read(not_null(right, "right"), count, a.op->space(), a.in, 1 / a.scale);
+    if (a.adjoint == Adjoint::yes) std::swap(l, r);  // Re l^dagger A^dagger r = Re r^dagger A l
+    const Field force = zero_force(derivative.gauge());
+    if (is_whole) {
+      axpby(std::vector<Complex>(weights.begin(), weights.end()), l, 0.0, l);
+      derivative.add_derivative(force, l, r, std::nullopt);
+    } else {
+      add_schur_derivative(force, whole, l, r, weights);
+    }
+    add_force_on_root(session, momenta, force, derivative.gauge());
   });
 }
 

@@ -25,8 +25,6 @@ Space space_on(Session& session, const char* node, int components) {
   return {space.backend, space.lattice, components};
 }
 
-std::int64_t doubles_in(const Space& space) { return 2 * space.local_sites() * space.components; }
-
 /// Those of a source or of a quark propagator, and how the host sees them.
 struct NumberedFields {
   int count;
@@ -78,8 +76,9 @@ trefoil_status trefoil_get_source(trefoil_context* context, const char* source, 
       throw InputError(text("\"{}\" has {} fields, which are too few for {} from number {} on", source, numbered.count,
                             count, first));
     }
+    const std::vector<Pieces> arrays = session.converter().split(fields, count, space);
     for (int n = 0; n < count; ++n) {
-      session.converter().write(fields + n * doubles_in(space), numbered.get(first + n), numbered.map, numbered.factor);
+      session.converter().write_one(arrays[n], numbered.get(first + n), numbered.map, numbered.factor);
     }
   });
 }
@@ -122,11 +121,12 @@ trefoil_status trefoil_shift(trefoil_context* context, const char* gauge, int di
     const Complex phase = std::polar(1.0, std::numbers::pi * theta * step / space.lattice->global()[direction]);
     const Field moved(space);
     set_zero(moved);  // The kernel leaves out the padding.
+    const std::vector<Pieces> inputs = session.converter().split(in, count, space);
+    const std::vector<Pieces> outputs = session.converter().split(out, count, space);
     for (int n = 0; n < count; ++n) {
-      const std::int64_t start = n * doubles_in(space);
-      const Field field = session.converter().read(in + start, 1, space, periodic).front();
+      const Field field = session.converter().read_one(inputs[n], space, periodic);
       session.context().service<CovariantShift>()->apply(moved, field, links->links(), direction, step, phase);
-      session.converter().write(out + start, moved, periodic);
+      session.converter().write_one(outputs[n], moved, periodic);
     }
   });
 }

@@ -27,38 +27,38 @@ void deliver(const std::vector<SolveResult>& solved, const char* item, trefoil_r
 trefoil_status trefoil_apply(trefoil_context* context, const char* op, int flags, int count, const double* in,
                              double* out) {
   return with_session(context, [&](Session& session) {
-    require_flags(flags, TREFOIL_ADJOINT);
+    require_flags(flags, TREFOIL_ADJOINT | TREFOIL_GAMMA5);
     require_count(count, "count");
     not_null(out, "out");
-    const HostOperator a = session.host_operator(op);
-    const auto fields = session.converter().read(not_null(in, "in"), count, a.op->space(), a.map);
+    const HostOperator a = session.host_operator(op, flags);
+    const auto fields = session.converter().read(not_null(in, "in"), count, a.op->space(), a.in);
     const auto images = make_fields(a.op->space(), count);
-    a.op->apply(images, fields, flags == TREFOIL_ADJOINT ? Adjoint::yes : Adjoint::no);
-    session.converter().write(out, images, a.map, a.scale);
+    a.op->apply(images, fields, a.adjoint);
+    session.converter().write(out, images, a.out, a.scale);
   });
 }
 
 trefoil_status trefoil_solve(trefoil_context* context, const char* solver, const char* op, int flags, int count,
                              const double* b, double* x, trefoil_result* results) {
   return with_session(context, [&](Session& session) {
-    require_flags(flags, TREFOIL_ADJOINT | TREFOIL_GUESS);
+    require_flags(flags, TREFOIL_ADJOINT | TREFOIL_GUESS | TREFOIL_GAMMA5);
     require_count(count, "count");
     not_null(b, "b");
     not_null(x, "x");
     const bool adjoint = (flags & TREFOIL_ADJOINT) != 0;
     const bool guess = (flags & TREFOIL_GUESS) != 0;
     const auto recipe = session.node<Solver>(solver, "a solver");
-    const HostOperator a = session.host_operator(op);
+    const HostOperator a = session.host_operator(op, flags);
     auto& bound = session.bound<BoundSolver>(solver, a, adjoint ? "adjoint" : "solve",
                                              [&] { return recipe->bind(adjoint ? adjoint_operator(a.op) : a.op); });
     bound.prepare();
 
     const Converter& converter = session.converter();
     const Space space = a.op->space();
-    const auto sources = converter.read(b, count, space, a.map);
-    const auto solutions = guess ? converter.read(x, count, space, a.map, 1 / a.scale) : make_fields(space, count);
+    const auto sources = converter.read(b, count, space, a.out);
+    const auto solutions = guess ? converter.read(x, count, space, a.in, 1 / a.scale) : make_fields(space, count);
     const std::vector<SolveResult> solved = bound.solve(solutions, sources, {.guess = guess});
-    converter.write(x, solutions, a.map, 1 / a.scale);
+    converter.write(x, solutions, a.in, 1 / a.scale);
     deliver(solved, "source", results);
   });
 }
@@ -79,10 +79,10 @@ trefoil_status trefoil_solve_shifts(trefoil_context* context, const char* solver
     }
     auto& bound = session.bound<BoundMultiShift>(solver, a, "shifts", [&] { return recipe->bind_shifts(a.op); });
 
-    const auto source = session.converter().read(not_null(b, "b"), 1, a.op->space(), a.map);
+    const auto source = session.converter().read(not_null(b, "b"), 1, a.op->space(), a.out);
     const auto solutions = make_fields(a.op->space(), count);
     const std::vector<SolveResult> solved = bound.solve(solutions, source, ours);
-    session.converter().write(x, solutions, a.map, 1 / a.scale);
+    session.converter().write(x, solutions, a.in, 1 / a.scale);
     deliver(solved, "shift", results);
   });
 }
@@ -105,7 +105,7 @@ trefoil_status trefoil_eigensolve(trefoil_context* context, const char* eigensol
       reinterpret_cast<Complex*>(values)[i] = a.scale * spectrum->pairs[i].value;
       wanted.push_back(spectrum->pairs[i].vector);
     }
-    if (vectors != nullptr) session.converter().write(vectors, wanted, a.map);
+    if (vectors != nullptr) session.converter().write(vectors, wanted, a.in);
     eigenspace.require_converged(*spectrum);
   });
 }

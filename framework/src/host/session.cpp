@@ -33,6 +33,10 @@ bool inherit_vectors(Adaptive& heir, const Adaptive& old) {
   return true;
 }
 
+bool same_recipe(const Adaptive& heir, const Adaptive& old) {
+  return !old.recipe().is_null() && heir.recipe() == old.recipe();
+}
+
 bool inherit_pseudofermion(const Node* heir, const Node& old) {
   const auto* term = dynamic_cast<const ForceTerm*>(heir);
   const std::optional<Field> to = term != nullptr ? term->pseudofermion() : std::nullopt;
@@ -71,9 +75,16 @@ void Session::refuse(const char* name, const char* kind) {
   throw InputError(text("expected {}, got \"{}\", of type {}", kind, name, config(name).get<std::string>("type")));
 }
 
-HostOperator Session::host_operator(const char* name) {
+/// Q = gamma_5 A has gamma_5 on its images, and Q^dagger on the fields that it acts on.
+HostOperator Session::host_operator(const char* name, int flags) {
   const OperatorPtr op = node<Operator>(name, "an operator");
-  return {name, op, converter_.map_for(*op, config(name), op->space()), converter_.scale_of(*op, config(name))};
+  const Adjoint adjoint = (flags & TREFOIL_ADJOINT) != 0 ? Adjoint::yes : Adjoint::no;
+  const FermionMap map = converter_.map_for(*op, config(name), op->space());
+  HostOperator seen{name, op, adjoint, map, map, converter_.scale_of(*op, config(name))};
+  if ((flags & TREFOIL_GAMMA5) == 0) return seen;
+  if (op->space().components % 12 != 0) refuse(name, "an operator on spinors, for TREFOIL_GAMMA5");
+  for (auto& row : (adjoint == Adjoint::yes ? seen.in : seen.out).spin) row = {row[0], row[1], -row[2], -row[3]};
+  return seen;
 }
 
 Space Session::space_of(const char* name) {
@@ -93,17 +104,34 @@ void Session::note_projection(const std::string& gauge, double deviation) {
 }
 
 void Session::change(const std::string& pointer, const std::string& value) {
-  const Graph::Nodes replaced = graph_.change(pointer, value);
+  if (pointer.starts_with("/host/")) return change_layout(pointer, [&](Job& job) { job.assign(pointer, value); });
+  hand_over(graph_.change(pointer, value), pointer);
+}
+
+void Session::remove(const std::string& pointer) {
+  if (pointer.starts_with("/host/")) return change_layout(pointer, [&](Job& job) { job.erase(pointer); });
+  hand_over(graph_.remove(pointer), pointer);
+}
+
+void Session::change_layout(const std::string& pointer, const std::function<void(Job&)>& edit) {
+  require_layout_key(pointer);
+  Job changed{Json{{"host", host_keys_}}};
+  edit(changed);
+  Json& keys = changed.document["host"];
+  require_same_host(context_.communicator(), keys);
+  if (!changed.faults.empty()) throw InputError(changed.faults);
+  if (keys == host_keys_) return;
+  converter_.set_layout(settle_layout(keys));
+  host_keys_ = std::move(keys);
+}
+
+/// Vectors that suit the hops serve any site-local term. Other hops need them refreshed, and other links a new setup.
+void Session::hand_over(const Graph::Nodes& replaced, const std::string& pointer) {
   for (const auto& entry : replaced) {
     std::erase_if(bindings_, [&](const auto& binding) {
       return std::get<0>(binding.first) == entry.first || std::get<1>(binding.first) == entry.first;
     });
   }
-  hand_over(replaced, pointer);
-}
-
-/// Vectors that suit the hops serve any site-local term. Other hops need them refreshed, and other links a new setup.
-void Session::hand_over(const Graph::Nodes& replaced, const std::string& pointer) {
   auto heirs = Config(graph_, "").nodes_with<Node>();
   bool new_links = false;
   bool new_hops = false;
@@ -115,7 +143,8 @@ void Session::hand_over(const Graph::Nodes& replaced, const std::string& pointer
     if (filled_.contains(path) && !inherit_pseudofermion(heirs[path].get(), *old)) filled_.erase(path);
     const auto* before = dynamic_cast<const Adaptive*>(old.get());
     auto* after = dynamic_cast<Adaptive*>(heirs[path].get());
-    if (before == nullptr || after == nullptr || new_links || overlap(path, pointer)) continue;
+    if (before == nullptr || after == nullptr || new_links) continue;
+    if (overlap(path, pointer) && !same_recipe(*after, *before)) continue;
     if (inherit_vectors(*after, *before) && new_hops) after->refresh();
   }
 }

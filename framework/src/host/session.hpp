@@ -14,12 +14,14 @@
 
 namespace trefoil::host {
 
-/// An operator, and how the host sees it.
+/// An operator, and how the host sees it with the flags of a call.
 struct HostOperator {
   std::string name;
   OperatorPtr op;
-  FermionMap map;
-  double scale;  ///< The host's operator over `op`.
+  Adjoint adjoint;
+  FermionMap in;   ///< For the fields that it acts on.
+  FermionMap out;  ///< For their images.
+  double scale;    ///< The host's operator over `op`.
 };
 
 class Session {
@@ -28,7 +30,7 @@ class Session {
 
   Context& context() { return context_; }
   Monitor& monitor() const { return *monitor_; }
-  const Converter& converter() const { return converter_; }
+  Converter& converter() { return converter_; }
 
   /// Throws an InputError unless the job has a T of this name. `kind` is a T in words, as in "a solver".
   template <class T>
@@ -40,7 +42,7 @@ class Session {
 
   [[noreturn]] void refuse(const char* name, const char* kind);
   Config config(const std::string& name) { return {graph_, node_path(name)}; }
-  HostOperator host_operator(const char* name);
+  HostOperator host_operator(const char* name, int flags = 0);
 
   /// Of a gauge field's links, an operator's fields, or a force term's pseudofermion.
   Space space_of(const char* name);
@@ -60,8 +62,9 @@ class Session {
   /// Warns once.
   void note_projection(const std::string& gauge, double deviation);
 
-  /// As trefoil_set, trefoil_run, trefoil_run_task and trefoil_report.
+  /// As trefoil_set, trefoil_remove, trefoil_run, trefoil_run_task and trefoil_report.
   void change(const std::string& pointer, const std::string& value);
+  void remove(const std::string& pointer);
   void run();
   void run_task(const std::string& task, const char*& results);
   const std::string& report();
@@ -70,6 +73,7 @@ class Session {
   using BindingKey = std::tuple<std::string, std::string, std::string>;
 
   std::shared_ptr<Node> any_node(const char* name, const char* kind);
+  void change_layout(const std::string& pointer, const std::function<void(Job&)>& edit);
   void hand_over(const Graph::Nodes& replaced, const std::string& pointer);
 
   Json host_keys_;
@@ -90,10 +94,12 @@ Session& session_of(trefoil_context* context);
 /// The body of a C function, which returns when the device is done.
 template <class Work>
 trefoil_status with_session(trefoil_context* context, const Work& work) noexcept {
-  return guarded([&] {
+  const trefoil_status status = guarded([&] {
     work(session_of(context));
     context_of(context).backend()->synchronize();
   });
+  if (context != nullptr) session_of(context).converter().piece_lists().clear();
+  return status;
 }
 
 /// These throw an InputError that names the argument.

@@ -31,6 +31,35 @@ FermionMap::Spin spin_matrix(const std::string& basis) {
 
 }  // namespace
 
+Layout settle_layout(Json& keys) {
+  static const Json schema = Json::parse(host_schema);
+  validate_object(keys, schema, "/host");
+  return {.order = {.axes = axis_order(keys, "axes"),
+                    .even_odd = keys["sites"] == "even_odd",
+                    .directions = axis_order(keys, "directions"),
+                    .signed_links = keys["boundary"] == "signed_links",
+                    .link_theta = keys["link_theta"],
+                    .direction_first = keys["direction_first"],
+                    .flavour_first = keys["flavour_first"],
+                    .matrix_momenta = keys["momenta"] == "anti_hermitian"},
+          .spin = spin_matrix(keys["gamma_basis"]),
+          .mass_normalisation = keys["normalisation"] == "mass",
+          .spread_boundary = keys["boundary"] == "spread",
+          .overwrite_momenta = keys["forces"] == "overwrite"};
+}
+
+void require_layout_key(const std::string& pointer) {
+  for (const std::string fixed : {"backend", "grid", "rank_order", "plugin_path", "folder"}) {
+    if (!(pointer + "/").starts_with("/host/" + fixed + "/")) continue;
+    throw InputError(text("cannot change \"{}\", which is no key of the layout; create another context", pointer));
+  }
+}
+
+void require_same_host(Communicator& communicator, Json keys) {
+  for (const char* own : {"folder", "plugin_path"}) keys.erase(own);
+  require_agreement(communicator, keys, "the key host");
+}
+
 Settings::Settings(const std::string& job_text, const int* communicator) : keys(Json::object()) {
   Job job = Job::parse(job_text);
   if (job.document.is_object()) {
@@ -38,7 +67,7 @@ Settings::Settings(const std::string& job_text, const int* communicator) : keys(
     job.document.erase("host");
     job.document.emplace("tasks", Json::array());
   }
-  validate_object(keys, Json::parse(host_schema), "/host");
+  layout = settle_layout(keys);
 
   job.folder = keys["folder"];
   for (const std::string key : {"for", "output"}) {
@@ -46,20 +75,13 @@ Settings::Settings(const std::string& job_text, const int* communicator) : keys(
     throw InputError("/" + key, R"(only `trefoil run` loops and writes results; here, give one value in "let")");
   }
   expansion = Campaign(std::move(job)).expand(Json::object());
-  layout = {.order = {axis_order(keys, "axes"), keys["sites"] == "even_odd", axis_order(keys, "directions"),
-                      keys["boundary"] == "signed_links"},
-            .spin = spin_matrix(keys["gamma_basis"]),
-            .mass_normalisation = keys["normalisation"] == "mass",
-            .spread_boundary = keys["boundary"] == "spread"};
   options.backend = keys["backend"];
   options.plugin_folders = keys["plugin_path"].get<std::vector<std::string>>();
   options.partition.rank_order = axis_order(keys, "rank_order");
   if (keys.contains("grid")) options.partition.grid = keys["grid"].get<Coordinate>();
   if (communicator != nullptr) {
     options.partition.communicator = load_mpi(Registry(options.plugin_folders))->adopt(*communicator);
-    Json shared = keys;
-    for (const char* own : {"folder", "plugin_path"}) shared.erase(own);
-    require_agreement(*options.partition.communicator, shared, "the key host");
+    require_same_host(*options.partition.communicator, keys);
   }
 }
 

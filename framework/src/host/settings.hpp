@@ -12,7 +12,17 @@ struct Layout {
   FermionMap::Spin spin = FermionMap::same_spin;
   bool mass_normalisation = false;
   bool spread_boundary = false;
+  bool overwrite_momenta = false;
 };
+
+/// Fills in the defaults of `host`. Throws an InputError.
+Layout settle_layout(Json& keys);
+
+/// Throws an InputError unless a JSON pointer leads into one of the keys that make the layout.
+void require_layout_key(const std::string& pointer);
+
+/// Throws an InputError unless all ranks have the same `host`, apart from its paths.
+void require_same_host(Communicator& communicator, Json keys);
 
 struct Settings {
   /// Throws an InputError. The faults of the job itself are left for its Graph to find.

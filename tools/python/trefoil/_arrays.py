@@ -122,17 +122,6 @@ def _in_double(array: Any, dtype: str) -> Any:
     return double
 
 
-def swapped(array: Any, first: int, second: int) -> Any:
-    """A new array [second][first][...] from one that is [first][second][...], on the same device."""
-    array = array if _is_foreign(array) else np.asarray(array)
-    if not hasattr(array, "swapaxes"):
-        raise InputError(f"cannot reorder a {type(array).__name__}; give an array of NumPy, CuPy or PyTorch")
-    view = array.reshape(first, second, -1).swapaxes(0, 1)
-    result = empty_like(array, view.shape)
-    result[...] = view
-    return result
-
-
 def empty_like(array: Any, shape: Sequence[int], dtype: str = "complex128") -> Any:
     """An array of the same library, on the same device."""
     if not _is_foreign(array):

@@ -1,8 +1,8 @@
 """The shapes that an array of a field may have. An array of the right size in another order would be scrambled."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from itertools import accumulate, permutations
 from operator import mul
 from typing import Any
@@ -33,6 +33,13 @@ class Axes:
     def size(self) -> int:
         return math.prod(self.outer + self.inner)
 
+    @property
+    def by_link(self) -> tuple[int, ...]:
+        """The shape of new links or momenta, whose sites are joined."""
+        if self.direction_first:
+            return (4, math.prod(self.outer[1:]), *self.inner)
+        return (math.prod(self.outer), *self.inner)
+
     def admit(self, shape: Sequence[int]) -> bool:
         """The axes before those of one field make a batch."""
         site = math.prod(self.inner)
@@ -59,6 +66,13 @@ class SiteOrder:
     axes: str = "xyzt"
     sites: str = "lexicographic"
     directions: str = "xyzt"
+    direction_first: bool = False
+    flavour_first: bool = False
+    momenta: str = "gell_mann"
+
+    @classmethod
+    def of(cls, host: Mapping[str, Any]) -> "SiteOrder":
+        return cls(**{key.name: host[key.name] for key in fields(cls)})
 
     def _sites(self, extents: Sequence[int], sites: int | None = None) -> tuple[tuple[int, ...], str]:
         *slow, fast = (extents["xyzt".index(axis)] for axis in reversed(self.axes))
@@ -71,20 +85,33 @@ class SiteOrder:
 
     def field(self, extents: Sequence[int], sites: int, components: int, *, spinors: bool = True) -> Axes:
         outer, names = self._sites(extents, sites)
+        if components == 24 and self.flavour_first:
+            parities = len(outer) - 4
+            names = names.replace("[parity]", "[parity][flavour]") if parities else "[flavour]" + names
+            return Axes((*outer[:parities], 2, *outer[parities:]), (2, 2, 3), names + "[spin][colour]", _REORDER)
         if components % 12 != 0 or not spinors:
             return Axes(outer, (components,), names + "[component]", _REORDER, ordered_site=False)
         flavours, name = ((components // 12,), "[flavour]") if components > 12 else ((), "")
         return Axes(outer, (*flavours, 2, 2, 3), f"{names}{name}[spin][colour]", _REORDER)
 
-    def links(self, extents: Sequence[int], *, direction_first: bool) -> Axes:
+    def links(self, extents: Sequence[int]) -> Axes:
         outer, names = self._sites(extents)
-        if direction_first:
+        if self.direction_first:
             return Axes((4, *outer), (3, 3), f"[direction]{names}[row][column]", _REORDER, direction_first=True)
         return Axes(outer, (4, 3, 3), names + "[direction][row][column]", f"{_REORDER}, or pass `direction_first=True`")
 
-    def momenta(self, extents: Sequence[int]) -> Axes:
+    def forces(self, extents: Sequence[int]) -> Axes:
         outer, names = self._sites(extents)
-        return Axes(outer, (4, 8), names + "[direction][a]", _REORDER)
+        reals = 8 if self.momenta == "gell_mann" else 10
+        if self.direction_first:
+            return Axes((4, *outer), (reals,), f"[direction]{names}[a]", _REORDER, direction_first=True)
+        return Axes(outer, (4, reals), names + "[direction][a]", _REORDER)
+
+    def field_shape(self, extents: Sequence[int], sites: int, components: int) -> tuple[int, ...]:
+        """That of a new field."""
+        if components != 24 or not self.flavour_first:
+            return (sites, components)
+        return (2, 2, sites // 2, 12) if sites == math.prod(extents) and self.sites == "even_odd" else (2, sites, 12)
 
     def inner_plaquette(self, links: NDArray[Any]) -> float:
         """Of lexicographic links [.][.][.][.][direction][row][column], without the squares that leave the array."""

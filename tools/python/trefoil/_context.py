@@ -5,7 +5,8 @@ import logging
 import math
 import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arrays import NULL, Lender, Lent, call_with, empty_like, swapped
+from ._arrays import NULL, Lender, Lent, call_with, empty_like
 from ._axes import Axes, SiteOrder
 from ._errors import InputError, check, converged_or_not
 
@@ -24,7 +25,7 @@ Precision = Literal["double", "single"]
 Direction = Literal["x", "y", "z", "t"]
 Extents = tuple[int, ...]
 
-_ADJOINT, _GUESS = 1, 2
+_ADJOINT, _GUESS, _GAMMA5 = 1, 2, 4
 _SHAPE = np.dtype([("extents", np.intc, (3, 4)), ("sites", np.uintp), ("components", np.intc)], align=True)
 _RESULT = np.dtype([("converged", np.intc), ("iterations", np.intc), ("true_residual", np.double)], align=True)
 _LEVELS = (logging.INFO, logging.WARNING, logging.DEBUG)  # of notes, warnings and progress
@@ -104,6 +105,10 @@ def _choice(name: str, value: str, choices: Sequence[str]) -> int:
     return choices.index(value)
 
 
+def _flags(adjoint: bool, gamma5: bool) -> int:
+    return _ADJOINT * adjoint | _GAMMA5 * gamma5
+
+
 def _raw(array: NDArray[Any]) -> _core.Loan:
     return _core.lend_writable(array.view(np.uint8))
 
@@ -133,8 +138,7 @@ class Context:
         self.backend: str = report["backend"]
         self.ranks: int = report["ranks"]
         self._lender = Lender(self.backend, self._core.stream())
-        layout = job.get("host", {})
-        self._order = SiteOrder(**{key: layout[key] for key in ("axes", "sites", "directions") if key in layout})
+        self._order = SiteOrder.of(report["host"])
 
     def close(self) -> None:
         """Frees the context's memory now."""
@@ -168,7 +172,17 @@ class Context:
 
     def set(self, pointer: str, value: object) -> None:
         """Changes the job, as in set("/nodes/M/mu", 0.02). Links, pseudofermions and multigrid vectors stay."""
-        check(self._call(self._core.set, pointer, _json(value)))
+        self._change(self._core.set, pointer, _json(value))
+
+    def remove(self, pointer: str) -> None:
+        """Removes a node that nothing uses, or returns a key to its default."""
+        self._change(self._core.remove, pointer)
+
+    def _change(self, function: Callable[..., int], pointer: str, *value: str) -> None:
+        with self._lock:
+            check(self._call(function, pointer, *value))
+            if pointer.startswith("/host/"):
+                self._order = SiteOrder.of(self.report()["host"])
 
     def run(self) -> dict[str, Any]:
         """Runs the tasks on the links as they are, and returns the report."""
@@ -197,8 +211,23 @@ class Context:
         shape = self.shape(node)
         return self._order.field(shape.local_extents, shape.sites, shape.components)
 
-    def _link_axes(self, gauge: str, direction_first: bool | None) -> Axes:
-        return self._order.links(self.shape(gauge).local_extents, direction_first=bool(direction_first))
+    def _new_shape(self, node: str) -> tuple[int, ...]:
+        shape = self.shape(node)
+        return self._order.field_shape(shape.local_extents, shape.sites, shape.components)
+
+    @contextmanager
+    def _link_axes(self, gauge: str, direction_first: bool | None) -> Iterator[Axes]:
+        """Unless it is None, `direction_first` stands for the host's key meanwhile."""
+        with self._lock:
+            usual = self._order.direction_first
+            differs = direction_first is not None and bool(direction_first) != usual
+            if differs:
+                self.set("/host/direction_first", not usual)
+            try:
+                yield self._order.links(self.shape(gauge).local_extents)
+            finally:
+                if differs:
+                    self.set("/host/direction_first", usual)
 
     def _doubt_order(self, links: Any) -> None:
         """On 4^4 sites the shape does not tell where the direction is, but the plaquette of a smooth field does."""
@@ -215,24 +244,17 @@ class Context:
 
     def set_links(self, gauge: str, links: Any, *, direction_first: bool | None = None) -> None:
         """Takes [site][direction][row][column], or with `direction_first` [direction][site][row][column]."""
-        loan = self._lender.read(links, "links", self._link_axes(gauge, direction_first))
-        if direction_first:
-            loan = self._lender.read(swapped(links, 4, self.shape(gauge).sites), "links", self._link_axes(gauge, False))
-        elif direction_first is None and loan.shape == [4, 4, 4, 4, 4, 3, 3]:
-            self._doubt_order(links)
-        check(self._call(self._core.set_links, gauge, loan))
+        with self._link_axes(gauge, direction_first) as axes:
+            loan = self._lender.read(links, "links", axes)
+            if direction_first is None and not axes.direction_first and loan.shape == [4, 4, 4, 4, 4, 3, 3]:
+                self._doubt_order(links)
+            check(self._call(self._core.set_links, gauge, loan))
 
-    def links(self, gauge: str, *, out: Any = None, direction_first: bool = False) -> Any:
+    def links(self, gauge: str, *, out: Any = None, direction_first: bool | None = None) -> Any:
         """In either order of `set_links`."""
-        sites = self.shape(gauge).sites
-        if out is None:
-            out = np.empty((4, sites, 3, 3) if direction_first else (sites, 4, 3, 3), self._complex)
-        loan = self._lender.write(out, "out", self._link_axes(gauge, direction_first))
-        if direction_first:
-            by_site = self.links(gauge, out=empty_like(out, (sites, 4, 3, 3)))
-            out[...] = swapped(by_site, sites, 4).reshape(out.shape)
-        else:
-            check(self._call(self._core.get_links, gauge, loan))
+        with self._link_axes(gauge, direction_first) as axes:
+            out = np.empty(axes.by_link, self._complex) if out is None else out
+            check(self._call(self._core.get_links, gauge, self._lender.write(out, "out", axes)))
         return out
 
     def _operands(self, axes: Axes, given: A, name: str, out: A | None) -> tuple[int, _core.Loan, Lent, A]:
@@ -249,19 +271,27 @@ class Context:
         check(status, lambda: solution)
         return solution
 
-    def apply(self, op: str, x: A, *, adjoint: bool = False, out: A | None = None) -> A:
+    def apply(self, op: str, x: A, *, adjoint: bool = False, gamma5: bool = False, out: A | None = None) -> A:
         count, fields, images, result = self._operands(self._axes(op), x, "x", out)
-        check(self._call(self._core.apply, op, _ADJOINT * adjoint, count, fields, images))
+        check(self._call(self._core.apply, op, _flags(adjoint, gamma5), count, fields, images))
         return result
 
     def solve(
-        self, solver: str, op: str, b: A, *, adjoint: bool = False, out: A | None = None, guess: bool = False
+        self,
+        solver: str,
+        op: str,
+        b: A,
+        *,
+        adjoint: bool = False,
+        gamma5: bool = False,
+        out: A | None = None,
+        guess: bool = False,
     ) -> Solution[A]:
         """Solves A x = b. With `guess`, it starts from what `out` holds."""
         if guess and out is None:
             raise InputError("`guess` needs `out`, which holds the guess")
         count, sources, solutions, x = self._operands(self._axes(op), b, "b", out)
-        flags = _ADJOINT * adjoint | _GUESS * guess
+        flags = _flags(adjoint, gamma5) | _GUESS * guess
         return self._solution(self._core.solve, x, count, solver, op, flags, count, sources, solutions)
 
     def solve_shifts(self, solver: str, op: str, shifts: Sequence[float], b: A, *, out: A | None = None) -> Solution[A]:
@@ -277,8 +307,8 @@ class Context:
         """The vectors are NumPy's, or of the same kind as the array `like`."""
         found = np.zeros(1, np.intc)
         status = self._call(self._core.eigensolve, eigensolver, op, 0, NULL, NULL, _raw(found))
-        shape, count = self.shape(op), int(found[0])
-        fields = empty_like(like, (count, shape.sites, shape.components), self._complex)
+        count = int(found[0])
+        fields = empty_like(like, (count, *self._new_shape(op)), self._complex)
         pairs = Eigenpairs(np.empty(count, np.complex128), fields)
         if converged_or_not(status) and count > 0:  # The context has kept them.
             vectors = self._lender.write(pairs.vectors, "like", self._axes(op), count)
@@ -306,7 +336,8 @@ class Context:
         if len(numbers) == 0 or numbers.step != 1:
             raise InputError(f"`numbers` is {numbers}; give a range with the step 1 that is not empty")
         axes, count = self._site_axes(node, components), len(numbers)
-        fields = empty_like(like, (count, axes.size // components, components), self._complex)
+        one = self._order.field_shape(self.shape(node).local_extents, axes.size // components, components)
+        fields = empty_like(like, (count, *one), self._complex)
         loan = self._lender.write(fields, "like", axes, count)
         check(self._call(self._core.get_source, source, node, components, numbers[0], count, loan, _raw(total)))
         return fields
@@ -353,6 +384,8 @@ class Context:
         waves = np.array([[0, 0, 0]] if momenta is None else momenta, dtype=object)
         if waves.shape[1:] != (3,) or not all(abs(n) < 2**31 and n == int(n) for n in waves.flat):
             raise InputError(f"`momenta` is {momenta}; give a list of [x, y, z] in integers")
+        if math.prod(rest) == 24 and self._order.flavour_first:
+            raise InputError("with `flavour_first`, 24 components make a doublet; sum each flavour by itself")
         loan = self._lender.read(x, "x", self._site_axes(node, math.prod(rest)))
         sums = np.empty((len(waves), lattice.global_extents[3], *rest), np.complex128)
         integers = _raw(np.ascontiguousarray(waves, np.intc))
@@ -360,15 +393,16 @@ class Context:
         return sums.reshape(sums.shape[1:]) if momenta is None else sums
 
     def _momenta(self, node: str, momenta: Any) -> Lent:
-        axes = self._order.momenta(self.shape(node).local_extents)
+        axes = self._order.forces(self.shape(node).local_extents)
         loan = self._lender.write(momenta, "momenta", axes, dtype="float64")
-        if loan.shape == [4, 4, 4, 4, 4, 8]:
-            _LOGGER.warning(_TWO_ORDERS, "momenta", "give the shape (256, 4, 8)")
+        if loan.shape[:-1] == [4, 4, 4, 4, 4] and not axes.direction_first:
+            _LOGGER.warning(_TWO_ORDERS, "momenta", f"give the shape {axes.by_link}")
         return loan
 
     def draw_momenta(self, gauge: str, random: Random, *, out: Any = None) -> Any:
-        """Returns the real [site][direction][a]."""
-        out = np.empty((self.shape(gauge).sites, 4, 8), self._real) if out is None else out
+        """Returns the real [site][direction][a], or what the host's layout has for that."""
+        if out is None:
+            out = np.empty(self._order.forces(self.shape(gauge).local_extents).by_link, self._real)
         check(self._call(self._core.draw_momenta, gauge, tuple(random), self._momenta(gauge, out)))
         return out
 
@@ -380,8 +414,7 @@ class Context:
         check(self._call(self._core.set_pseudofermion, term, self._lender.read(phi, "phi", self._axes(term))))
 
     def pseudofermion(self, term: str, *, out: Any = None) -> Any:
-        shape = self.shape(term)
-        out = np.empty((shape.sites, shape.components), self._complex) if out is None else out
+        out = np.empty(self._new_shape(term), self._complex) if out is None else out
         check(self._call(self._core.get_pseudofermion, term, self._lender.write(out, "out", self._axes(term))))
         return out
 
@@ -392,15 +425,46 @@ class Context:
         """momenta += coefficient dS/dw"""
         check(self._call(self._core.add_force, term, gauge, coefficient, self._momenta(gauge, momenta)))
 
-    def add_solution_force(
-        self, op: str, coefficients: Sequence[float], x: Any, momenta: Any, *, adjoint: bool = False
-    ) -> None:
-        """Adds the forces of phi^dagger x, for x = (A^dagger A + shift)^-1 phi and a Schur complement A."""
-        count = len(coefficients)
+    def _weighted(self, op: str, coefficients: Sequence[float], **batches: Any) -> tuple[object, ...]:
+        """The count, the coefficients and the batches, of which None is NULL."""
+        count, axes = len(coefficients), self._axes(op)
         weights = self._lender.read(list(coefficients), "coefficients", Axes((count,)), dtype="float64")
-        solutions = self._lender.read(x, "x", self._axes(op), count)
-        target = self._momenta(op, momenta)
-        check(self._call(self._core.add_solution_force, op, _ADJOINT * adjoint, count, weights, solutions, target))
+        loans = (NULL if x is None else self._lender.read(x, name, axes, count) for name, x in batches.items())
+        return count, weights, *loans
+
+    def add_solution_force(
+        self,
+        op: str,
+        coefficients: Sequence[float],
+        x: Any,
+        momenta: Any,
+        *,
+        adjoint: bool = False,
+        gamma5: bool = False,
+        phi: Any = None,
+        trace_log: float = 0,
+    ) -> None:
+        """Adds the forces of phi^dagger x, for x = (A^dagger A + shift)^-1 phi and a Schur complement A.
+
+        With `phi` or `trace_log`, this is trefoil_add_determinant_force.
+        """
+        arguments = *self._weighted(op, coefficients, x=x, phi=phi), trace_log, self._momenta(op, momenta)
+        check(self._call(self._core.add_determinant_force, op, _flags(adjoint, gamma5), *arguments))
+
+    def add_pair_force(
+        self,
+        op: str,
+        coefficients: Sequence[float],
+        left: Any,
+        right: Any,
+        momenta: Any,
+        *,
+        adjoint: bool = False,
+        gamma5: bool = False,
+    ) -> None:
+        """Adds the forces of Re left^dagger A right, for a Dirac operator or its Schur complement A."""
+        arguments = *self._weighted(op, coefficients, left=left, right=right), self._momenta(op, momenta)
+        check(self._call(self._core.add_pair_force, op, _flags(adjoint, gamma5), *arguments))
 
     def trace_log(self, op: str, parity: Parity = "even") -> float:
         """log |det A_pp|, of the site-local blocks on one parity."""

@@ -87,6 +87,9 @@ class Graph {
   /// changed.
   Nodes change(const std::string& pointer, const std::string& value);
 
+  /// Likewise takes out a key, as Job::erase does, or a named node that nothing names.
+  Nodes remove(const std::string& pointer);
+
   /// Runs `work`, which may build inline nodes as the binding of a solver does, and loads them. Throws an InputError
   /// with their faults.
   void extend(const std::function<void()>& work);
@@ -116,6 +119,8 @@ class Graph {
   std::shared_ptr<Node> named(const std::string& name);
   std::shared_ptr<Node> build(const std::string& path);
   void build_all();
+  Job editable_at(const std::string& pointer) const;
+  Nodes rebuild(Job changed, const std::string& pointer);
   void warn_of_unused_terms() const;
   Nodes forget(const std::string& path);
   void note_use(const std::string& user, const std::string& used);

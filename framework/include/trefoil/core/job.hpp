@@ -19,6 +19,12 @@ struct Job {
   /// that is a text.
   void set(const std::string& assignment);
 
+  /// The same for a program, whose faults speak of no option.
+  void assign(const std::string& pointer, const std::string& value);
+
+  /// Takes out a key, or an entry of a list. A key may be absent, but not the object that would hold it.
+  void erase(const std::string& pointer);
+
   Json document;
   std::string folder = ".";        ///< Where relative paths start.
   std::vector<Fault> faults = {};  ///< Repeated keys and bad assignments, reported along with all other faults.

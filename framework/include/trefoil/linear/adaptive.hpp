@@ -34,6 +34,10 @@ class Adaptive {
   /// state is that of a node with other settings.
   virtual void resume(const Json& state) = 0;
 
+  /// The settings that decide which vectors a setup finds. The vectors outlast a host's change of any other. Null
+  /// stands for all settings.
+  virtual Json recipe() const { return nullptr; }
+
   /// The temporary memory of `prepare`.
   virtual std::size_t workspace() const { return 0; }
 

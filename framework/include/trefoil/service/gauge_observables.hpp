@@ -15,6 +15,8 @@ struct CloverSums {
   std::vector<double> plaquette;  ///< Of the mean Re tr P / 3 over the six plaquettes that start at a site.
   std::vector<double> energy;
   std::vector<double> charge;
+  std::vector<double> spatial_plaquette;  ///< Likewise over the three of them in space.
+  std::vector<double> spatial_energy;     ///< The terms with d < e < t.
 };
 
 /// A service of each backend: `context.service<GaugeObservables>()`. Every call is collective, and waits for the
@@ -24,7 +26,7 @@ class GaugeObservables : public Component {
   static constexpr const char* service = "gauge_observables";
 
   /// The most complex numbers per site that a call takes as temporary memory, beside a border of depth 1.
-  static constexpr int workspace_components = 8;
+  static constexpr int workspace_components = 12;
 
   virtual CloverSums clover_sums(const Field& links) const = 0;
 

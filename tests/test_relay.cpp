@@ -1,0 +1,65 @@
+// The pipeline between pageable memory and a GPU, with a stand-in for the device.
+#include <cstring>
+#include <deque>
+#include <numeric>
+
+#include "../backends/gpu/relay.hpp"
+#include "support.hpp"
+
+namespace trefoil::test {
+namespace {
+
+/// Copies in order, and either at once or as late as a device may.
+class StandInRelay final : public Relay {
+ public:
+  StandInRelay(MemoryPool& pinned, bool late) : Relay(pinned, *single_process()), late_(late) {}
+
+  bool idle() const { return queue_.empty(); }
+
+ private:
+  struct Copy {
+    int slot;
+    std::span<const std::byte> from;
+    std::byte* to;
+  };
+
+  void start(int slot, std::byte* to, const std::byte* from, std::size_t bytes) override {
+    queue_.push_back({slot, {from, bytes}, to});
+    if (!late_) await(slot);
+  }
+
+  void await(int slot) override {
+    for (; std::ranges::count(queue_, slot, &Copy::slot) > 0; queue_.pop_front()) {
+      std::memcpy(queue_.front().to, queue_.front().from.data(), queue_.front().from.size());
+    }
+  }
+
+  bool late_;
+  std::deque<Copy> queue_;
+};
+
+TEST_SUITE_BEGIN("memory");
+
+TEST_CASE("a relay moves each byte to the device and back, however late the device is") {
+  MemoryPool pinned(MemoryPool::host_allocator());
+  for (const std::size_t words : {3, 1 << 17, 1'500'001}) {
+    std::vector<std::uint64_t> sent(words);
+    std::iota(sent.begin(), sent.end(), words);
+    for (const bool late : {false, true}) {
+      StandInRelay relay(pinned, late);
+      std::vector<std::uint64_t> device(words);
+      std::vector<std::uint64_t> back(words);
+      const auto bytes = [](std::vector<std::uint64_t>& array) { return reinterpret_cast<std::byte*>(array.data()); };
+      relay.upload(bytes(device), bytes(sent), 8 * words);
+      CHECK((relay.idle() && device == sent));
+      relay.download(bytes(back), bytes(device), 8 * words);
+      CHECK((relay.idle() && back == sent));
+    }
+  }
+  CHECK(pinned.in_use() == 0);
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace trefoil::test
