@@ -17,6 +17,8 @@ Json force_nodes(double csw = 1.2) {
   const Coordinate grid = tested_context()->partition().grid.value_or(Coordinate{1, 1, 1, 1});
   Json nodes = random_operator({4 * grid[0], 2 * grid[1], 6 * grid[2], 2 * grid[3]},
                                {{"csw", csw}, {"boundary", {0.3, -0.7, 0.5, 1}}});
+  nodes["heavy"] = nodes["M"];
+  nodes["heavy"].update({{"kappa", 0.1}, {"mu", 0.7}});
   nodes["D"] = nodes["M"];
   nodes["D"].erase("mu");
   nodes["D"].update({{"type", "twisted_clover_doublet"}, {"mubar", 0.3}, {"epsbar", 0.2}});
@@ -28,6 +30,8 @@ Json force_nodes(double csw = 1.2) {
     "determinant": {"type": "determinant", "operator": "M", "rho": 0.1, "solver": "solver"},
     "ratio": {"type": "determinant_ratio", "operator": "M", "rho_denominator": 0.3,
               "solver": {"type": "bicgstab", "tolerance": 1e-13}},
+    "two masses": {"type": "determinant_ratio", "operator": "M", "operator_denominator": "heavy", "rho": 0.05,
+                   "solver": "solver", "heatbath_solver": {"type": "bicgstab", "tolerance": 1e-13}},
     "first poles": {"type": "rational", "approximation": "R", "poles": [0, 1], "solver": "solver"},
     "last pole": {"type": "rational", "approximation": "R", "poles": [2, 2], "solver": "solver"},
     "correction": {"type": "rational_correction", "approximation": "R", "solver": {"type": "cg"},
@@ -36,7 +40,8 @@ Json force_nodes(double csw = 1.2) {
   return nodes;
 }
 
-constexpr std::array terms_with_a_force{"wilson", "iwasaki", "determinant", "ratio", "first poles", "last pole"};
+constexpr std::array terms_with_a_force{"wilson",     "iwasaki",     "determinant", "ratio",
+                                        "two masses", "first poles", "last pole"};
 
 Field zero_force(Nodes& nodes) {
   Field force(nodes.gauge()->links().space());
@@ -169,7 +174,7 @@ TEST_CASE("a rational term has the same heatbath, action and force with any solv
 
 TEST_CASE("a heatbath gives a pseudofermion whose action is that of its noise") {
   Nodes nodes(tested_context(), force_nodes());
-  for (const std::string name : {"determinant", "ratio", "first poles", "last pole", "correction"}) {
+  for (const std::string name : {"determinant", "ratio", "two masses", "first poles", "last pole", "correction"}) {
     CAPTURE(name);
     const auto term = nodes.node<ForceTerm>(name);
     const double drawn = term->refresh(*nodes.gauge(), {1, "test"});

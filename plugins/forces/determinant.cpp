@@ -1,9 +1,10 @@
 // Two flavours, with S shifted by rho and S_2 by rho_denominator:
 //
 //   determinant         |S^-1 gamma_5 phi|^2 - 2 log |det M_ee|
-//   determinant_ratio   |S^-1 S_2 phi|^2
+//   determinant_ratio   |S^-1 S_2 phi|^2 - 2 log |det M_ee / det M_2,ee|
 //
-// For |S^-1 b|^2, let x = S^-1 b and y = S^-dagger x. It changes by 2 Re y^dagger (db - dS x), and dS_2 = dS.
+// For |S^-1 b|^2, let x = S^-1 b and y = S^-dagger x. It changes by 2 Re y^dagger (db - dS x). If M_2 is M, then
+// dS_2 = dS, and the logarithm vanishes.
 #include <algorithm>
 
 #include "trefoil/core/context.hpp"
@@ -17,14 +18,16 @@
 namespace trefoil::forces {
 namespace {
 
-OperatorPtr operator_with_rho(const Config& config, std::string_view key) {
-  OperatorPtr op = differentiable_operator(config);
-  const auto rho = config.get<double>(key);
+OperatorPtr with_rho(OperatorPtr op, const Config& config, std::string_view key) {
+  const double rho = config.find<double>(key).value_or(0);
   if (rho == 0) return op;
   const auto* shift = ability<HasenbuschShift>(*op);
   if (shift == nullptr) config.fail(key, "the operator has no Hasenbusch shift; use 0");
   return shift->with_rho(Parity::odd, rho);
 }
+
+/// -2 log |det M_ee|
+double even_action(const Operator& op) { return -2 * ability<LinkDerivative>(op)->log_determinant(Parity::even); }
 
 /// A multi-shift solver on the single shift 0. It stores its residuals, and so moves less memory and takes fewer steps
 /// than plain CG. It takes no guess.
@@ -60,7 +63,8 @@ class TwoFlavours : public FermionTerm {
     Field x, y;
   };
 
-  explicit TwoFlavours(const Config& config) : FermionTerm(config, operator_with_rho(config, "rho")) {
+  explicit TwoFlavours(const Config& config)
+      : FermionTerm(config, with_rho(differentiable_operator(config), config, "rho")) {
     const OperatorPtr adjoint = adjoint_operator(schur_);
     const auto* multi_shift = dynamic_cast<const MultiShift*>(solver_.get());
     if (!solver_->prefers_positive()) {
@@ -125,10 +129,10 @@ class Determinant final : public TwoFlavours {
     forget();
     const Field eta = gaussian(stream);
     kernels_->multiply_spin(phi_, gamma5_, applied(*schur_, eta));
-    return real_dot(eta, eta) + even_action();
+    return real_dot(eta, eta) + even_action(*op_);
   }
 
-  double action(const GaugeField& /*gauge*/) override { return inverse_norm2(source()) + even_action(); }
+  double action(const GaugeField& /*gauge*/) override { return inverse_norm2(source()) + even_action(*op_); }
 
   void add_force(const Field& force, const GaugeField& /*gauge*/, double weight) override {
     const Solutions solutions = solve_for_force(source());
@@ -136,8 +140,6 @@ class Determinant final : public TwoFlavours {
   }
 
  private:
-  double even_action() const { return -2 * derivative().log_determinant(Parity::even); }
-
   Field source() const {
     Field b = new_field();
     kernels_->multiply_spin(b, gamma5_, phi_);
@@ -151,22 +153,25 @@ class DeterminantRatio final : public TwoFlavours {
  public:
   explicit DeterminantRatio(const Config& config)
       : TwoFlavours(config),
-        denominator_(schur_complement(operator_with_rho(config, "rho_denominator"), {})),
-        heatbath_(solver_->bind(denominator_)) {}
+        two_operators_(config.has("operator_denominator")),
+        op2_(with_rho(denominator_operator(), config, "rho_denominator")),
+        denominator_(schur_complement(op2_, {})),
+        heatbath_(heatbath_solver()->bind(denominator_)) {}
 
   std::size_t workspace(const GaugeField& gauge) const override {
     return std::max(TwoFlavours::workspace(gauge), 3 * phi_.space().bytes() + heatbath_->workspace(1));
   }
 
   void check_among(const std::vector<const ForceTerm*>& action) const override {
-    const auto rho = config_.get<double>("rho_denominator");
+    const double rho = config_.find<double>("rho_denominator").value_or(0);
+    const Config node = config_.of(two_operators_ ? "operator_denominator" : "operator");
     const auto cancels = [&](const ForceTerm* term) {
       const auto* other = dynamic_cast<const TwoFlavours*>(term);
-      return other != nullptr && other->supplies(config_.of("operator"), rho);
+      return other != nullptr && other->supplies(node, rho);
     };
     if (std::ranges::any_of(action, cancels)) return;
     config_.context().log().warn(text("{}: no term on the same operator has rho = {}, so nothing cancels it",
-                                      config_.path("rho_denominator"), rho));
+                                      config_.path(two_operators_ ? "operator_denominator" : "rho_denominator"), rho));
   }
 
   double refresh(const GaugeField& /*gauge*/, const RandomStream& stream) override {
@@ -174,21 +179,55 @@ class DeterminantRatio final : public TwoFlavours {
     heatbath_->forget();
     const Field eta = gaussian(stream);
     copy(phi_, solve(*heatbath_, applied(*schur_, eta), Purpose::action, eta));
-    return real_dot(eta, eta);
+    return real_dot(eta, eta) + even_ratio();
   }
 
-  double action(const GaugeField& /*gauge*/) override { return inverse_norm2(applied(*denominator_, phi_)); }
+  double action(const GaugeField& /*gauge*/) override {
+    return inverse_norm2(applied(*denominator_, phi_)) + even_ratio();
+  }
 
   void add_force(const Field& force, const GaugeField& /*gauge*/, double weight) override {
     const Solutions solutions = solve_for_force(applied(*denominator_, phi_));
-    axpby(1.0, phi_, -1.0, solutions.x);
-    add_schur_derivative(force, op_, solutions.y, solutions.x, {2 * weight});
+    if (two_operators_) {
+      add_schur_derivative(force, op_, solutions.y, solutions.x, {-2 * weight}, TraceLog{Parity::even, -2 * weight});
+      add_schur_derivative(force, op2_, solutions.y, phi_, {2 * weight}, TraceLog{Parity::even, 2 * weight});
+    } else {
+      axpby(1.0, phi_, -1.0, solutions.x);
+      add_schur_derivative(force, op_, solutions.y, solutions.x, {2 * weight});
+    }
   }
 
  private:
-  /// Its residual is only the difference of the two shifts.
+  OperatorPtr denominator_operator() const {
+    if (!two_operators_) {
+      if (config_.has("rho_denominator")) return differentiable_operator(config_);
+      throw InputError(config_.path(), "a ratio needs the key \"rho_denominator\" or \"operator_denominator\"");
+    }
+    OperatorPtr op = config_.node<Operator>("operator_denominator");
+    const auto* links = ability<LinkDerivative>(*op);
+    if (ability<EvenOddBlocks>(*op) == nullptr || links == nullptr || !serves(links->gauge()) ||
+        op->space() != op_->space()) {
+      config_.fail("operator_denominator", "name a Dirac operator with the same links and flavours as `operator`");
+    }
+    return op;
+  }
+
+  std::shared_ptr<const Solver> heatbath_solver() const {
+    if (!config_.has("heatbath_solver")) return solver_;
+    auto solver = config_.node<Solver>("heatbath_solver");
+    if (const auto own = solver->stated_criterion(); own && config_.has("action_tolerance")) {
+      config_.fail("action_tolerance", text("{} would override it; remove one of the two", *own));
+    }
+    return solver;
+  }
+
+  double even_ratio() const { return two_operators_ ? even_action(*op_) - even_action(*op2_) : 0; }
+
+  /// Its residual is only the difference of the two masses.
   std::optional<Field> guess() const override { return phi_; }
 
+  bool two_operators_;
+  OperatorPtr op2_;
   OperatorPtr denominator_;
   std::unique_ptr<BoundSolver> heatbath_;
 };

@@ -99,8 +99,9 @@ Distribution::Distribution(const std::vector<std::string>& terms) try {
     const Json term = normal_form(parse_json(source));
     const std::string type = term.at("type");
     const Json links = term.value("gauge", Json());
-    const auto determinant = [&](const char* shift) {
-      return on_links({{"type", "determinant"}, {"operator", term.at("operator")}, {"rho", term.at(shift)}}, links);
+    const auto determinant = [&](const char* op, const char* shift) {
+      const Json matrix = term.value(op, term.at("operator"));
+      return on_links({{"type", "determinant"}, {"operator", matrix}, {"rho", term.value(shift, Json(0.0))}}, links);
     };
     const auto rational = [&](bool exact) { return on_links(rational_factor(term.at("approximation"), exact), links); };
     if (type == "gauge_action") {
@@ -108,8 +109,8 @@ Distribution::Distribution(const std::vector<std::string>& terms) try {
       beta += term.at("beta").get<double>();
       beta_c1 += term.at("beta").get<double>() * term.at("c1").get<double>();
     } else if (type == "determinant" || type == "determinant_ratio") {
-      multiply(determinant("rho"), 1);
-      if (type == "determinant_ratio") multiply(determinant("rho_denominator"), -1);
+      multiply(determinant("operator", "rho"), 1);
+      if (type == "determinant_ratio") multiply(determinant("operator_denominator", "rho_denominator"), -1);
     } else if (type == "rational") {
       if (!term.contains("poles") || term.at("poles").at(0) == 0) multiply(rational(false), 1);
     } else if (type == "rational_correction") {

@@ -105,6 +105,17 @@ class Actions(ChainFolderTest):
             self.assertEqual((outcome.status, outcome.err), (0, ""))
             self.assertEqual(outcome.report["tasks"][0]["resumed_after"], done)
 
+    def test_a_ratio_of_two_operators_cancels_the_heavier_one(self):
+        def job(mu, cancelled):
+            ratio = {"type": "determinant_ratio", "operator": "M", "operator_denominator": "two", "solver": "cg"}
+            made = self.changed(level(1, "det", "masses", "glue"), det={"operator": "one", "rho": 0}, masses=ratio)
+            made["nodes"] |= {"one": made["nodes"]["M"] | {"mu": mu}, "two": made["nodes"]["M"] | {"mu": cancelled}}
+            return made
+
+        self.succeed(self.changed(level(1, "det", "ratio", "glue")))
+        self.assert_kept_out(job(2, 1), "determinant")
+        self.assertEqual(self.chain(job(2, 2), "--set", "/tasks/0/trajectories=2")["resumed_after"], 1)
+
     def test_another_distribution_is_refused_by_the_key_that_changed(self):
         self.succeed(self.changed())
         for job, phrase in (

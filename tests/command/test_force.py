@@ -87,6 +87,29 @@ class Force(CommandTest):
         }.items():
             self.assert_refused(self.run_job(example_job("force.json"), "--set", assignment), phrase)
 
+    def ratio_job(self, **keys):
+        job = example_job("force.json")
+        job["nodes"]["U"] = {"type": "gauge_start", "lattice": [2, 2, 2, 4], "start": "hot"}
+        job["nodes"]["det"] = {"type": "determinant_ratio", "operator": "M", "solver": {"type": "cg"}} | keys
+        job["tasks"] = [{"type": "force", "gauge": "U", "term": "det"}]
+        return job
+
+    def test_a_heatbath_solver_serves_the_heatbath_alone(self):
+        job = self.ratio_job(rho_denominator=0.3, heatbath_solver={"type": "cg", "max_iterations": 1})
+        self.assertEqual(self.run_job(job).status, 3)
+        self.succeed(job, "--set", "/tasks/0/pseudofermion=test")
+
+    def test_bad_ratios_are_refused(self):
+        doublet = {"type": "twisted_clover_doublet", "gauge": "U", "kappa": 0.1}
+        elsewhere = {"type": "twisted_clover", "gauge": self.ratio_job()["nodes"]["U"] | {"seed": 1}, "kappa": 0.1}
+        for keys, phrase in (
+            ({}, 'needs the key "rho_denominator" or "operator_denominator"'),
+            ({"operator_denominator": doublet}, "the same links and flavours"),
+            ({"operator_denominator": elsewhere}, "the same links and flavours"),
+            ({"rho_denominator": 1, "heatbath_solver": CG, "action_tolerance": 1e-9}, "would override it"),
+        ):
+            self.assert_refused(self.run_job(self.ratio_job(**keys)), phrase)
+
     def test_the_benchmark_verifies_what_it_times(self):
         words = ("--lattice", "4,4,4,4", "--backend", BACKEND, "--report", "bench.json")
         self.assertEqual(self.trefoil("bench", "force", *words).status, 0)

@@ -62,6 +62,7 @@ def seeds():
         "eigenvectors": [sample("eigenvectors.lime")],
         "setup": archive("setup.lime"),
         "checkpoint": archive("checkpoint.ildg"),
+        "import": [path.read_bytes() for path in sorted((TESTS / "data" / "import").glob("*.input"))],
         "history": [sample("history.jsonl"), b'{"trajectory":1,"chain":"0f"}\n{"trajectory":2}\n{"traj'],
     }
 

@@ -12,6 +12,7 @@
 
 #include "hmc/checkpoint.hpp"
 #include "hmc/history.hpp"
+#include "import/translate.hpp"
 #include "io/eigenvectors.hpp"
 #include "io/gauge_header.hpp"
 #include "io/link_survey.hpp"
@@ -99,6 +100,16 @@ void set(std::string_view input) {
   check(std::move(changed));
 }
 
+/// The job of an input that is accepted has to be valid.
+void tmlqcd_input(std::string_view input) {
+  const Json document = cli::tmlqcd::translate(input).job;
+  try {
+    expand_and_check(Job::parse(document.dump()));
+  } catch (const InputError& error) {
+    throw std::logic_error(error.what());
+  }
+}
+
 void gauge(std::string_view input) {
   identify_file(as_file(input));
   for (const io::GaugeHeader& header : io::read_gauge_headers(as_file(input), std::nullopt, std::nullopt)) {
@@ -154,11 +165,19 @@ void history(std::string_view input) {
 
 const Target& chosen() {
   // The gauge formats share a reader that goes by content, and differ in their seeds.
-  static const std::map<std::string, Target> targets{
-      {"job", job},       {"campaign", job},          {"set", set},
-      {"ildg", gauge},    {"nersc", gauge},           {"milc", gauge},
-      {"openqcd", gauge}, {"fermions", fermions},     {"eigenvectors", eigenvectors},
-      {"setup", setup},   {"checkpoint", checkpoint}, {"history", history}};
+  static const std::map<std::string, Target> targets{{"job", job},
+                                                     {"campaign", job},
+                                                     {"set", set},
+                                                     {"ildg", gauge},
+                                                     {"nersc", gauge},
+                                                     {"milc", gauge},
+                                                     {"openqcd", gauge},
+                                                     {"fermions", fermions},
+                                                     {"eigenvectors", eigenvectors},
+                                                     {"setup", setup},
+                                                     {"checkpoint", checkpoint},
+                                                     {"history", history},
+                                                     {"import", tmlqcd_input}};
   const char* name = std::getenv("TREFOIL_FUZZ_TARGET");
   const auto found = targets.find(name != nullptr ? name : "");
   if (found == targets.end()) throw std::invalid_argument("TREFOIL_FUZZ_TARGET names no target; use tools/fuzz");

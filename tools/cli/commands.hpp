@@ -54,6 +54,7 @@ void schema_command(const Options& options, const Processes& processes);
 void new_plugin_command(const Options& options, const Processes& processes);
 void info_command(const Options& options, const Processes& processes);
 void convert_command(const Options& options, const Processes& processes);
+void import_command(const Options& options, const Processes& processes);
 void plot_command(const Options& options, const Processes& processes);
 void summary_command(const Options& options, const Processes& processes);
 void graph_command(const Options& options, const Processes& processes);

@@ -94,6 +94,11 @@ class Arguments {
         ->check(CLI::IsMember({"double", "single"}));
     add_file_options(convert);
 
+    add("import", "Turn an input file of tmLQCD into a job", import_command, "FILE",
+        "The input of hmc_tm, invert or offline_measurement")
+        .add_option("-o,--output", options_.output, "The job. Default: FILE with the suffix .json")
+        ->type_name("JOB");
+
     CLI::App& plot = add("plot", "Draw convergence, spectra, correlators, masses, chains and times", plot_command,
                          "REPORT", "A run's report, the history file of an HMC, or a campaign's job");
     plot.add_option("OTHERS", options_.compared, "Further reports, to compare it with");

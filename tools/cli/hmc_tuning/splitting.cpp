@@ -44,6 +44,9 @@ void place_on_ladder(Term& term, const Config& config) {
     const std::optional<double> shift = detail::setting<double>(config, "shift");
     const std::optional<std::string> key = detail::key_with(config, "node", "operator");
     if (!shift || !key || !term.node[*key].is_string()) return;
+    const auto operators = detail::keys_with(*registry.schema(term.node["type"]), "node", "operator");
+    // A shift cannot cut the ratio of two operators.
+    if (std::ranges::count_if(operators, [&](const std::string& name) { return config.has(name); }) > 1) return;
     term.lower = *shift;
     term.upper = detail::setting<double>(config, "cancelled_shift").value_or(no_shift);
     if (term.lower < 0 || term.upper <= term.lower) return;
