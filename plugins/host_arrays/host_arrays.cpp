@@ -1,6 +1,7 @@
 // Between fields and a host's arrays. A kernel takes one site of a field, and works out its place in the array.
 #include "trefoil/service/host_arrays.hpp"
 
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -126,7 +127,7 @@ struct ConvertLinks {
   sdk::View<sdk::Double, 9> links;
   sdk::Vec<double, 9>* array;
   bool into_field;
-  sdk::Vec<double, 4> phases;
+  std::array<Cx<double>, dimensions> phases;
 
   TREFOIL_INLINE void operator()(Site<1> site, int direction) const {
     const Point at = index.point(site);
@@ -212,7 +213,7 @@ void for_each_link(const Field& field, const ArrayOrder& order, Members... membe
 }
 
 void convert_links(const Field& links, double* array, const ArrayOrder& order, bool into_field) {
-  sdk::Vec<double, 4> phases{};
+  std::array<Cx<double>, dimensions> phases{};
   for (int d = 0; d < dimensions; ++d) {
     const double angle = (into_field ? -1 : 1) * std::numbers::pi * order.link_theta[d] / links.lattice().global()[d];
     phases[d] = {std::cos(angle), std::sin(angle)};

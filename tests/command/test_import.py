@@ -9,9 +9,7 @@ import unittest
 from lattice_files import fermion_file, payloads, unpack
 from support import BACKEND, DATA, EXAMPLES, CommandTest
 
-CLOVER, TWISTED, INVERT = (
-    (DATA / "import" / f"{name}.input").read_text() for name in ("clover", "twisted", "invert")
-)
+CLOVER, TWISTED, INVERT = ((DATA / "import" / f"{name}.input").read_text() for name in ("clover", "twisted", "invert"))
 QUENCHED = """BeginMonomial GAUGE
   Timescale = 0
 EndMonomial
@@ -164,7 +162,9 @@ class Jobs(ImportTest):
         nodes = self.imported(source, f"Pipeline (line {line_of(source, 'Pipeline')})")["nodes"]
         gcr = {"type": "gcr", "precision": "single", "max_iterations": 5000, "preconditioner": "mg"}
         self.assertEqual(nodes["ratio2"]["solver"], {"type": "chronological", "depth": 3, "solver": gcr})
-        self.assertEqual(nodes["ratio2"]["heatbath_solver"], {"type": "cg", "precision": "half", "max_iterations": 5000})
+        self.assertEqual(
+            nodes["ratio2"]["heatbath_solver"], {"type": "cg", "precision": "half", "max_iterations": 5000}
+        )
         self.assertEqual(nodes["mg"]["levels"], [{"block": [2, 2, 2, 2], "vectors": 8}])
         self.assert_passes("check")
 
@@ -186,7 +186,9 @@ class Jobs(ImportTest):
 
     def test_the_loop_and_the_sources_of_invert(self):
         operator = block("Operator TMWILSON", "2KappaMu = 0.5", "AddDownPropagator = yes")
-        job = self.imported("LX = 6\nInitialStoreCounter = 8\nMeasurements = 3\nNSave = 4\nSourceLocation = 183\n" + operator)
+        job = self.imported(
+            "LX = 6\nInitialStoreCounter = 8\nMeasurements = 3\nNSave = 4\nSourceLocation = 183\n" + operator
+        )
         self.assertEqual(job["for"], {"conf": {"from": 8, "to": 16, "step": 4}})
         self.assertEqual(job["tasks"][0]["source"]["site"], [5, 1, 3, 1])
         self.assertEqual([job["nodes"][task["operator"]]["mu"] for task in job["tasks"]], [2, -2])
@@ -219,7 +221,10 @@ class Text(ImportTest):
 
     def test_a_repeated_key_is_named_with_both_lines_and_the_last_counts(self):
         source = "ThetaT = 0\r\n\r\nBCAngleT = 1\r\n" + block("Operator WILSON", "kappa = 0.1", "KAPPA = 0.12")
-        phrases = "line 3: BCAngleT = 1 replaces ThetaT = 0 of line 1", "line 6: KAPPA = 0.12 replaces kappa = 0.1 of line 5"
+        phrases = (
+            "line 3: BCAngleT = 1 replaces ThetaT = 0 of line 1",
+            "line 6: KAPPA = 0.12 replaces kappa = 0.1 of line 5",
+        )
         operator = self.imported(source, *phrases)["nodes"]["M"]
         self.assertEqual((operator["kappa"], operator["boundary"]), (0.12, [0, 0, 0, 1]))
 
