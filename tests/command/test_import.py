@@ -103,12 +103,12 @@ class Physics(ImportTest):
         self.assert_terms(TWISTED, wanted)
 
     def test_the_integrators_move_the_links_as_those_of_tmlqcd(self):
-        """From the same momenta, and with the gauge action over 2^(n + 1) as the only term of timescale n."""
-        for source, plaquette in (CLOVER, PLAQ1), (TWISTED, PLAQ2):
+        """From the same momenta, and with an eighth of the gauge action as the only term of each timescale."""
+        for source, plaquette in (CLOVER, 0.268156478657), (TWISTED, 0.282379546071):
             job = self.imported(source)
             levels, gauge = job["tasks"][0]["levels"], job["nodes"]["gauge"]
-            for n, level in enumerate(reversed(levels)):
-                level["terms"] = [gauge | {"beta": gauge["beta"] / 2 ** (n + 1)}]
+            for level in levels:
+                level["terms"] = [gauge | {"beta": gauge["beta"] / 8}]
             task = {key: job["tasks"][0][key] for key in ("type", "gauge", "seed", "length", "levels")}
             job |= {"nodes": {"U": job["nodes"]["U"]}, "tasks": [task | {"trajectories": 1, "always_accept_first": 1}]}
             self.assert_close([self.succeed(job)["tasks"][0]["history"][0]["plaquette"]], [plaquette], 1e-11)

@@ -33,7 +33,8 @@ class Run(CommandTest):
         examples = list(EXAMPLES.glob("*.json"))
         self.assertTrue(examples)
         for example in examples:
-            outcome = self.trefoil("check", example)
+            made_by_another = ["--set", "/nodes/U/path=hmc_4x4x4x8_f64.ildg"] * (example.name == "hmc_production.json")
+            outcome = self.trefoil("check", example, *made_by_another)
             self.assertEqual(outcome.status, 0, outcome.err)
 
     def test_set_changes_the_job(self):
