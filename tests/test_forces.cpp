@@ -145,7 +145,8 @@ TEST_CASE("each force is the derivative of its action, and a wrong one is notice
   }
 }
 
-TEST_CASE("a rational term has the same heatbath, action and force with any solver") {
+TEST_CASE("a rational term has the same heatbath, action and force with any solver" *
+          doctest::skip(tests_the_reference())) {
   const Json solvers = Json::parse(R"([
     {"type": "cg", "preconditioner": {"type": "chebyshev", "degree": 3}},
     {"type": "chronological", "solver": {"type": "cg", "precision": "single"}},

@@ -113,7 +113,7 @@ class Actions(ChainFolderTest):
             return made
 
         self.succeed(self.changed(level(1, "det", "ratio", "glue")))
-        self.assert_kept_out(job(2, 1), "determinant")
+        self.assert_kept_out(job(2, 1), "`mu` of twisted_clover was 1, and is now 2")
         self.assertEqual(self.chain(job(2, 2), "--set", "/tasks/0/trajectories=2")["resumed_after"], 1)
 
     def test_another_distribution_is_refused_by_the_key_that_changed(self):

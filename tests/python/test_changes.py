@@ -75,7 +75,9 @@ class Changes(Test):
         ):
             with self.assertRaisesRegex(trefoil.InputError, phrase):
                 context.set(pointer, value)
-        self.assertEqual(context.report(), report)
+        after = context.report()
+        after["memory"]["resident_bytes"] = report["memory"]["resident_bytes"]  # It counts Python's memory too.
+        self.assertEqual(after, report)
         np.testing.assert_array_equal(context.solve("outer", "M", SOURCE).x, x)
 
     def test_what_a_node_chose_is_chosen_again(self) -> None:
