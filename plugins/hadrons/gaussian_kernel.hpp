@@ -142,11 +142,6 @@ struct WithoutHalos : Step {
   }
 };
 
-template <class K>
-struct Wide12 : K {
-  static constexpr int gpu_block_rows = 12;
-};
-
 /// Its buffers take their memory only when `apply` uses them.
 template <class Format, int N>
 class Smearer {
@@ -207,8 +202,6 @@ class Smearer {
 
   void launch(const Kernel& kernel, int sites) const {
     if constexpr (sdk::on_gpu) {
-      if (slots() == 0 && getenv("X_W") != nullptr)
-        return sdk::for_each(*plan_.backend(), {sites}, 2 * kernel.runs, Wide12<WithoutHalos<Kernel>>{{kernel}});
       if (slots() == 0) return sdk::for_each(*plan_.backend(), {sites}, 2 * kernel.runs, WithoutHalos<Kernel>{kernel});
     }
     sdk::for_each(*plan_.backend(), {sites}, 2 * kernel.runs, kernel);
