@@ -65,12 +65,23 @@ __global__ void TREFOIL_LAUNCH_BOUNDS(block_rows<Kernel>() * packet_sites<1>, re
   }
 }
 
+/// The blocks of a kernel that starts early go wherever there is room. If two such kernels do not fit on the card
+/// together, and one does not fill it, some multiprocessors get more than their share, and end late.
+inline bool spreads_evenly(unsigned blocks, unsigned resident) {
+  static const unsigned multiprocessors = vendor::multiprocessors();
+  const unsigned share = (blocks + multiprocessors - 1) / multiprocessors;
+  return 2 * share <= resident || share >= resident;
+}
+
 template <class Kernel>
 void launch(const Backend& backend, const Range& range, int items, const Kernel& kernel, Partials partials) {
   const std::int64_t rows = std::int64_t{range.packet_count} * items;
   const auto blocks = static_cast<unsigned>((rows + block_rows<Kernel>() - 1) / block_rows<Kernel>());
-  launch_blocks<site_loop<Kernel>>(backend, blocks, dim3(packet_sites<1>, block_rows<Kernel>()), kernel, range, items,
-                                   partials);
+  const dim3 block(packet_sites<1>, block_rows<Kernel>());
+  const auto stream = static_cast<vendor::Stream>(backend.native_queue());
+  const bool early = !backend.portable_kernels && spreads_evenly(blocks, resident_blocks<Kernel>());
+  vendor::check(vendor::launch<site_loop<Kernel>>(blocks, block, stream, early, kernel, range, items, partials),
+                "launching a kernel");
 }
 
 /// A result's partial sums are added up in runs of this many, and then the runs.

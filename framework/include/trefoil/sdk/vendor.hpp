@@ -133,4 +133,13 @@ inline void check(Status status, const char* action) {
   }
 }
 
+/// Of the card that this thread uses.
+inline int multiprocessors() {
+  int device = 0;
+  DeviceProperties properties{};
+  check(TREFOIL_VENDOR(GetDevice)(&device), "asking for the device");
+  check(TREFOIL_VENDOR(GetDeviceProperties)(&properties, device), "asking for the device's size");
+  return properties.multiProcessorCount;
+}
+
 }  // namespace trefoil::sdk::vendor
