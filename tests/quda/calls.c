@@ -449,10 +449,10 @@ static void a_multigrid_lives_as_in_an_hmc(void) {
   const Quark opposite = {shifted.kappa, -shifted.mu, shifted.csw, -shifted.rho, 0};
   check_multigrid_solve(opposite, QUDA_MATPC_SOLUTION, multigrid);
   destroyMultigridQuda(multigrid);
-  expect_in_log("A multigrid ends after 1 setups, 1 refreshes", 1);
+  expect_in_log("Setups: 1, refreshes: 1,", 1);
 
   destroyMultigridQuda(newMultigridQuda(&param));
-  expect_in_log("A multigrid ends after 1 setups, 0 refreshes and 0 cycles", 1);
+  expect_in_log("Setups: 1, refreshes: 0, cycles: 0.", 1);
 }
 
 static void with_trefoils_tuning(void) {

@@ -104,7 +104,7 @@ void test_refusals(void) {
   REFUSED("of anisotropy is", gauge.anisotropy = 2, load());
   REFUSED("of cpu_prec is", gauge.cpu_prec = QUDA_SINGLE_PRECISION, load());
   REFUSED("of t_boundary is", gauge.t_boundary = QUDA_ANTI_PERIODIC_T, load());
-  REFUSED("of X is", load(), gauge.X[0] = 2, load());
+  REFUSED("of X is", load(), gauge.X[0] = 2, loadGaugeQuda(directions, &gauge));
   REFUSED("SU(3)", links.at[90] = 2, load());
   REFUSED("of type is", load(), gauge.type = QUDA_SMEARED_LINKS, saveGaugeQuda(directions, &gauge));
   REFUSED("of clover or inverse is", loadCloverQuda(field.at, NULL, &dirac));

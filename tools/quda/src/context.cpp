@@ -43,10 +43,8 @@ std::string Context::add(const Json& definition, bool lasting) {
 }
 
 void Context::redefine(const std::string& name, const Json& definition) {
-  Entry& entry = *std::ranges::find(entries_, name, &Entry::name);
-  if (entry.definition == definition) return;
   set("/nodes/" + name, definition);
-  entry.definition = definition;
+  std::ranges::find(entries_, name, &Entry::name)->definition = definition;
 }
 
 void Context::remove(const std::string& name) {

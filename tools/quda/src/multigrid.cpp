@@ -82,6 +82,12 @@ void request(const Resident& resident, const Multigrid& multigrid, int action) {
   check(trefoil_multigrid(resident.context.handle(), multigrid.node.c_str(), action));
 }
 
+/// A node's counts begin anew with each definition.
+void count_work(const Resident& resident, Multigrid& multigrid) {
+  const Json counts = resident.context.report()["nodes"].value("/nodes/" + multigrid.node, Json::object());
+  for (const char* key : {"setups", "refreshes", "iterations"}) multigrid.work[key] += counts.value(key, 0L);
+}
+
 /// With the keys that Trefoil has chosen.
 std::string effective_multigrid(const Resident& resident, const Multigrid& multigrid) {
   Json node = resident.context.report()["job"]["nodes"][multigrid.node];
@@ -100,7 +106,8 @@ void* newMultigridQuda(QudaMultigridParam* param) {
     Resident& resident = library.with_links();
     Multigrid& multigrid = resident.multigrids.emplace_back();
     multigrid.dirac = dirac_node(resident, dirac);
-    multigrid.node = resident.context.add_lasting(multigrid_definition(library.options, *param, multigrid));
+    multigrid.definition = multigrid_definition(library.options, *param, multigrid);
+    multigrid.node = resident.context.add_lasting(multigrid.definition);
     library.log.say_once(QUDA_SUMMARIZE, "multigrid: " + effective_multigrid(resident, multigrid));
     request(resident, multigrid, TREFOIL_UPDATE);
     handle = &multigrid;
@@ -115,7 +122,11 @@ void updateMultigridQuda(void* multigrid, QudaMultigridParam* param) {
     const auto steps = std::to_array(given(param, "param").setup_maxiter_refresh);
     const bool refresh = std::ranges::max(steps) > 0;
     if (refresh) updated.refresh_steps = steps;
-    resident.context.redefine(updated.node, multigrid_definition(library.options, *param, updated));
+    if (const Json wanted = multigrid_definition(library.options, *param, updated); wanted != updated.definition) {
+      count_work(resident, updated);
+      updated.definition = wanted;
+      resident.context.redefine(updated.node, wanted);
+    }
     if (!refresh) return;
     request(resident, updated, TREFOIL_REFRESH);
     request(resident, updated, TREFOIL_UPDATE);
@@ -126,12 +137,12 @@ void destroyMultigridQuda(void* multigrid) {
   Library::serve(__func__, [&](Library& library) {
     if (!library.resident) refuse("there is no multigrid");
     Resident& resident = *library.resident;
-    const std::string node = resident.multigrid(multigrid, "multigrid").node;
-    const Json counts = resident.context.report()["nodes"].value("/nodes/" + node, Json::object());
-    library.log.say(QUDA_SUMMARIZE, fmt::format("A multigrid ends after {} setups, {} refreshes and {} cycles.",
-                                                counts.value("setups", 0), counts.value("refreshes", 0),
-                                                counts.value("iterations", 0L)));
-    resident.context.remove(node);
+    Multigrid& ended = resident.multigrid(multigrid, "multigrid");
+    count_work(resident, ended);
+    library.log.say(QUDA_SUMMARIZE,
+                    fmt::format("A multigrid ends. Setups: {}, refreshes: {}, cycles: {}.", ended.work["setups"],
+                                ended.work["refreshes"], ended.work["iterations"]));
+    resident.context.remove(ended.node);
     resident.multigrids.remove_if([&](const Multigrid& each) { return &each == multigrid; });
   });
 }
