@@ -115,16 +115,17 @@ class Physics(ImportTest):
 
     def test_propagators_and_the_flow_are_those_of_tmlqcd(self):
         shutil.copy(EXAMPLES / "hmc_4x4x4x8_f64.ildg", self.folder / "conf.0000")
-        self.imported(INVERT)
+        self.imported(INVERT, "a doublet's file has Trefoil's convention")
         self.assert_passes("run")
         element = (1 + 4 * 2 + 16 * 3 + 64 * 7) * 12 + 3 * 2 + 1
-        for ending, count, value in (
-            ("inverted", 12, 0.000860562901 - 0.000648878996j),
-            ("hinverted", 48, 0.000922688725 - 0.000703646715j),
-        ):
-            records = payloads(self.folder / f"source.0000.00.{ending}", "scidac-binary-data")
-            self.assertEqual(len(records), count)
-            self.assertAlmostEqual(unpack(records[0])[element], value, delta=2e-12)
+        light, heavy = (
+            payloads(self.folder / f"source.0000.00.{ending}", "scidac-binary-data")
+            for ending in ("inverted", "hinverted")
+        )
+        self.assertEqual((len(light), len(heavy)), (12, 24))
+        self.assertAlmostEqual(unpack(light[0])[element], 0.000860562901 - 0.000648878996j, delta=2e-12)
+        square = sum(abs(2 * 0.13 * z) ** 2 for record in heavy for z in unpack(record))  # Rotations keep it.
+        self.assert_close([square], [3.043741538253], 1e-11)
         flow = json.loads((self.folder / "results" / "0000.json").read_text())["tasks"][0]
         self.assert_close([flow["times"][-1], flow["energy"][-1]], [0.1, 1.624621032816], 1e-11)
 
@@ -261,7 +262,7 @@ class Text(ImportTest):
             ("rho = 0.2", "rho = nan", "rho: expected a number"),
             ("rho = 0.2", "rho 0.2", "expected KEY = VALUE"),
             ("rho = 0.2", "rho = \u22120.2", "a character outside a comment is not ASCII"),
-            ("rho = 0.2", "roh = 0.2", 'the key "roh" has no meaning in the block Monomial CLOVERDET'),
+            ("rho = 0.2", "roh = 0.2", 'unknown key "roh" in the block Monomial CLOVERDET; did you mean rho?'),
             ("ThetaT", "TehtaT", 'unknown key "TehtaT" outside a block; did you mean ThetaT?'),
             ("Seed = 20261", "beta = 2", 'the key "beta" has no meaning outside a block'),
             ("L = 4", "L = 5", "L = 5 is odd"),

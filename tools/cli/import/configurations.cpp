@@ -100,6 +100,10 @@ void add_propagators(Draft& draft, Json& tasks) {
     const bool single = block->choice("PropagatorPrecision", "64", {"32", "64"}) == "32";
     Json task = {{"type", "propagator"},   {"operator", *op},        {"solver", operator_solver(draft, *block, *op)},
                  {"source", sources.node}, {"convention", "tmlqcd"}, {"precision", single ? "single" : "double"}};
+    if (doublet) {
+      task["convention"] = "trefoil";
+      block->warn("", "a doublet's file has Trefoil's convention: no factor 2 kappa, phases or rotation of flavours");
+    }
     if (!sources.family.is_null()) task["for"] = {{"n", sources.family}};
 
     const std::string ending = doublet ? ".hinverted" : ".inverted";
