@@ -14,7 +14,7 @@ class Eigenvalues final : public Task {
   explicit Eigenvalues(const Config& config)
       : op_(config.node<Operator>("operator")),
         eigenspace_(config.node<Eigensolver>("eigensolver"), op_, Role::verified),
-        shared_(config.json()["eigensolver"].is_string()),
+        shared_(config.json().at("eigensolver").is_string()),
         log_(config.context().log()) {}
 
   std::size_t workspace() const override { return eigenspace_.workspace(); }

@@ -24,7 +24,7 @@ class GaugeAction final : public ForceTerm, public Defined {
       : kernels_(config.context().service<DynamicsKernels>()),
         own_gauge_(config.has("gauge") ? config.node<GaugeField>("gauge") : nullptr),
         beta_(config.get<double>("beta")),
-        c1_(rectangle_coefficient(config.json()["c1"])),
+        c1_(rectangle_coefficient(config.json().at("c1"))),
         weights_{beta_ * (1 - 8 * c1_), beta_ * c1_} {}
 
   Json definition() const override { return {{"type", "gauge_action"}, {"beta", beta_}, {"c1", c1_}}; }

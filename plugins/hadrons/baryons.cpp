@@ -13,7 +13,7 @@ namespace {
 
 /// The key `particles`, or else all that the named quarks make.
 std::vector<std::string> particles_of(const Config& config) {
-  if (config.has("particles")) return config.json()["particles"];
+  if (config.has("particles")) return config.json().at("particles");
   std::vector<std::string> names{"proton", "neutron", "delta", "omega"};
   std::erase_if(names, [&](const std::string& name) {
     return !std::ranges::all_of(flavours_of(name), [&](const std::string& key) { return config.has(key); });

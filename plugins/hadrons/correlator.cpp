@@ -34,7 +34,7 @@ Complex crossing_phase(const Theta& theta, int origin, int distance, const Latti
 }
 
 Momenta::Momenta(const Config& config, std::shared_ptr<const Lattice> lattice) : lattice_(std::move(lattice)) {
-  const Json& momenta = config.json()["momenta"];
+  const Json& momenta = config.json().at("momenta");
   numbers_ = momenta.is_array() ? momenta.get<decltype(numbers_)>() : momenta_up_to(momenta);
 }
 

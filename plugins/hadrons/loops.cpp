@@ -110,7 +110,7 @@ class Loops final : public Task, public PerTrajectory {
     std::vector<Field> vectors;
     if (!modes_) return vectors;
     const std::shared_ptr<const Spectrum> spectrum = modes_->current();
-    if (!config_.json()["deflation"].is_string()) modes_->release();  // Only a named one can have other users.
+    if (!config_.json().at("deflation").is_string()) modes_->release();  // Only a named one can have other users.
     modes_->require_converged(*spectrum);
     for (const Eigenpair& pair : spectrum->pairs) {
       vectors.push_back(pair.vector);

@@ -19,7 +19,7 @@ class Mesons final : public Task {
         momenta_(config, quarks_.space().lattice),
         kernels_(config.context().service<ContractionKernels>()) {
     const SpinMatrix& rotation = quarks_[forward_key].rotation;
-    if (config.json()["gammas"] == "all") {
+    if (config.json().at("gammas") == "all") {
       const std::vector<NamedGamma> all = gammas_at(config, "gammas");
       for (const NamedGamma& at_sink : all) {
         for (const NamedGamma& at_source : all) {

@@ -61,7 +61,7 @@ class PlacedSource : public DeviceSource {
         smearing_(config.has("smearing") ? config.node<QuarkSmearing>("smearing") : nullptr),
         place_key_(config.has("site") ? "site" : "time"),
         on_one_slice_(config.has(place_key_)),
-        random_place_(on_one_slice_ && config.json()[place_key_] == "random"),
+        random_place_(on_one_slice_ && config.json().at(place_key_) == "random"),
         noise_(noise) {
     if (draws()) {
       seed_.emplace(config);

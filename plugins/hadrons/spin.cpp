@@ -30,7 +30,7 @@ NamedGamma gamma_at(const Config& config, const std::string& key) {
 
 std::vector<NamedGamma> gammas_at(const Config& config, const std::string& key) {
   std::vector<NamedGamma> list;
-  if (config.json()[key] == "all") {
+  if (config.json().at(Json::json_pointer("/" + key)) == "all") {
     for (const char* name : {"1", "g5", "gx", "gy", "gz", "gt", "gxg5", "gyg5", "gzg5", "gtg5", "gxgy", "gxgz", "gygz",
                              "gxgt", "gygt", "gzgt"}) {
       list.push_back(gamma_named(name, config.path(key)));

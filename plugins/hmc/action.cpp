@@ -32,7 +32,7 @@ Action::Action(const Config& config, std::shared_ptr<const GaugeField> gauge)
   for (int level = 0; config.has(text("levels/{}", level)); ++level) {
     for (int n = 0; config.has(text("levels/{}/terms/{}", level, n)); ++n) {
       const std::string key = text("levels/{}/terms/{}", level, n);
-      const Json written = config.json()["levels"][level]["terms"][n];
+      const Json written = config.json().at("levels").at(level).at("terms").at(n);
       const auto node = config.node<ForceTerm>(key);
       if (std::ranges::count(all, node.get()) > 0) {
         config.fail(key, "this term is listed twice; for two copies of it, define two nodes");

@@ -31,7 +31,7 @@ double kinetic_energy(const Field& momenta) { return norm2(momenta).read_real().
 
 /// The task's keys that say how a trajectory is integrated, for the history.
 Json integrator_settings(const Config& config, const Action& action) {
-  Json levels = config.json()["levels"];
+  Json levels = config.json().at("levels");
   for (int level = 0; level < std::ssize(levels); ++level) levels[level]["terms"] = action.splitting(level);
   return {{"length", config.get<double>("length")}, {"levels", levels}};
 }

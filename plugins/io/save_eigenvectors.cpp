@@ -11,7 +11,7 @@ class SaveEigenvectors final : public WritingTask {
       : WritingTask(config),
         op_(config.node<Operator>("operator")),
         eigenspace_(config.node<Eigensolver>("eigensolver"), op_, Role::verified),
-        named_(config.json()["eigensolver"].is_string()),
+        named_(config.json().at("eigensolver").is_string()),
         log_(config.context().log()) {}
 
   std::size_t workspace() const override {

@@ -163,7 +163,7 @@ std::vector<Aggregation> settle_levels(const Config& config, const OperatorPtr& 
     config.settle("precision", name_of(in_precision(op, usual) ? usual : op->space().precision));
     if (!config.has("storage")) config.settle("storage", "half");
   }
-  const Json precision = config.json()["precision"];
+  const Json precision = config.json().at("precision");
   if (!config.has("storage")) config.settle("storage", precision == "half" ? "half" : "single");
 
   Json levels = config.json().value("levels", Json());

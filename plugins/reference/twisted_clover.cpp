@@ -82,7 +82,7 @@ class Matrix {
         size_(12 * flavours),
         blocks_(space().backend, 2 * sizeof(Complex) * size_ * size_ * volume(lattice().local())) {
     for (int d = 0; d < dimensions; ++d) {
-      const Json& boundary = config.json()["boundary"][d];
+      const Json& boundary = config.json().at("boundary").at(d);
       theta_[d] = boundary.is_number() ? boundary.get<double>() : boundary == "antiperiodic" ? 1 : 0;
     }
   }

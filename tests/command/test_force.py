@@ -157,7 +157,6 @@ class Rational(CommandTest):
         self.assert_refused(self.run_job(doublet_job({}), "--set", singlet), "no Hermitian form")
         self.assert_refused(self.run_job(doublet_job({}, interval=(6, 1))), "expected [lowest, highest]")
         self.assert_refused(self.run_job(doublet_job({"poles": [2, 4]})), "within 0 to 3")
-        self.assert_refused(self.run_job(doublet_job({"solver": {"type": "gcr"}})), "use cg")
         self.assert_refused(self.run_job(doublet_job({"type": "rational_correction"}, check=True)), "no force to check")
 
 

@@ -10,7 +10,7 @@ namespace {
 
 class Echo final : public Task {
  public:
-  explicit Echo(const Config& config) : results_(config.json()["results"]) {}
+  explicit Echo(const Config& config) : results_(config.json().at("results")) {}
 
   void run(Json& report) override { report.update(results_); }
 

@@ -45,7 +45,7 @@ class Tuner {
   /// It times the first task that solves with the multigrid, or without one the multigrid on its own operator.
   Tuner(Graph& graph, const Config& multigrid, int sources)
       : graph_(graph), sources_(sources), solver_(trial_multigrid) {
-    Json op = multigrid.json()[*detail::key_with(multigrid, "node", "operator")];
+    Json op = multigrid.json().at(*detail::key_with(multigrid, "node", "operator"));
     for (std::size_t i = 0; i < graph.tasks().size(); ++i) {
       thermalise(graph, i);
       const Config task(graph, text("/tasks/{}", i));
@@ -54,7 +54,7 @@ class Tuner {
       if (!solver || !solved) continue;
       if (const Json stack = stack_around(task.of(*solver), multigrid.path(), trial_multigrid); !stack.is_null()) {
         solver_ = stack;
-        op = task.json()[*solved];
+        op = task.json().at(*solved);
         break;
       }
     }

@@ -10,7 +10,7 @@ namespace trefoil {
 std::array<Complex, 4> boundary_phases(const Config& config) {
   std::array<Complex, 4> phases{1.0, 1.0, 1.0, -1.0};
   for (int d = 0; config.has("boundary") && d < dimensions; ++d) {
-    const Json& boundary = config.json()["boundary"].at(d);
+    const Json& boundary = config.json().at("boundary").at(d);
     if (boundary == "periodic" || boundary == 0) {
       phases[d] = 1;
     } else if (boundary == "antiperiodic" || boundary == 1 || boundary == -1) {
