@@ -201,7 +201,7 @@ class DeterminantRatio final : public TwoFlavours {
   OperatorPtr denominator_operator() const {
     if (!two_operators_) {
       if (config_.has("rho_denominator")) return differentiable_operator(config_);
-      throw InputError(config_.path(), "a ratio needs the key \"rho_denominator\" or \"operator_denominator\"");
+      throw InputError(config_.path(), R"(a ratio needs the key "rho_denominator" or "operator_denominator")");
     }
     OperatorPtr op = config_.node<Operator>("operator_denominator");
     const auto* links = ability<LinkDerivative>(*op);

@@ -292,7 +292,11 @@ class Hmc final : public Task, public Exclusive, public detail::TunableChain {
       Json result = {{"type", measurement.config.get<std::string>("type")},
                      {"index", &measurement - measurements_.data()},
                      {"seconds", 0}};
-      measurement.task->run(result);
+      try {
+        measurement.task->run(result);
+      } catch (const NotConverged& failure) {
+        throw NotConverged(text("the measurement {}: {}", measurement.config.path(), failure.what()));
+      }
       if (axpby_norm2(1.0, gauge_->links(), -1.0, before).read_real().front() != 0) {
         throw InputError(measurement.config.path(), "a measurement has changed the links; make it a task of its own");
       }

@@ -103,6 +103,7 @@ class Multigrid final : public Solver, public Adaptive, public SetUpFor {
     if (ability<Stencil>(*op_) == nullptr) {
       config.fail("operator", "multigrid needs an operator that offers its stencil, such as twisted_clover");
     }
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the original gains the keys that are chosen below.
     const Json stated = config.json();
     Json saved;
     if (config.has("load")) {

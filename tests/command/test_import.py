@@ -168,6 +168,15 @@ class Jobs(ImportTest):
         )
         self.assertEqual(nodes["mg"]["levels"], [{"block": [2, 2, 2, 2], "vectors": 8}])
         self.assert_passes("check")
+        nodes = self.imported(changed(source, "MGNumberOfVectors = 8, 12", ""))["nodes"]
+        self.assertEqual(nodes["mg"]["levels"][0]["block"], [2, 2, 2, 2])
+
+    def test_a_measurement_that_fails_is_named(self):
+        measurement = block("Measurement CORRELATORS", "Frequency = 1", "MaxSolverIterations = 2")
+        operator = block("Operator WILSON", "MaxSolverIterations = 2")
+        outcome = self.run_job(self.imported(QUENCHED + measurement + operator))
+        self.assertEqual(outcome.status, 3)
+        self.assertIn("trajectory 1: the measurement /tasks/0/measurements/1/task: source 0", outcome.err)
 
     def test_the_last_key_of_the_gauge_action_decides(self):
         for keys, c1 in (
@@ -283,6 +292,8 @@ class Text(ImportTest):
             (changed(CLOVER, "Cmax = 5", ""), "state Cmax"),
             (changed(CLOVER, "EndIntegrator", ""), "BeginIntegrator has no EndIntegrator"),
             (CLOVER + block("ExternalInverter QUDA", "FermionBC = pbc"), "contradicts ThetaX to ThetaT"),
+            (QUENCHED + block("Monomial CLOVERDET"), "tmLQCD then keeps only its trace-log"),
+            (changed(QUENCHED, "EndMonomial", "Type = Iwasaki\nType = user\nEndMonomial"), "Type = user needs"),
             (block("Operator OVERLAP"), 'the operator "OVERLAP" has no counterpart'),
             (CLOVER.encode("utf-16"), "not UTF-16"),
             ("", "no Integrator, Operator"),

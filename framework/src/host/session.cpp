@@ -99,8 +99,10 @@ Space Session::space_of(const char* name) {
 
 void Session::note_projection(const std::string& gauge, double deviation) {
   if (!projected_.insert(gauge).second) return;
-  monitor_->warn(text("{}: the host's links are {:.1e} from SU(3), and are projected, as later ones will be",
-                      node_path(gauge), deviation));
+  monitor_->warn(
+      text("{}: the host's links are {:.1e} from SU(3), and are projected, as later ones will be; a residual on "
+           "the host's own links cannot fall below that",
+           node_path(gauge), deviation));
 }
 
 void Session::change(const std::string& pointer, const std::string& value) {

@@ -60,6 +60,10 @@ Json levels_of(Draft& draft, Section& integrator) {
   for (Section* monomial : draft.input.blocks("Monomial")) {
     if (scale_of(monomial) < count) {
       monomials.push_back(monomial);
+    } else if (monomial->type() == "CLOVERDET" || monomial->flag("AddTrLog", false)) {
+      monomial->refuse_whole(
+          "its Timescale is not below NumberOfTimescales, and tmLQCD then keeps only its trace-log; lower the "
+          "Timescale, or remove the block");
     } else {
       monomial->leave_out_whole("tmLQCD too ignores a monomial whose Timescale is not below NumberOfTimescales");
     }

@@ -25,6 +25,8 @@ double rectangle_weight(Section& block) {
                type != "user") {
       c1 = named.at(type);
       rectangles = c1 != 0;
+    } else if (block.has(key) && !(block.has("RectangleCoefficient") && block.has("UseRectangleStaples"))) {
+      block.refuse(key, "Type = user needs the keys RectangleCoefficient and UseRectangleStaples");
     }
   }
   const double weight = rectangles ? c1 : 0;

@@ -87,7 +87,8 @@ std::string multigrid_for(Draft& draft, const std::string& op) {
   }
   Json node = {{"type", "multigrid"}, {"operator", op}};
   for (Section& block : draft.input.sections()) {
-    if (!block.has("MGNumberOfLevels") && !block.has("MGNumberOfVectors")) continue;
+    const Words keys{"MGNumberOfLevels", "MGNumberOfVectors", "MGBlockSizesX", "MGBlockX"};
+    if (std::ranges::none_of(keys, [&](const std::string& key) { return block.has(key); })) continue;
     if (block.kind() == "DDalphaAMG") node["levels"] = multigrid_levels(block, "MGBlock");
     if (block.kind() == "ExternalInverter") node["levels"] = multigrid_levels(block, "MGBlockSizes");
   }
