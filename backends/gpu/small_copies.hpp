@@ -86,7 +86,7 @@ class Deliveries {
   /// A kernel that has failed delivers nothing, so now and then it asks the queue.
   void await(std::uint64_t ticket) const {
     constexpr unsigned looks_per_query = 1U << 20U;
-    const auto stream = static_cast<sdk::vendor::Stream>(backend_.native_queue());
+    auto* const stream = static_cast<sdk::vendor::Stream>(backend_.native_queue());
     for (unsigned looks = 1; *static_cast<volatile std::uint64_t*>(delivered_) < ticket; ++looks) {
       if (looks % looks_per_query != 0) continue;
       const sdk::vendor::Status status = TREFOIL_VENDOR(StreamQuery)(stream);

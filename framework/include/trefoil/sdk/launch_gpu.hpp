@@ -10,7 +10,7 @@ inline constexpr int threads_per_block = packets_per_block * packet_sites<1>;
 /// before they write anything, or read what the kernel before it writes.
 template <auto Function, class... Arguments>
 void launch_blocks(const Backend& backend, dim3 grid, dim3 block, const Arguments&... arguments) {
-  const auto stream = static_cast<vendor::Stream>(backend.native_queue());
+  auto* const stream = static_cast<vendor::Stream>(backend.native_queue());
   vendor::check(vendor::launch<Function>(grid, block, stream, !backend.portable_kernels, arguments...),
                 "launching a kernel");
 }
@@ -78,7 +78,7 @@ void launch(const Backend& backend, const Range& range, int items, const Kernel&
   const std::int64_t rows = std::int64_t{range.packet_count} * items;
   const auto blocks = static_cast<unsigned>((rows + block_rows<Kernel>() - 1) / block_rows<Kernel>());
   const dim3 block(packet_sites<1>, block_rows<Kernel>());
-  const auto stream = static_cast<vendor::Stream>(backend.native_queue());
+  auto* const stream = static_cast<vendor::Stream>(backend.native_queue());
   const bool early = !backend.portable_kernels && spreads_evenly(blocks, resident_blocks<Kernel>());
   vendor::check(vendor::launch<site_loop<Kernel>>(blocks, block, stream, early, kernel, range, items, partials),
                 "launching a kernel");
