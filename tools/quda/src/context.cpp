@@ -42,6 +42,10 @@ std::string Context::add(const Json& definition, bool lasting) {
   return name;
 }
 
+const Json& Context::definition_of(const std::string& name) const {
+  return std::ranges::find(entries_, name, &Entry::name)->definition;
+}
+
 void Context::redefine(const std::string& name, const Json& definition) {
   set("/nodes/" + name, definition);
   std::ranges::find(entries_, name, &Entry::name)->definition = definition;

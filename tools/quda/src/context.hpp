@@ -28,6 +28,7 @@ class Context {
 
   /// A node that stays, with all that it uses, until it is removed.
   std::string add_lasting(const Json& definition);
+  const Json& definition_of(const std::string& name) const;
   void redefine(const std::string& name, const Json& definition);
   void remove(const std::string& name);
 

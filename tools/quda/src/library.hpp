@@ -29,8 +29,7 @@ struct Multigrid {
   std::string node;
   std::string dirac;                                   ///< the operator of the setup
   std::array<int, QUDA_MAX_MG_LEVEL> refresh_steps{};  ///< of the host's last refresh
-  Json definition;
-  std::map<std::string, long> work;  ///< of its earlier definitions, by the report's keys
+  std::map<std::string, long> work;                    ///< of its earlier definitions, by the report's keys
 };
 
 /// What exists once the first links have shown the lattice.

@@ -106,8 +106,7 @@ void* newMultigridQuda(QudaMultigridParam* param) {
     Resident& resident = library.with_links();
     Multigrid& multigrid = resident.multigrids.emplace_back();
     multigrid.dirac = dirac_node(resident, dirac);
-    multigrid.definition = multigrid_definition(library.options, *param, multigrid);
-    multigrid.node = resident.context.add_lasting(multigrid.definition);
+    multigrid.node = resident.context.add_lasting(multigrid_definition(library.options, *param, multigrid));
     library.log.say_once(QUDA_SUMMARIZE, "multigrid: " + effective_multigrid(resident, multigrid));
     request(resident, multigrid, TREFOIL_UPDATE);
     handle = &multigrid;
@@ -122,9 +121,9 @@ void updateMultigridQuda(void* multigrid, QudaMultigridParam* param) {
     const auto steps = std::to_array(given(param, "param").setup_maxiter_refresh);
     const bool refresh = std::ranges::max(steps) > 0;
     if (refresh) updated.refresh_steps = steps;
-    if (const Json wanted = multigrid_definition(library.options, *param, updated); wanted != updated.definition) {
+    const Json wanted = multigrid_definition(library.options, *param, updated);
+    if (wanted != resident.context.definition_of(updated.node)) {
       count_work(resident, updated);
-      updated.definition = wanted;
       resident.context.redefine(updated.node, wanted);
     }
     if (!refresh) return;
