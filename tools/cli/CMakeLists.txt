@@ -14,6 +14,7 @@ file(GLOB import_sources CONFIGURE_DEPENDS import/*.cpp)
 add_library(trefoil_import OBJECT ${import_sources})
 set_target_properties(trefoil_import PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(trefoil_import PRIVATE ${TREFOIL_WARNINGS} $<$<CONFIG:Release>:-O0>)
+target_include_directories(trefoil_import SYSTEM PUBLIC ${TREFOIL_BOOST_INCLUDE})
 target_link_libraries(trefoil_import PRIVATE trefoil)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp hmc_tuning/*.cpp)

@@ -51,8 +51,7 @@ std::string join(const std::vector<std::string>& words, std::string_view last_se
   return joined;
 }
 
-std::string suggest(std::string_view word, const std::vector<std::string>& known) {
-  if (known.empty()) return "there are none to choose from";
+std::optional<std::size_t> nearest_word(std::string_view word, const std::vector<std::string>& known) {
   constexpr std::size_t longest_compared = 64;
   word = word.substr(0, longest_compared);
   const auto distance = [&](const std::string& candidate) -> std::size_t {
@@ -61,10 +60,15 @@ std::string suggest(std::string_view word, const std::vector<std::string>& known
     const std::size_t edits = edit_distance(word, std::string_view(candidate).substr(0, longest_compared));
     return contained ? std::min<std::size_t>(edits, 2) : edits;
   };
-  const auto& nearest = *std::min_element(known.begin(), known.end(),
-                                          [&](const auto& a, const auto& b) { return distance(a) < distance(b); });
-  if (2 * distance(nearest) <= std::max(word.size(), nearest.size())) return text("did you mean \"{}\"?", nearest);
-  return "use " + join(known);
+  const auto nearest = std::ranges::min_element(known, {}, distance);
+  if (nearest == known.end() || 2 * distance(*nearest) > std::max(word.size(), nearest->size())) return std::nullopt;
+  return nearest - known.begin();
+}
+
+std::string suggest(std::string_view word, const std::vector<std::string>& known) {
+  if (known.empty()) return "there are none to choose from";
+  const std::optional<std::size_t> nearest = nearest_word(word, known);
+  return nearest ? text("did you mean \"{}\"?", known[*nearest]) : "use " + join(known);
 }
 
 }  // namespace trefoil

@@ -17,7 +17,7 @@ Json starting_links(Draft& draft) {
     return {{"type", "gauge_start"}, {"lattice", draft.lattice}, {"start", start}, {"seed", draft.seed}};
   }
   const std::string path = global.name("GaugeConfigInputFile", "conf");
-  if (lower_case(Section(global).value("InitialStoreCounter", "")) == "readin") {
+  if (boost::to_lower_copy(Section(global).value("InitialStoreCounter", "")) == "readin") {
     global.warn("InitialStoreCounter",
                 text("the job does not read nstore_counter, and starts from {} at trajectory 1; set /nodes/U/path and "
                      "/tasks/0/first_trajectory to go on from elsewhere",

@@ -44,7 +44,7 @@ Sources noise_sources(Draft& draft, bool volume, const std::string& stem) {
                {"seed_from", "U"}};
   global.warn("SourceType", "the job draws its own Z2 x Z2 noise, and writes all samples into one file");
   if (!volume) {
-    const bool drawn = lower_case(global.value("SourceTimeSlice", "")) == "detect";
+    const bool drawn = boost::to_lower_copy(global.value("SourceTimeSlice", "")) == "detect";
     node["time"] = drawn ? Json("random") : Json(global.integer("SourceTimeSlice", 0, 0, draft.lattice.back() - 1));
   }
   return {node, stem};

@@ -13,19 +13,14 @@ namespace {
 std::string block_kind(const std::string& word) {
   for (const char* kind : {"Monomial", "Integrator", "Operator", "Measurement", "ExternalInverter", "TuneMGParams",
                            "DDalphaAMG", "DeflationInit"}) {
-    if (lower_case(kind) == word) return kind;
+    if (boost::to_lower_copy(std::string(kind)) == word) return kind;
   }
   return "";
 }
 
-std::string upper_case(std::string word) {
-  for (char& letter : word) letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
-  return word;
-}
-
 bool is_key(const std::string& word) {
   return !word.empty() &&
-         lower_case(word).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
+         boost::to_lower_copy(word).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
 }
 
 }  // namespace
@@ -38,7 +33,7 @@ InputFile::InputFile(std::string_view source, Remarks& remarks) : remarks_(remar
   sections_.emplace_back(remarks, "", "", 0);
   for (int line = 1; !source.empty(); ++line) {
     const std::string_view words = source.substr(0, source.find_first_of("\r\n"));
-    read_line(trimmed(std::string(words.substr(0, words.find('#')))), line);
+    read_line(boost::trim_copy(std::string(words.substr(0, words.find('#')))), line);
     source.remove_prefix(words.size());
     if (!source.empty()) source.remove_prefix(source.starts_with("\r\n") ? 2 : 1);
   }
@@ -53,17 +48,18 @@ void InputFile::read_line(const std::string& words, int line) {
                            "a character outside a comment is not ASCII; look for a no-break space or a long dash");
   }
   if (const std::size_t equals = words.find('='); equals != std::string::npos) {
-    const Section::Entry entry{trimmed(words.substr(0, equals)), trimmed(words.substr(equals + 1)), line};
+    const Section::Entry entry{boost::trim_copy(words.substr(0, equals)), boost::trim_copy(words.substr(equals + 1)),
+                               line};
     if (is_key(entry.key) && !entry.value.empty()) return (in_block_ ? sections_.back() : global()).add(entry);
   }
   std::string head;
   std::string type;
   std::string more;
-  std::istringstream(lower_case(words)) >> head >> type >> more;
+  std::istringstream(boost::to_lower_copy(words)) >> head >> type >> more;
   const std::string begun = head.starts_with("begin") ? block_kind(head.substr(5)) : "";
   const std::string ended = head.starts_with("end") ? block_kind(head.substr(3)) : "";
   if (!begun.empty() && more.empty()) {
-    begin_block(begun, upper_case(type), line);
+    begin_block(begun, boost::to_upper_copy(type), line);
   } else if (!ended.empty() && type.empty()) {
     if (!in_block_ || sections_.back().kind() != ended) remarks_.refuse(line, text("End{0} has no Begin{0}", ended));
     in_block_ = false;

@@ -187,7 +187,8 @@ Words force_terms(Draft& draft, const std::vector<Section*>& monomials) {
   Words names;
   for (std::size_t n = 0; n < terms.size(); ++n) {
     Section& block = *monomials[n];
-    names.push_back(terms[n].is_null() ? "" : draft.add(block.name("Name", lower_case(block.type())), terms[n]));
+    names.push_back(terms[n].is_null() ? ""
+                                       : draft.add(block.name("Name", boost::to_lower_copy(block.type())), terms[n]));
   }
   return names;
 }

@@ -23,17 +23,6 @@ std::optional<Number> number_within(std::string_view word, Number least, Number 
 
 }  // namespace
 
-std::string lower_case(std::string word) {
-  for (char& letter : word) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  return word;
-}
-
-std::string trimmed(const std::string& words) {
-  constexpr const char* blanks = " \t\r\f";
-  const std::size_t first = words.find_first_not_of(blanks);
-  return first == std::string::npos ? "" : words.substr(first, words.find_last_not_of(blanks) + 1 - first);
-}
-
 std::string excerpt(const std::string& words) {
   constexpr std::size_t longest = 60;
   return text("\"{}{}\"", words.substr(0, longest), words.size() > longest ? "..." : "");
@@ -42,7 +31,7 @@ std::string excerpt(const std::string& words) {
 void Section::add(const Entry& entry) {
   static const std::map<std::string, std::string> synonyms{{"bcanglet", "thetat"},
                                                            {"gaugefieldinfile", "gaugeconfiginputfile"}};
-  std::string key = lower_case(entry.key);
+  std::string key = boost::to_lower_copy(entry.key);
   if (synonyms.contains(key)) key = synonyms.at(key);
   if (const auto earlier = entries_.find(key); earlier != entries_.end()) {
     const Entry& first = earlier->second;
@@ -52,14 +41,16 @@ void Section::add(const Entry& entry) {
   entries_.insert_or_assign(key, entry);
 }
 
-int Section::line_of(const std::string& key) const { return has(key) ? entries_.at(lower_case(key)).line : line_; }
+int Section::line_of(const std::string& key) const {
+  return has(key) ? entries_.at(boost::to_lower_copy(key)).line : line_;
+}
 
 std::string Section::value(const std::string& key, const std::string& fallback) {
   if (!has(key)) {
     absent_.insert(key);
     return fallback;
   }
-  Entry& entry = entries_.at(lower_case(key));
+  Entry& entry = entries_.at(boost::to_lower_copy(key));
   entry.read = true;
   return entry.value;
 }
@@ -96,7 +87,7 @@ std::vector<int> Section::integers(const std::string& key, int least, int most, 
 }
 
 std::string Section::choice(const std::string& key, const std::string& fallback, const Words& choices) {
-  std::string word = lower_case(value(key, fallback));
+  std::string word = boost::to_lower_copy(value(key, fallback));
   if (std::ranges::count(choices, word) > 0) return word;
   refuse_value(key, join(choices));
   return fallback;
@@ -110,20 +101,20 @@ std::string Section::name(const std::string& key, const std::string& fallback) {
   constexpr std::size_t longest = 500;
   std::string word = value(key, fallback);
   const bool plain =
-      lower_case(word).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.-+/") == std::string::npos;
+      boost::to_lower_copy(word).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.-+/") == std::string::npos;
   if (plain && word.size() <= longest) return word;
   refuse_value(key, text("a name of at most {} letters, digits and _ . - + /", longest));
   return fallback;
 }
 
 void Section::leave_out(const std::string& key, const std::string& reason) {
-  const auto found = entries_.find(lower_case(key));
+  const auto found = entries_.find(boost::to_lower_copy(key));
   if (found == entries_.end() || std::exchange(found->second.read, true)) return;
   remarks_->leave_out(found->second.line, key, reason);
 }
 
 void Section::leave_out_whole(const std::string& reason) {
-  remarks_->leave_out(line_, trimmed(text("the block {} {}", kind_, type_)), reason);
+  remarks_->leave_out(line_, boost::trim_copy(text("the block {} {}", kind_, type_)), reason);
   for (auto& entry : entries_) entry.second.read = true;
 }
 
@@ -135,7 +126,7 @@ void Section::refuse_whole(const std::string& message) {
 Words Section::unread_keys() const {
   Words keys;
   for (const auto& [key, entry] : entries_) {
-    if (!entry.read) keys.push_back(lower_case(entry.key) == key ? entry.key : key);
+    if (!entry.read) keys.push_back(boost::to_lower_copy(entry.key) == key ? entry.key : key);
   }
   return keys;
 }

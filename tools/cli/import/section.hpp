@@ -1,6 +1,8 @@
 // The keys of one block of an input file, or those outside all blocks.
 #pragma once
 
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <map>
 #include <set>
 #include <string>
@@ -11,9 +13,6 @@
 namespace trefoil::cli::tmlqcd {
 
 using Words = std::vector<std::string>;
-
-std::string lower_case(std::string word);
-std::string trimmed(const std::string& words);
 
 /// Quotes the start of a text.
 std::string excerpt(const std::string& words);
@@ -40,7 +39,7 @@ class Section {
   /// Of two equal keys the last counts, as in tmLQCD.
   void add(const Entry& entry);
 
-  bool has(const std::string& key) const { return entries_.contains(lower_case(key)); }
+  bool has(const std::string& key) const { return entries_.contains(boost::to_lower_copy(key)); }
 
   /// That of the block, if the key is absent.
   int line_of(const std::string& key) const;

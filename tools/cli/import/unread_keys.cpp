@@ -54,16 +54,14 @@ void leave_out(Section& section, const KeyGroup& group) {
 /// The key that a word may be a slip for, among those that were asked for in vain.
 std::optional<std::string> intended_key(const Section& section, const std::string& word) {
   Words keys = section.absent_keys();
-  for (std::string& key : keys) key = lower_case(key);
-  const std::string advice = suggest(lower_case(word), keys);
-  for (const std::string& key : section.absent_keys()) {
-    if (advice == text("did you mean \"{}\"?", lower_case(key))) return key;
-  }
-  return std::nullopt;
+  for (std::string& key : keys) key = boost::to_lower_copy(key);
+  const std::optional<std::size_t> nearest = nearest_word(boost::to_lower_copy(word), keys);
+  if (!nearest) return std::nullopt;
+  return section.absent_keys()[*nearest];
 }
 
 bool is_coupling(const std::string& key) {
-  const std::string word = lower_case(key);
+  const std::string word = boost::to_lower_copy(key);
   return word.find("kappa") != std::string::npos || word == "csw" || word == "beta" || word.starts_with("theta");
 }
 
@@ -84,7 +82,7 @@ void name_unread_keys(Section& section) {
     if (kind.empty()) leave_out(section, group);
   }
   const std::string place =
-      kind.empty() ? "outside a block" : trimmed(text("in the block {} {}", kind, section.type()));
+      kind.empty() ? "outside a block" : boost::trim_copy(text("in the block {} {}", kind, section.type()));
   for (const std::string& key : section.unread_keys()) {
     if (const std::optional<std::string> intended = intended_key(section, key)) {
       section.refuse(key, text("unknown key {} {}; did you mean {}?", excerpt(key), place, *intended));

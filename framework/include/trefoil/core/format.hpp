@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,7 +25,10 @@ std::string format_bytes(double bytes);
 /// "a, b or c"
 std::string join(const std::vector<std::string>& words, std::string_view last_separator = " or ");
 
-/// `did you mean "kappa"?` if one of `known` is close to `word`; otherwise a list of them all.
+/// The position of the one of `known` that `word` is most likely a slip for, if any is close to it.
+std::optional<std::size_t> nearest_word(std::string_view word, const std::vector<std::string>& known);
+
+/// `did you mean "kappa"?` if there is a nearest word; otherwise a list of them all.
 std::string suggest(std::string_view word, const std::vector<std::string>& known);
 
 }  // namespace trefoil
