@@ -12,7 +12,7 @@ namespace {
 /// Copies in order, and either at once or as late as a device may.
 class StandInRelay final : public Relay {
  public:
-  StandInRelay(MemoryPool& pinned, bool late) : Relay(pinned, *single_process()), late_(late) {}
+  StandInRelay(MemoryPool& pinned, int threads, bool late) : Relay(pinned, threads), late_(late) {}
 
   bool idle() const { return queue_.empty(); }
 
@@ -25,15 +25,21 @@ class StandInRelay final : public Relay {
 
   void start(int slot, std::byte* to, const std::byte* from, std::size_t bytes) override {
     queue_.push_back({slot, {from, bytes}, to});
-    if (!late_) await(slot);
+    if (!late_) copy_oldest();
   }
 
-  void await(int slot) override {
-    for (; std::ranges::count(queue_, slot, &Copy::slot) > 0; queue_.pop_front()) {
-      std::memcpy(queue_.front().to, queue_.front().from.data(), queue_.front().from.size());
-    }
+  /// A late device does one copy for every few questions.
+  bool has_ended(int slot) override {
+    if (++questions_ % 5 == 0 && !idle()) copy_oldest();
+    return std::ranges::count(queue_, slot, &Copy::slot) == 0;
   }
 
+  void copy_oldest() {
+    std::memcpy(queue_.front().to, queue_.front().from.data(), queue_.front().from.size());
+    queue_.pop_front();
+  }
+
+  int questions_ = 0;
   bool late_;
   std::deque<Copy> queue_;
 };
@@ -42,11 +48,11 @@ TEST_SUITE_BEGIN("memory");
 
 TEST_CASE("a relay moves each byte to the device and back, however late the device is") {
   MemoryPool pinned(MemoryPool::host_allocator());
-  for (const std::size_t words : {3, 1 << 17, 1'500'001}) {
+  for (const std::size_t words : {3, 1 << 18, 9'000'001}) {
     std::vector<std::uint64_t> sent(words);
     std::iota(sent.begin(), sent.end(), words);
-    for (const bool late : {false, true}) {
-      StandInRelay relay(pinned, late);
+    for (const auto& [threads, late] : {std::pair{1, true}, {2, false}, {6, false}, {6, true}}) {
+      StandInRelay relay(pinned, threads, late);
       std::vector<std::uint64_t> device(words);
       std::vector<std::uint64_t> back(words);
       const auto bytes = [](std::vector<std::uint64_t>& array) { return reinterpret_cast<std::byte*>(array.data()); };

@@ -1,73 +1,118 @@
 #include "relay.hpp"
 
-#include <algorithm>
-#include <cstring>
+#include <omp.h>
 
-#include "../common/host_threads.hpp"
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <exception>
+#include <thread>
+#include <vector>
+
 #include "trefoil/field/memory_pool.hpp"
 
 namespace trefoil {
-namespace {
 
-constexpr int most_copying_threads = 16;  // They are enough to outrun the bus.
-constexpr std::size_t slot_bytes = std::size_t{1} << 23U;
-constexpr std::size_t thread_share = std::size_t{1} << 17U;
+/// One array on its way, in chunks of a slot's size. The host copies a chunk in pieces, which any thread may take.
+class Relay::Passage {
+ public:
+  Passage(Relay& relay, std::byte* to, const std::byte* from, std::size_t bytes, bool upwards)
+      : relay_(relay),
+        ring_(relay.ring()),
+        to_(to),
+        from_(from),
+        bytes_(bytes),
+        upwards_(upwards),
+        copied_((bytes + slot_bytes - 1) / slot_bytes) {}
 
-constexpr std::size_t parts_of(std::size_t bytes, std::size_t part) { return (bytes + part - 1) / part; }
+  void run() {
+    std::exception_ptr failure;
+#pragma omp parallel num_threads(relay_.threads_)
+    if (omp_get_thread_num() == 0) {
+      try {
+        drive_device(/*copies_too=*/omp_get_num_threads() <= few_threads);
+      } catch (...) {
+        failure = std::current_exception();
+        next_ = bytes_;
+      }
+    } else {
+      while (next_ < bytes_) {
+        if (!copy_piece()) std::this_thread::yield();
+      }
+    }
+    if (failure) std::rethrow_exception(failure);
+  }
 
-}  // namespace
+ private:
+  static constexpr std::size_t piece_bytes = std::size_t{1} << 16U;
+  static constexpr int few_threads = 4;
 
-Relay::Relay(MemoryPool& pinned, const Communicator& communicator)
-    : pinned_(pinned), threads_(std::min(thread_count(communicator), most_copying_threads)) {}
+  static int slot_of(std::size_t chunk) { return static_cast<int>(chunk % slots); }
+  std::size_t size_of(std::size_t chunk) const { return std::min(slot_bytes, bytes_ - chunk * slot_bytes); }
+  bool is_copied(std::size_t chunk) const { return copied_[chunk] == size_of(chunk); }
+
+  /// An upload's chunk has to be in its slot, and a download's slot has to be empty.
+  bool may_start(std::size_t chunk) const {
+    return upwards_ ? is_copied(chunk) : chunk < slots || is_copied(chunk - slots);
+  }
+
+  void drive_device(bool copies_too) {
+    for (std::size_t started = 0; ended_ < copied_.size() || (copies_too && next_ < bytes_);) {
+      if (ended_ < started && relay_.has_ended(slot_of(ended_))) {
+        ++ended_;
+      } else if (started < copied_.size() && may_start(started)) {
+        std::byte* const slot = ring_ + slot_of(started) * slot_bytes;
+        const std::size_t first = started * slot_bytes;
+        relay_.start(slot_of(started), upwards_ ? to_ + first : slot, upwards_ ? slot : from_ + first,
+                     size_of(started));
+        ++started;
+      } else if (!copies_too || !copy_piece()) {
+        std::this_thread::yield();
+      }
+    }
+  }
+
+  /// Returns false if no piece is ready.
+  bool copy_piece() {
+    std::size_t first = next_;
+    do {
+      if (first >= bytes_ || first / slot_bytes >= ended_ + (upwards_ ? slots : 0)) return false;
+    } while (!next_.compare_exchange_weak(first, first + piece_bytes));
+    const std::size_t size = std::min(piece_bytes, bytes_ - first);
+    std::byte* const place = ring_ + first % (slots * slot_bytes);
+    std::memcpy(upwards_ ? place : to_ + first, upwards_ ? from_ + first : place, size);
+    copied_[first / slot_bytes] += size;
+    return true;
+  }
+
+  Relay& relay_;
+  std::byte* ring_;
+  std::byte* to_;
+  const std::byte* from_;
+  std::size_t bytes_;
+  bool upwards_;
+  std::vector<std::atomic<std::size_t>> copied_;  ///< The bytes of each chunk that the host has copied.
+  std::atomic<std::size_t> next_ = 0;             ///< The first byte that no thread has taken.
+  std::atomic<std::size_t> ended_ = 0;            ///< The chunks that the device has copied.
+};
+
+Relay::Relay(MemoryPool& pinned, int threads) : pinned_(pinned), threads_(std::min(threads, most_threads)) {}
 
 Relay::~Relay() {
-  if (memory_ != nullptr) pinned_.give_back(memory_, slots * slot_bytes);
+  if (ring_ != nullptr) pinned_.give_back(ring_, slots * slot_bytes);
 }
 
-std::byte* Relay::memory_of(int slot) {
-  if (memory_ == nullptr) memory_ = pinned_.take(slots * slot_bytes);
-  return memory_ + slot * slot_bytes;
-}
-
-/// The bus idles while the host copies one chunk, so there should be many. Yet each costs some microseconds to start,
-/// and should employ all threads.
-std::size_t Relay::chunk_for(std::size_t bytes) const {
-  constexpr std::size_t wanted_chunks = 16;
-  const std::size_t round = threads_ * thread_share;
-  return std::min(parts_of(bytes, wanted_chunks * round) * round, slot_bytes);
-}
-
-void Relay::copy_on_host(std::byte* to, const std::byte* from, std::size_t bytes) const {
-#pragma omp parallel for num_threads(threads_) schedule(dynamic)
-  for (std::size_t first = 0; first < bytes; first += thread_share) {
-    std::memcpy(to + first, from + first, std::min(thread_share, bytes - first));
-  }
+std::byte* Relay::ring() {
+  if (ring_ == nullptr) ring_ = pinned_.take(slots * slot_bytes);
+  return ring_;
 }
 
 void Relay::upload(std::byte* device, const std::byte* host, std::size_t bytes) {
-  const std::size_t chunk = chunk_for(bytes);
-  int slot = 0;
-  for (std::size_t first = 0; first < bytes; first += chunk, slot = (slot + 1) % slots) {
-    const std::size_t size = std::min(chunk, bytes - first);
-    await(slot);
-    copy_on_host(memory_of(slot), host + first, size);
-    start(slot, device + first, memory_of(slot), size);
-  }
-  for (slot = 0; slot < slots; ++slot) await(slot);
+  Passage(*this, device, host, bytes, true).run();
 }
 
 void Relay::download(std::byte* host, const std::byte* device, std::size_t bytes) {
-  const std::size_t chunk = chunk_for(bytes);
-  const auto fetch = [&](int slot, std::size_t first) {
-    if (first < bytes) start(slot, memory_of(slot), device + first, std::min(chunk, bytes - first));
-  };
-  for (int slot = 0; slot < slots; ++slot) fetch(slot, slot * chunk);
-  int slot = 0;
-  for (std::size_t first = 0; first < bytes; first += chunk, slot = (slot + 1) % slots) {
-    await(slot);
-    copy_on_host(host + first, memory_of(slot), std::min(chunk, bytes - first));
-    fetch(slot, first + slots * chunk);
-  }
+  Passage(*this, host, device, bytes, false).run();
 }
 
 }  // namespace trefoil

@@ -1,22 +1,23 @@
 // Large copies between a device and pageable memory. The runtime passes those through its own pinned memory with one
-// thread, which is several times slower than the bus. Here many threads fill or empty one slot of pinned memory while
-// the device copies the others.
+// thread, which is several times slower than the bus. Here a ring of pinned slots lies between: one thread keeps the
+// device's copies going, while the others fill or empty slots without waiting for each other.
 #pragma once
 
 #include <cstddef>
 
 namespace trefoil {
 
-class Communicator;
 class MemoryPool;
 
 /// A derived class adds the device's part, so that the host's compiler builds the part with threads.
 class Relay {
  public:
-  static constexpr int slots = 4;
+  /// The ring is larger than the cores' own caches, since a device copies slowly into lines that those hold.
+  static constexpr int slots = 32;
+  static constexpr std::size_t slot_bytes = std::size_t{1} << 21U;
 
   /// The slots come from `pinned` when they are first used.
-  Relay(MemoryPool& pinned, const Communicator& communicator);
+  Relay(MemoryPool& pinned, int threads);
   Relay(const Relay&) = delete;
   Relay& operator=(const Relay&) = delete;
   virtual ~Relay();
@@ -26,17 +27,19 @@ class Relay {
   void download(std::byte* host, const std::byte* device, std::size_t bytes);
 
  private:
+  class Passage;
+
+  static constexpr int most_threads = 16;  ///< They are enough to outrun the bus.
+
   /// Queues a copy into or out of a slot, after all earlier work of the device.
   virtual void start(int slot, std::byte* to, const std::byte* from, std::size_t bytes) = 0;
-  /// Waits for the slot's last copy, if it has had one.
-  virtual void await(int slot) = 0;
+  /// Whether the slot's last copy has ended. Only the thread that called the relay calls these two.
+  virtual bool has_ended(int slot) = 0;
 
-  std::byte* memory_of(int slot);
-  std::size_t chunk_for(std::size_t bytes) const;
-  void copy_on_host(std::byte* to, const std::byte* from, std::size_t bytes) const;
+  std::byte* ring();
 
   MemoryPool& pinned_;
-  std::byte* memory_ = nullptr;
+  std::byte* ring_ = nullptr;
   int threads_;
 };
 

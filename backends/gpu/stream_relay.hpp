@@ -24,8 +24,7 @@ inline bool is_pageable(const void* address) {
 
 class StreamRelay final : public Relay {
  public:
-  StreamRelay(MemoryPool& pinned, const Communicator& communicator, sdk::vendor::Stream stream)
-      : Relay(pinned, communicator), stream_(stream) {
+  StreamRelay(MemoryPool& pinned, int threads, sdk::vendor::Stream stream) : Relay(pinned, threads), stream_(stream) {
     for (sdk::vendor::Event& event : events_) {
       sdk::vendor::check(TREFOIL_VENDOR(EventCreateWithFlags)(&event, TREFOIL_VENDOR(EventDisableTiming)),
                          "creating an event");
@@ -43,9 +42,7 @@ class StreamRelay final : public Relay {
     sdk::vendor::check(TREFOIL_VENDOR(EventRecord)(events_[slot], stream_), "recording an event");
   }
 
-  void await(int slot) override {
-    sdk::vendor::check(TREFOIL_VENDOR(EventSynchronize)(events_[slot]), "running kernels");
-  }
+  bool has_ended(int slot) override { return sdk::vendor::has_ended(TREFOIL_VENDOR(EventQuery)(events_[slot])); }
 
   sdk::vendor::Stream stream_;
   std::array<sdk::vendor::Event, slots> events_{};

@@ -13,6 +13,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
+#include <random>
 #include <string>
 #include <vector>
 
@@ -56,7 +57,8 @@ void ok(cudaError_t status) { insist(status == cudaSuccess, cudaGetErrorString(s
 /// The same numbers in pageable memory, as a host has them, and on the device.
 struct Array {
   Array(std::size_t reals, int count) : host(reals * count) {
-    for (std::size_t i = 0; i < host.size(); ++i) host[i] = std::sin(0.37 * i * (i % 1009));
+    std::mt19937_64 engine(reals);
+    for (double& value : host) value = static_cast<double>(engine()) / 0x1p63 - 1;
     for (int n = 0; n < count; ++n) pieces.push_back(host.data() + n * reals);
     ok(cudaMalloc(reinterpret_cast<void**>(&device), bytes()));
     upload();
