@@ -217,10 +217,14 @@ double Forecast::bracket_variance(const Matrix& errors, double step) const {
     }
   }
   double excess = 0;
+  double lumps = 0;  // The terms have the same low modes, so these add up as amplitudes.
   for (std::size_t a = 0; a < level_of_.size(); ++a) {
-    if (survey.terms[a].stochastic) excess += std::pow(m(level_of_[a], level_of_[a]) * survey.forces[a][a], 2);
+    if (!survey.terms[a].stochastic) continue;
+    const double square = std::abs(m(level_of_[a], level_of_[a])) * survey.forces[a][a];
+    excess += square * square;
+    lumps += square * std::sqrt(std::max(0.0, survey.terms[a].lumpiness * survey.freedoms - excess_kurtosis));
   }
-  return 2 * (mode_spread * sum - trace * trace + excess_kurtosis * excess) / survey.freedoms;
+  return 2 * (mode_spread * sum - trace * trace + excess_kurtosis * excess + lumps * lumps) / survey.freedoms;
 }
 
 double Forecast::variance(double steps) const {

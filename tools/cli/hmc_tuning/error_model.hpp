@@ -8,7 +8,8 @@
 // That gives the moments of the spectrum of S from the norms of F and its time derivatives, which are sums over all
 // links, and so are precise after one measurement unless a few low modes make the force. The kicks of a level are a
 // quadrature of dS/dt. Its error is known for each frequency, at any step. To it come the brackets F_a . F_b of the
-// shadow Hamiltonian, for nearly Gaussian forces.
+// shadow Hamiltonian, for nearly Gaussian forces. Those of light quarks are not: low modes make lumps in them that come
+// and go, and F^2 then varies hundreds of times as much. That part is measured.
 #pragma once
 
 #include <array>
@@ -24,6 +25,7 @@ using Matrix = std::vector<std::vector<double>>;
 struct TermFigures {
   std::array<double, 4> moments{};  ///< |d^k F / dt^k|^2; all are 0 for a term without a force.
   double stiffness = 0;             ///< An estimate of the largest second derivative of its action.
+  double lumpiness = 0;             ///< The variance of F^2 over its square, as the time slices show it.
   bool stochastic = false;          ///< Whether it has a pseudofermion.
   double force_seconds = 0;
   double fixed_seconds = 0;  ///< Of its heatbath and its action.

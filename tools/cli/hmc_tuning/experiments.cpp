@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "trefoil/core/format.hpp"
 #include "trefoil/field/blas.hpp"
@@ -21,6 +22,24 @@ Field copy_in(Precision precision, const Field& field) {
   Field made(field.space().with(precision));
   copy(made, field);
   return made;
+}
+
+/// The variance of F^2 over its square, from the scatter of slabs that are thicker than a low mode. It is 0 if the
+/// lattice has too few of them.
+double lumpiness_of(const Field& force) {
+  constexpr int thickness = 3;
+  constexpr int fewest_slabs = 4;
+  const std::vector<Complex> slices = dot_by_time(force, force);
+  const int times = static_cast<int>(slices.size());
+  const double total = std::accumulate(slices.begin(), slices.end(), Complex()).real();
+  if (times < fewest_slabs * thickness || total == 0) return 0;
+  double scatter = 0;
+  for (int first = 0; first < times; ++first) {
+    double deviation = 0;
+    for (int t = first; t < first + thickness; ++t) deviation += slices[t % times].real() / total - 1.0 / times;
+    scatter += deviation * deviation;
+  }
+  return scatter / thickness * times / (times - thickness);
 }
 
 }  // namespace
@@ -110,6 +129,7 @@ Experiments::Probe Experiments::probe(const Term& term) {
   }
   std::ranges::sort(seconds);
   figures.stochastic = node->pseudofermion().has_value();
+  for (const Field& force : forces) figures.lumpiness += lumpiness_of(force) / static_cast<double>(forces.size());
   figures.force_seconds = seconds[0];
   figures.timing_noise = seconds[1] / seconds[0] - 1;
   figures.fixed_seconds += figures.force_seconds;  // for the action
