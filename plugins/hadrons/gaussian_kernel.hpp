@@ -82,6 +82,7 @@ struct GaussianStep {
   static constexpr int lanes = sdk::lanes_for<Format>;
   static constexpr bool items_share_data = true;
   static constexpr int gpu_registers = std::is_same_v<Format, sdk::Double> ? 168 : 128;
+  static constexpr int gpu_block_rows = 4;
   using Real = typename Format::Real;
   using R = sdk::Simd<Real, lanes>;
   using Values = sdk::Vec<R, N>;
@@ -123,7 +124,7 @@ struct GaussianStep {
   }
 
   TREFOIL_STAGE static void add(Values& sum, sdk::Cx<Real> weight, const Values& values) {
-    sum = add_product(sum, sdk::broadcast<R>(weight), values);
+    sum = settled(add_product(sum, sdk::broadcast<R>(weight), values));
   }
 
   TREFOIL_STAGE static void replace(Values& values, sdk::Mask<lanes> where, const Values& others) {
