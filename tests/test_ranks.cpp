@@ -45,6 +45,15 @@ TEST_CASE("a border holds the neighbours' sites, corners included") {
   }
 }
 
+TEST_CASE("a sum takes each rank once, and has the same bits on all") {
+  Communicator& ranks = tested_context()->communicator();
+  std::array values{std::ldexp(1.0, ranks.rank()), std::exp(7.3 * std::sin(ranks.rank() + 1))};
+  ranks.sum(values);
+  CHECK(values[0] == std::ldexp(1.0, ranks.size()) - 1);
+  const std::vector<std::string> all = ranks.gather(text("{:a}", values[1]));
+  CHECK(std::ranges::count(all, all.front()) == ranks.size());
+}
+
 TEST_CASE("an error on the last rank reaches all of them") {
   const auto context = tested_context();
   Communicator& ranks = context->communicator();

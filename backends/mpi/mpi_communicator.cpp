@@ -1,15 +1,13 @@
 // The Communicator over MPI.
-#include <cstdlib>
+#include <map>
 #include <numeric>
 #include <vector>
 
 #include "file_io.hpp"
+#include "gpu_awareness.hpp"
 #include "last_words.hpp"
+#include "sums.hpp"
 #include "trefoil/core/launcher.hpp"
-
-#if __has_include(<mpi-ext.h>)
-#include <mpi-ext.h>
-#endif
 
 namespace trefoil::mpi {
 namespace {
@@ -49,7 +47,7 @@ class MpiCommunicator final : public Communicator {
   MpiCommunicator(MPI_Comm source, bool finalises) : finalises_(finalises) {
     check(MPI_Comm_dup(source, &ranks_), "duplicating the MPI communicator");
     MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_RETURN);
-    check(MPI_Comm_dup(ranks_, &emergency_), "duplicating the MPI communicator");
+    for (MPI_Comm* own : {&sums_, &emergency_}) check(MPI_Comm_dup(ranks_, own), "duplicating the MPI communicator");
     MPI_Comm_rank(ranks_, &rank_);
     MPI_Comm_size(ranks_, &size_);
     MPI_Comm machine = MPI_COMM_NULL;
@@ -65,8 +63,7 @@ class MpiCommunicator final : public Communicator {
     if (finalised != 0) return;
     // A rank that has finished waits here, where an abort can still reach it.
     if (finalises_) MPI_Barrier(ranks_);
-    MPI_Comm_free(&emergency_);
-    MPI_Comm_free(&ranks_);
+    for (MPI_Comm* own : {&emergency_, &sums_, &ranks_}) MPI_Comm_free(own);
     if (finalises_) MPI_Finalize();
   }
 
@@ -75,16 +72,7 @@ class MpiCommunicator final : public Communicator {
   int local_rank() const override { return local_rank_; }
   int local_size() const override { return local_size_; }
 
-  /// MPI only advises that a reduction give all ranks the same bits. Ranks that disagreed on a residual would take
-  /// different branches and hang, so each adds up the same gathered terms itself.
-  void sum(std::span<double> values) override {
-    const int count = count_of(values.size());
-    std::vector<double> terms(values.size() * size_);
-    check(MPI_Allgather(values.data(), count, MPI_DOUBLE, terms.data(), count, MPI_DOUBLE, ranks_),
-          "summing over ranks");
-    std::fill(values.begin(), values.end(), 0.0);
-    for (std::size_t i = 0; i < terms.size(); ++i) values[i % values.size()] += terms[i];
-  }
+  void sum(std::span<double> values) override { sum_over(sums_, values); }
 
   std::vector<std::string> gather(const std::string& mine) override {
     const int length = count_of(mine.size());
@@ -105,31 +93,38 @@ class MpiCommunicator final : public Communicator {
     return std::make_unique<Requests>(ranks_, messages);
   }
 
-  bool reaches_memory_of([[maybe_unused]] std::string_view backend) const override {
-    for (const char* variable : {"TREFOIL_GPU_AWARE_MPI", "MPICH_GPU_SUPPORT_ENABLED"}) {
-      if (const char* value = std::getenv(variable)) return std::string_view(value) == "1";
-    }
-#if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
-    if (backend == "cuda") return MPIX_Query_cuda_support() == 1;
-#endif
-#if defined(MPIX_ROCM_AWARE_SUPPORT) && MPIX_ROCM_AWARE_SUPPORT
-    if (backend == "hip") return MPIX_Query_rocm_support() == 1;
-#endif
-    return false;
+  bool reaches_memory_of(std::string_view backend) const override {
+    const auto known = awareness_.find(backend);
+    return (known != awareness_.end() ? known : awareness_.emplace(backend, is_aware_of(backend)).first)->second;
   }
 
   void read(const std::string& path, const FileBox& box, std::span<std::byte> data) override {
-    read_box(ranks_, *this, path, box, data);
+    file_at(path, false)->read(box, data);
   }
 
   void write(const std::string& path, const FileBox& box, std::span<const std::byte> data) override {
-    write_box(ranks_, *this, path, box, data);
+    file_at(path, true)->write(box, data);
   }
+
+  std::shared_ptr<const void> keep_open(const std::string& path, bool writes) override { return file_at(path, writes); }
+
+  bool create_striped(const std::string& path) const override { return mpi::create_striped(path, size_); }
 
   void abandon(int status, const std::string& message) override { say_last_words(emergency_, status, message); }
 
  private:
+  std::shared_ptr<SharedFile> file_at(const std::string& path, bool writes) {
+    std::erase_if(files_, [](const auto& entry) { return entry.second.expired(); });
+    std::weak_ptr<SharedFile>& kept = files_[{path, writes}];
+    std::shared_ptr<SharedFile> file = kept.lock();
+    if (!file) kept = file = std::make_shared<SharedFile>(ranks_, *this, path, writes);
+    return file;
+  }
+
+  std::map<std::pair<std::string, bool>, std::weak_ptr<SharedFile>> files_;
+  mutable std::map<std::string, bool, std::less<>> awareness_;  ///< By backend.
   MPI_Comm ranks_ = MPI_COMM_NULL;
+  MPI_Comm sums_ = MPI_COMM_NULL;
   MPI_Comm emergency_ = MPI_COMM_NULL;
   bool finalises_;
   int rank_ = 0;

@@ -72,6 +72,7 @@ void read_openqcd_links(const SiteArray& array, const Lattice& lattice, const Vi
     return OddSites(array, lattice.communicator(), corner, extents);
   };
 
+  const auto file = lattice.communicator().keep_open(array.path, false);
   std::vector<Complex> links(volume(slice) * array.components);
   OddSites here = read({}, slice);
   for (int t = 0; t < local[time_direction]; ++t) {

@@ -10,7 +10,8 @@ namespace trefoil::io {
 
 OutputFile::OutputFile(const std::string& path, Communicator& communicator) : communicator_(communicator) {
   fail_together(communicator_, [&] {
-    if (communicator_.rank() == 0) temporary_path_ = file_.emplace(path).temporary_path();
+    const auto create = [&](const std::string& temporary) { return communicator_.create_striped(temporary); };
+    if (communicator_.rank() == 0) temporary_path_ = file_.emplace(path, create).temporary_path();
   });
   temporary_path_ = communicator_.gather(temporary_path_).front();
 }

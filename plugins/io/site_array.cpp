@@ -84,6 +84,7 @@ Checksum read_sites(const SiteArray& array, const Lattice& lattice, Checksum::Ki
   const std::vector<Chunk> chunks = chunks_of(array, lattice, read_chunk_bytes);
   std::vector<std::byte> buffer(chunks.front().bytes());
   RunningChecksum sum(kind, array.site_bytes(), array.encoding.order);
+  const auto file = lattice.communicator().keep_open(array.path, false);
   for (const Chunk& chunk : chunks) {
     try {
       lattice.communicator().read(array.path, chunk.box, std::span(buffer).first(chunk.bytes()));
@@ -104,6 +105,7 @@ Checksum write_sites(const SiteArray& array, const Lattice& lattice, Checksum::K
       chunks_of(array, lattice, std::clamp(small_share, least_write_chunk_bytes, most_write_chunk_bytes));
   std::vector<std::byte> buffer(chunks.front().bytes());
   RunningChecksum sum(kind, array.site_bytes(), array.encoding.order);
+  const auto file = lattice.communicator().keep_open(array.path, true);
   for (const Chunk& chunk : chunks) {
     for_each_piece(array, lattice, chunk, buffer, sum, [&](auto stored, auto values, std::int64_t first_site) {
       fill(values, first_site);

@@ -82,7 +82,9 @@ bool is_stream(const std::string& path) {
          path.starts_with("/dev/fd/");
 }
 
-AtomicFile::AtomicFile(const std::string& path) : path_(path) {
+AtomicFile::AtomicFile(const std::string& path) : AtomicFile(path, [](const std::string&) { return false; }) {}
+
+AtomicFile::AtomicFile(const std::string& path, const std::function<bool(const std::string&)>& create) : path_(path) {
   std::error_code unresolved;
   if (const fs::path target = fs::canonical(path, unresolved); !unresolved) path_ = target;  // keeps a symbolic link
   struct stat old {};
@@ -92,7 +94,7 @@ AtomicFile::AtomicFile(const std::string& path) : path_(path) {
     fail();
   }
   temporary_ = text("{}.{:08x}.part", path_, std::random_device()());
-  descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CLOEXEC | (create(temporary_) ? 0 : O_CREAT | O_EXCL), 0666);
   if (descriptor_ < 0) fail();
   if (exists) fchmod(descriptor_, (old.st_mode & 0777U) | S_IWUSR);
 }

@@ -1,6 +1,7 @@
 #include "population.hpp"
 
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "trefoil/field/philox.hpp"
@@ -138,13 +139,28 @@ double Population::find_time_step(bool drift, double acceptance) {
   return time_step;
 }
 
+/// Most walkers stay on their rank. Only those that have a child on another are summed over the ranks.
 void Population::resample(const std::vector<int>& parents) {
+  Communicator& communicator = context_.communicator();
+  const auto rank_of = [&](std::size_t walker) { return ((walker + 1) * communicator.size() - 1) / size_; };
+  const std::size_t first = first_;
+  const auto is_mine = [&](std::size_t walker) { return walker >= first && walker < first + walkers_; };
+  std::map<std::size_t, std::size_t> places;  // of those among the travellers
+  for (std::size_t walker = 0; walker < parents.size(); ++walker) {
+    if (rank_of(parents[walker]) != rank_of(walker)) places.emplace(parents[walker], places.size() * electrons_);
+  }
   const std::vector<Position> old = positions_.read();
-  const std::vector<double> all = gathered({old.front().data(), 3 * old.size()});
+  std::vector<Position> travellers(places.size() * electrons_);
+  for (const auto& [parent, place] : places) {
+    if (is_mine(parent)) std::copy_n(&old[(parent - first) * electrons_], electrons_, &travellers[place]);
+  }
+  communicator.sum({reinterpret_cast<double*>(travellers.data()), 3 * travellers.size()});
+
   std::vector<Position> positions;
-  for (std::size_t walker = first_; walker < first_ + walkers_; ++walker) {
-    const double* r = &all[3 * electrons_ * parents[walker]];
-    for (std::size_t e = 0; e < electrons_; ++e, r += 3) positions.push_back({r[0], r[1], r[2]});
+  for (std::size_t walker = first; walker < first + walkers_; ++walker) {
+    const std::size_t parent = parents[walker];
+    const Position* r = is_mine(parent) ? &old[(parent - first) * electrons_] : &travellers[places.at(parent)];
+    positions.insert(positions.end(), r, r + electrons_);
   }
   place(positions);
 }

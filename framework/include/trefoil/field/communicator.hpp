@@ -66,6 +66,14 @@ class Communicator : public Component {
   virtual void read(const std::string& path, const FileBox& box, std::span<std::byte> data) = 0;
   virtual void write(const std::string& path, const FileBox& box, std::span<const std::byte> data) = 0;
 
+  /// While the result lives, `read`, and with `writes` also `write`, use one handle of the file. Opening it for each
+  /// call would load a parallel file system's servers. All ranks drop the result together.
+  virtual std::shared_ptr<const void> keep_open(const std::string& /*path*/, bool /*writes*/) { return nullptr; }
+
+  /// Not collective. Creates a new file that all ranks are to write, spread over a parallel file system's servers.
+  /// Returns false, and leaves it to the caller, if it cannot.
+  virtual bool create_striped(const std::string& /*path*/) const { return false; }
+
   /// Not collective. After a failure that the other ranks may not share, prints `message` once and ends them all with
   /// `status`. Only a program's main function may call it; it returns if all ranks have called it.
   virtual void abandon(int status, const std::string& message) = 0;

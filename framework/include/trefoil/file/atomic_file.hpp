@@ -1,6 +1,7 @@
 // Replacing a file so that a reader finds the old contents or the new, never a part.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,8 @@ namespace trefoil {
 class AtomicFile {
  public:
   explicit AtomicFile(const std::string& path);
+  /// `create` gets the temporary path, and returns whether it has made the file.
+  AtomicFile(const std::string& path, const std::function<bool(const std::string&)>& create);
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
