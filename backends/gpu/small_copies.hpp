@@ -26,7 +26,7 @@ inline bool try_small_copy(const Backend& backend, void* to, const void* from, u
   if (bytes == 0 || bytes > most_bytes || (addresses | bytes) % sizeof(uint4) != 0) return false;
   const auto count = static_cast<unsigned>(bytes / sizeof(uint4));
   const unsigned word = value * 0x01010101U;
-  sdk::launch_blocks<copy_words<uint4>>(backend, (count + copy_threads - 1) / copy_threads, copy_threads,
+  sdk::launch_blocks<copy_words<uint4>>(backend, {(count + copy_threads - 1) / copy_threads, copy_threads},
                                         static_cast<uint4*>(to), static_cast<const uint4*>(from),
                                         make_uint4(word, word, word, word), count);
   return true;
@@ -78,7 +78,7 @@ class Deliveries {
         parcel.counts[n] = static_cast<unsigned>(from[next].size() / sizeof(double2));
         to += from[next].size();
       }
-      sdk::launch_blocks<deliver_parcel<Parcel::most_pieces>>(backend_, 1, threads, parcel, delivered_);
+      sdk::launch_blocks<deliver_parcel<Parcel::most_pieces>>(backend_, {1, threads}, parcel, delivered_);
     }
     return tickets_;
   }
@@ -88,10 +88,7 @@ class Deliveries {
     constexpr unsigned looks_per_query = 1U << 20U;
     auto* const stream = static_cast<sdk::vendor::Stream>(backend_.native_queue());
     for (unsigned looks = 1; *static_cast<volatile std::uint64_t*>(delivered_) < ticket; ++looks) {
-      if (looks % looks_per_query != 0) continue;
-      const sdk::vendor::Status status = TREFOIL_VENDOR(StreamQuery)(stream);
-      if (status != TREFOIL_VENDOR(ErrorNotReady)) return sdk::vendor::check(status, "running kernels");
-      static_cast<void>(TREFOIL_VENDOR(GetLastError)());  // HIP counts that as an error of the next launch.
+      if (looks % looks_per_query == 0 && sdk::vendor::has_ended(TREFOIL_VENDOR(StreamQuery)(stream))) break;
     }
     std::atomic_thread_fence(std::memory_order_acquire);
   }

@@ -18,8 +18,9 @@ TREFOIL_INLINE int sum_pairwise(float* values, unsigned distance) {
   const bool upper = (threadIdx.x & distance) != 0;
   TREFOIL_UNROLL
   for (int i = 0; i < N / 2; ++i) {
-    const float kept = upper ? values[N / 2 + i] : values[i];
-    values[i] = kept + sdk::vendor::swap_with(upper ? values[i] : values[N / 2 + i], distance);
+    const float low = values[i];
+    const float high = values[N / 2 + i];
+    values[i] = (upper ? high : low) + sdk::vendor::swap_with(upper ? low : high, distance);
   }
   return upper ? N / 2 : 0;
 }
@@ -134,6 +135,7 @@ struct FirstHopArguments {
   int positive;
   FusedHops::Outgoing outgoing;
   bool prefetches;
+  int multiprocessors;
 };
 
 /// The threads of a block ask for one matrix and its scales.
@@ -154,7 +156,6 @@ struct FirstHopShape {
   static constexpr int columns_per_face = Quads < 4 ? 8 : 16;  // that the threads have at once
   static constexpr int threads = column_threads * columns_per_face * face_count;
   static constexpr int resident = 512 / threads;
-  static constexpr int in_flight = 132 * resident;  // on an H100
   using Links = MatrixColumns<Quads, VectorRows<Quads>::all / columns_per_face, columns_per_face>;
   using Diagonal = MatrixColumns<Quads, 1, threads / column_threads>;
 };
@@ -195,7 +196,8 @@ __global__ void TREFOIL_LAUNCH_BOUNDS(FirstHopShape<Quads>::threads, FirstHopSha
   VectorRows<Quads> sums;
   links.multiply(sums, neighbour, length);
   // Memory would idle while this block computes, so it fetches for the block that will take its place.
-  if (const int next = matrix + Shape::in_flight; arguments.prefetches && next < hops.a.count) {
+  if (const int next = matrix + arguments.multiprocessors * Shape::resident;
+      arguments.prefetches && next < hops.a.count) {
     prefetch<Shape::threads>(hops.a, next);
     prefetch<Shape::threads>(local.a, next);
   }
@@ -262,17 +264,22 @@ class GpuFusedHops final : public FusedHops {
 
   void first_hop(const Backend& backend, const FirstHop& hop) const override {
     const Product product(hop.out.value_or(Dense{}), hop.hops, hop.local, hop.step);
-    const FirstHopArguments arguments{product, hop.hop_terms, hop.positive, hop.outgoing, !backend.portable_kernels};
-    launch_for(hop.hops.a, [&]<int Quads>(int blocks) {
-      sdk::launch_blocks<first_hop_kernel<Quads>>(backend, blocks, FirstHopShape<Quads>::threads, arguments);
+    const FirstHopArguments arguments{product,
+                                      hop.hop_terms,
+                                      hop.positive,
+                                      hop.outgoing,
+                                      !backend.portable_kernels,
+                                      sdk::vendor::card_sizes().multiprocessors};
+    launch_for(hop.hops.a, [&]<int Quads>(unsigned blocks) {
+      sdk::launch_blocks<first_hop_kernel<Quads>>(backend, {blocks, FirstHopShape<Quads>::threads}, arguments);
     });
   }
 
   void second_hop(const Backend& backend, Dense out, const Factor& diagonal, const SecondHop& hop,
                   const std::optional<Step>& step) const override {
     const Product product(out, diagonal, std::nullopt, step);
-    launch_for(diagonal.a, [&]<int Quads>(int blocks) {
-      sdk::launch_blocks<second_hop_kernel<Quads>>(backend, blocks, second_hop_threads, product, hop);
+    launch_for(diagonal.a, [&]<int Quads>(unsigned blocks) {
+      sdk::launch_blocks<second_hop_kernel<Quads>>(backend, {blocks, second_hop_threads}, product, hop);
     });
   }
 

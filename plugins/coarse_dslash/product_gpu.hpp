@@ -162,8 +162,9 @@ __global__ void TREFOIL_LAUNCH_BOUNDS(most_threads, Sources == 1 ? 4 : 3)
 
 template <bool Half>
 void launch(const Backend& backend, const Product& product) {
-  constexpr int least_columns = 4;       // of a slice
-  constexpr double cached_bytes = 20e6;  // So much for each parity stays in the last cache between calls.
+  constexpr int least_columns = 4;  // of a slice
+  // So much for each parity stays in the last cache between calls.
+  const double cached_bytes = 0.38 * sdk::vendor::card_sizes().cache_bytes;
   const Factor& factor = product.factors[0];
   const int sources = product.out.sources;
   const int chunks = divide_up(sources, most_sources);
@@ -174,11 +175,11 @@ void launch(const Backend& backend, const Product& product) {
   const dim3 grid(factor.a.count * factor.a.panels, divide_up(sources, groups * quad));
   const double bytes = (Half ? 4.0 : 8.0) * factor.a.count * factor.a.rows * factor.a.columns;
   if (sources > 1) {
-    sdk::launch_blocks<multiply_panels<Half, quad, sdk::Reuse::often>>(backend, grid, block, product);
+    sdk::launch_blocks<multiply_panels<Half, quad, sdk::Reuse::often>>(backend, {grid, block}, product);
   } else if (bytes < cached_bytes) {
-    sdk::launch_blocks<multiply_panels<Half, 1, sdk::Reuse::often>>(backend, grid, block, product);
+    sdk::launch_blocks<multiply_panels<Half, 1, sdk::Reuse::often>>(backend, {grid, block}, product);
   } else {
-    sdk::launch_blocks<multiply_panels<Half, 1, sdk::Reuse::once>>(backend, grid, block, product);
+    sdk::launch_blocks<multiply_panels<Half, 1, sdk::Reuse::once>>(backend, {grid, block}, product);
   }
 }
 

@@ -211,7 +211,7 @@ void launch_tiles(const Backend& backend, const Product& product) {
   const int slices = factor.count * factor.length >= least_columns ? Warps : 1;
   const int tasks = factor.a.count * divide_up(factor.a.rows, RowTiles * tile_rows);
   const dim3 grid(divide_up(tasks * slices, Warps), divide_up(product.out.sources, SourceTiles * tile_sources));
-  sdk::launch_blocks<multiply_tiles<RowTiles, SourceTiles, Warps>>(backend, grid, dim3(warp, Warps), product, slices);
+  sdk::launch_blocks<multiply_tiles<RowTiles, SourceTiles, Warps>>(backend, {grid, dim3(warp, Warps)}, product, slices);
 }
 
 /// Whether the code that the device runs was compiled for cores that know bfloat16.

@@ -65,7 +65,7 @@ __global__ void TREFOIL_LAUNCH_BOUNDS(Size, Size > Team::size ? 1 : 8) team_loop
 /// Queues kernel(task) for the tasks below `count`.
 template <class Members = Team, class Kernel>
 void for_each_task(const Backend& backend, int count, const Kernel& kernel) {
-  if (count > 0) sdk::launch_blocks<team_loop<Members::size, Kernel>>(backend, count, Members::size, kernel);
+  if (count > 0) sdk::launch_blocks<team_loop<Members::size, Kernel>>(backend, {dim3(count), Members::size}, kernel);
 }
 
 #else

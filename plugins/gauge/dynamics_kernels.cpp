@@ -35,7 +35,7 @@ struct GaugeLoops {
     TREFOIL_KEEP_LOOP
     for (int n = 1; n < dimensions; ++n) {
       const sdk::LinkPlane plane{links, centre, surroundings.axis(point, d), surroundings.axis(point, d ^ n)};
-      sum = sum + closing_paths<+1>(plane, weights);
+      sum = settled(sum + closing_paths<+1>(plane, weights));
       sum = sum + closing_paths<-1>(plane, weights);
     }
     const LinkMatrix loops = times(links.load(centre, d), sum);

@@ -47,7 +47,7 @@ struct RotateLinks {
       for (int n = 1; n < dimensions; ++n) {
         if (!around.takes_part(at, n)) continue;
         const sdk::LinkPlane plane = around.plane(around.links, at, n);
-        sum = sum + closing_paths<+1>(plane, loops);
+        sum = settled(sum + closing_paths<+1>(plane, loops));
         sum = sum + closing_paths<-1>(plane, loops);
       }
       return dagger(sum);

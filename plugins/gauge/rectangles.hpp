@@ -12,15 +12,18 @@ template <int S>
 TREFOIL_INLINE LinkMatrix closing_paths(const sdk::LinkPlane& p, LoopWeights weights) {
   const auto plaquette = sdk::broadcast<sdk::LinkReal>(weights.plaquette);
   const auto rectangle = sdk::broadcast<sdk::LinkReal>(weights.rectangle);
-  const LinkMatrix top = p.along(1, S, -1);
-  const LinkMatrix down = p.across(0, S, -S);
-  if (weights.rectangle == 0) return plaquette * times(p.across(1, 0, S), times(top, down));
-  LinkMatrix rest = times(top, times(times(p.along(0, S, -1), p.across(-1, S, -S)), p.along(-1, 0, +1)));
-  rest = rest + times(times(times(p.across(1, S, S), p.along(1, 2 * S, -1)), p.across(0, 2 * S, -S)), down);
-  const LinkMatrix corner = times(top, down);
-  const LinkMatrix up_first = times(p.across(1, 0, S), plaquette * corner + rectangle * rest);
-  const LinkMatrix bent_up = times(p.along(1, 0, +1), times(p.across(2, 0, S), times(p.along(2, S, -1), corner)));
-  return up_first + rectangle * bent_up;
+  // These two are read anew for each use, since a GPU has registers for six matrices.
+  const auto top = [&] { return p.along(1, S, -1); };
+  const auto down = [&] { return p.across(0, S, -S); };
+  if (weights.rectangle == 0) return plaquette * times(times(p.across(1, 0, S), top()), down());
+  LinkMatrix rest = rectangle * times(times(p.along(0, S, -1), p.across(-1, S, -S)), p.along(-1, 0, +1));
+  rest = rest + plaquette * down();
+  rest = times(top(), rest);
+  const LinkMatrix high = times(times(p.across(1, S, S), p.along(1, 2 * S, -1)), p.across(0, 2 * S, -S));
+  rest = settled(rest + rectangle * times(high, down()));
+  rest = times(p.across(1, 0, S), rest);
+  const LinkMatrix wide = times(times(p.along(1, 0, +1), p.across(2, 0, S)), p.along(2, S, -1));
+  return rest + rectangle * times(times(wide, top()), down());
 }
 
 }  // namespace trefoil

@@ -1,9 +1,3 @@
-find_library(TREFOIL_OPENBLAS openblas REQUIRED)
-find_path(TREFOIL_OPENBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas REQUIRED)
-add_library(trefoil_openblas INTERFACE)
-target_include_directories(trefoil_openblas SYSTEM INTERFACE ${TREFOIL_OPENBLAS_INCLUDE})
-target_link_libraries(trefoil_openblas INTERFACE ${TREFOIL_OPENBLAS})
-
 # The public headers, for programs that use an engine and for plugins that supply orbitals.
 add_library(trefoil_slater INTERFACE)
 target_include_directories(trefoil_slater INTERFACE include)
@@ -33,11 +27,23 @@ target_compile_options(plugin-slater_walkers-host PRIVATE -fno-math-errno)
 
 set(offers SERVICES slater_inverses LIBRARIES trefoil_slater)
 trefoil_add_plugin(slater_textbook BACKENDS reference SOURCES engine/textbook.cpp ${offers} Eigen3::Eigen)
-trefoil_add_plugin(slater_openblas BACKENDS cpu SOURCES engine/openblas_inverses.cpp ${offers} trefoil_openblas)
 trefoil_add_plugin(slater_kernels BACKENDS cuda hip KERNELS gpu/gpu_inverses.cpp ${offers})
-# Complex numbers are multiplied and divided in line, and loops over a row are vectorised.
-target_compile_options(plugin-slater_openblas-host PRIVATE
-  $<$<CXX_COMPILER_ID:GNU>:-fcx-fortran-rules -fvect-cost-model=dynamic>)
+
+find_library(TREFOIL_OPENBLAS openblas)
+find_path(TREFOIL_OPENBLAS_INCLUDE openblas_config.h PATH_SUFFIXES openblas)
+if(TREFOIL_OPENBLAS AND TREFOIL_OPENBLAS_INCLUDE)
+  add_library(trefoil_openblas INTERFACE)
+  target_include_directories(trefoil_openblas SYSTEM INTERFACE ${TREFOIL_OPENBLAS_INCLUDE})
+  target_link_libraries(trefoil_openblas INTERFACE ${TREFOIL_OPENBLAS})
+  trefoil_add_plugin(slater_openblas BACKENDS cpu SOURCES engine/openblas_inverses.cpp ${offers} trefoil_openblas)
+  # Complex numbers are multiplied and divided in line, and loops over a row are vectorised.
+  target_compile_options(plugin-slater_openblas-host PRIVATE
+    $<$<CXX_COMPILER_ID:GNU>:-fcx-fortran-rules -fvect-cost-model=dynamic>)
+elseif(TREFOIL_TESTS)
+  message(FATAL_ERROR "The tests need OpenBLAS")
+else()
+  message(STATUS "Trefoil: no OpenBLAS; the backend cpu will have no Slater determinants")
+endif()
 
 if(TREFOIL_HAS_CUDA)
   find_package(CUDAToolkit QUIET)

@@ -52,7 +52,7 @@ struct BatchPass {
     for (int n = 0; n < launches; ++n) {
       const int first = n * sources / launches;
       const dim3 block(sdk::packet_sites<1>, (n + 1) * sources / launches - first);
-      sdk::launch_blocks<batch_loop<BatchPass>>(backend, range.packet_count, block, *this, range.packets, first,
+      sdk::launch_blocks<batch_loop<BatchPass>>(backend, {dim3(range.packet_count), block}, *this, range.packets, first,
                                                 partials);
     }
     return true;

@@ -17,6 +17,7 @@ namespace trefoil::twisted_clover {
 namespace {
 
 using R = sdk::LinkReal;
+using sdk::add_times;
 using sdk::LinkMatrix;
 using sdk::times;
 using Site = sdk::Site<sdk::link_lanes>;
@@ -167,34 +168,33 @@ struct Insertions {
   /// The same for rho = w A^-1. In colour matrices rho_ab for the spins a and b,
   ///
   ///   T_1 = rho_12 + rho_21,   T_2 = i (rho_12 - rho_21),   T_3 = rho_11 - rho_22
-  TREFOIL_INLINE void add_inverse(Hermitian* t, Site site, int chirality) const {
-    TREFOIL_KEEP_LOOP
-    for (int n = 0; n < shifts.count; ++n) {
-      const Block<R> block = clover.load(site, chirality);
-      const Cx<R> shift = sdk::broadcast<R>(shifts.values[n]);
-      sdk::Vec<R, 36> rho;
+  TREFOIL_INLINE void add_inverse(Hermitian* t, Site site, int chirality, Cx<double> shift) const {
+    const Block<R> block = clover.load(site, chirality);
+    sdk::Vec<R, 36> rho;
+    TREFOIL_UNROLL
+    for (int k = 0; k < 36; ++k) rho[k] = entry(block, sdk::broadcast<R>(shift), k / 6, k % 6).value();
+    invert(rho);
+    TREFOIL_UNROLL
+    for (int l = 0; l < 3; ++l) {
+      LinkMatrix traced;
       TREFOIL_UNROLL
-      for (int k = 0; k < 36; ++k) rho[k] = entry(block, shift, k / 6, k % 6).value();
-      invert(rho);
-      TREFOIL_UNROLL
-      for (int l = 0; l < 3; ++l) {
-        LinkMatrix traced;
-        TREFOIL_UNROLL
-        for (int k = 0; k < 9; ++k) {
-          const Cx<R>* spins = &rho[k / 3 * 6 + k % 3];
-          traced[k] = l == 0 ? spins[3] + spins[18] : l == 1 ? times_i(spins[3] - spins[18]) : spins[0] - spins[21];
-        }
-        add_hermitian(t[l], sdk::broadcast<R>(log_weight) * traced);
+      for (int k = 0; k < 9; ++k) {
+        const Cx<R>* spins = &rho[k / 3 * 6 + k % 3];
+        traced[k] = l == 0 ? spins[3] + spins[18] : l == 1 ? times_i(spins[3] - spins[18]) : spins[0] - spins[21];
       }
+      add_hermitian(t[l], sdk::broadcast<R>(log_weight) * traced);
     }
   }
 
+  /// A round is one chirality and one shift, since a GPU has no registers for a sum beside an inversion.
   TREFOIL_INLINE void operator()(Site site, int /*item*/) const {
+    const int rounds = clover.data != nullptr ? 2 * shifts.count : 2;
     TREFOIL_KEEP_LOOP
-    for (int chirality = 0; chirality < 2; ++chirality) {
+    for (int round = 0; round < rounds; ++round) {
+      const int chirality = round % 2;
       Hermitian t[3] = {sdk::zero<R, 5>(), sdk::zero<R, 5>(), sdk::zero<R, 5>()};
-      if (clover.data != nullptr) add_inverse(t, site, chirality);
-      for (int pair = 0; pair < pairs; ++pair) {
+      if (clover.data != nullptr) add_inverse(t, site, chirality, shifts.values[round / 2]);
+      for (int pair = 0; round < 2 && pair < pairs; ++pair) {
         for (int group = chirality; group < 2 * flavours; group += 2) {
           add_density(t, right[pair].load(site, group), left[pair].load(site, group));
         }
@@ -202,7 +202,7 @@ struct Insertions {
       TREFOIL_UNROLL
       for (int plane = 0; plane < 6; ++plane) {
         const Hermitian term = sdk::broadcast<R>(chirality == 1 && plane >= 3 ? -1.0 : 1.0) * t[plane % 3];
-        insertions.store(site, accumulates || chirality == 1 ? insertions.load(site, plane) + term : term, plane);
+        insertions.store(site, accumulates || round > 0 ? insertions.load(site, plane) + term : term, plane);
       }
     }
   }
@@ -233,10 +233,10 @@ struct CloverForce {
     const LinkMatrix top = p.along(1, S, -1);
     marked = times(marked, top);
     const LinkMatrix path = times(up, top);
-    marked = marked + times(path, insertion(p, 0, S));
+    marked = add_times(marked, path, insertion(p, 0, S));
     const LinkMatrix down = p.across(0, S, -S);
-    inserted = inserted + times(marked, down);
-    plain = plain + times(path, down);
+    inserted = add_times(inserted, marked, down);
+    plain = add_times(plain, path, down);
   }
 
   TREFOIL_INLINE void operator()(Site site, int item) const {
@@ -255,8 +255,8 @@ struct CloverForce {
       auto plain = sdk::zero<R, 9>();
       add_staple<+1>(plain, sum, plane, sign);
       add_staple<-1>(plain, sum, plane, -sign);
-      sum = sum + times(insertion(plane, 1, 0), plain);
-      sum = sum + times(plain, insertion(plane, 0, 0));
+      sum = add_times(sum, insertion(plane, 1, 0), plain);
+      sum = add_times(sum, plain, insertion(plane, 0, 0));
     }
     const auto factor = sdk::broadcast<R>(Cx<double>{0, -kappa_csw / 8});
     hops.add(site, part, d, factor * sum + hops.staple(site, part, d));

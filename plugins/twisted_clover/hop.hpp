@@ -154,6 +154,7 @@ struct Hop {
         add_in_place<Direction, Step>(sums[f], site, point, first_item + f, weight);
       } else {
         add_decoded<Direction, Step, WithGhosts>(sums[f], site, point, first_item + f, weight);
+        if constexpr (sdk::on_gpu && Step < 0) sums[f] = settled(sums[f]);
       }
     }
   }

@@ -18,6 +18,7 @@ void check(cublasStatus_t status, const char* action) {
 class Cublas final : public VendorProducts {
  public:
   explicit Cublas(Context& context) : backend_(context.backend()) {
+    if (context.options().absent_device_bytes) return;
     cublasHandle_t handle = nullptr;
     check(cublasCreate(&handle), "starting");
     handle_.reset(handle);

@@ -43,13 +43,13 @@ class GpuInverses final : public Inverses {
                          pivot_rows_.stack(),
                          origins_.stack(),
                          fresh_determinants_.data()};
-    launch(start_inversion<W>, count, block_, v);
+    launch<start_inversion<W>>(count, block_, v);
     for (int first = 0; first < n_; first += panel_width) {
       const int width = std::min(panel_width, n_ - first);
-      launch(eliminate_panel<W>, count, block_, v, first, width);
+      launch<eliminate_panel<W>>(count, block_, v, first, width);
       multiply<W>({count, n_, n_, width, 1, panel_.transposed(), pivot_rows_.operand(), 1, work_.operand()});
     }
-    launch(finish_inversion<T>, count, block_, v, x_.stack(), batch_.determinants.data(), singular_.data());
+    launch<finish_inversion<T>>(count, block_, v, x_.stack(), batch_.determinants.data(), singular_.data());
 
     const std::vector<int> failed = singular_.read(0, count);
     std::vector<int> singular;
@@ -59,25 +59,25 @@ class GpuInverses final : public Inverses {
     return singular;
   }
 
-  void select(int electron) override { launch(select_column<T>, walkers_, block_, state(), electron); }
+  void select(int electron) override { launch<select_column<T>>(walkers_, block_, state(), electron); }
 
   void contract(const Contraction& contraction, Complex* ratios) override {
-    launch(contract_column<T>, walkers_, block_, state(),
-           Stack<const W>{reinterpret_cast<const W*>(contraction.rows), contraction.count, n_},
-           reinterpret_cast<Cx<double>*>(contraction.results), reinterpret_cast<Cx<double>*>(ratios));
+    launch<contract_column<T>>(
+        walkers_, block_, state(), Stack<const W>{reinterpret_cast<const W*>(contraction.rows), contraction.count, n_},
+        reinterpret_cast<Cx<double>*>(contraction.results), reinterpret_cast<Cx<double>*>(ratios));
   }
 
   void accept(int electron, const std::uint8_t* accepted) override {
-    launch(append_move<T>, walkers_, block_, state(), electron, accepted);
+    launch<append_move<T>>(walkers_, block_, state(), electron, accepted);
     if (++pending_ == k_) flush();
   }
 
   void flush() override {
     if (pending_ == 1) {
-      launch(update_rank_one<T>, walkers_ * n_, block_for((n_ + 7) / 8), state());
+      launch<update_rank_one<T>>(walkers_ * n_, block_for((n_ + 7) / 8), state());
     } else if (pending_ > 1) {
       multiply<T>({walkers_, n_, pending_, n_, 1, x_.operand(), u_.transposed(), 0, overlaps_.operand()});
-      launch(subtract_moved<T>, walkers_, block_for(pending_), state());
+      launch<subtract_moved<T>>(walkers_, block_for(pending_), state());
       multiply<T>({walkers_, n_, pending_, pending_, 1, overlaps_.operand(), t_.transposed(), 0, weights_.operand()});
       multiply<T>({walkers_, n_, n_, pending_, -1, weights_.operand(), y_.operand(), 1, x_.operand()});
     }
@@ -85,7 +85,7 @@ class GpuInverses final : public Inverses {
   }
 
   std::vector<double> drifts() override {
-    launch(measure_drift<T>, walkers_, block_, state(), panel_.stack(), drifts_.data());
+    launch<measure_drift<T>>(walkers_, block_, state(), panel_.stack(), drifts_.data());
     return drifts_.read();
   }
 
@@ -116,22 +116,18 @@ class GpuInverses final : public Inverses {
             batch_.refused.data()};
   }
 
-  template <class... Parameters>
-  void launch(void (*kernel)(Parameters...), unsigned blocks, dim3 block,
-              std::type_identity_t<Parameters>... arguments) const {
-    void* addresses[] = {&arguments...};
+  template <auto Kernel, class... Arguments>
+  void launch(unsigned blocks, dim3 block, const Arguments&... arguments) const {
     const auto queue = static_cast<sdk::vendor::Stream>(batch_.backend->native_queue());
-    sdk::vendor::check(
-        TREFOIL_VENDOR(LaunchKernel)(reinterpret_cast<const void*>(kernel), blocks, block, addresses, 0, queue),
-        "launching a kernel");
+    sdk::vendor::check(sdk::vendor::launch<Kernel>(blocks, block, queue, false, arguments...), "launching a kernel");
   }
 
   template <class Number>
   void multiply(const Product& product) const {
     const Precision precision = std::is_same_v<Number, W> ? Precision::double_ : Precision::single;
     if (vendor_) return vendor_->multiply(product, precision, is_complex<T>);
-    launch(multiply_tiles<Number>, product.batch * tiles_of(product.rows) * tiles_of(product.columns),
-           {tile_threads, tile_threads}, product);
+    launch<multiply_tiles<Number>>(product.batch * tiles_of(product.rows) * tiles_of(product.columns),
+                                   {tile_threads, tile_threads}, product);
   }
 
   template <class Element>

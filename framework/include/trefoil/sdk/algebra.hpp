@@ -191,4 +191,15 @@ TREFOIL_INLINE Term<width<R>> dot(const Vec<R, N>& x, const Vec<R, N>& y) {
   return sum;
 }
 
+/// The same values. AMD's compiler computes them here, before any later load. Left alone, it starts more loads than it
+/// has registers for.
+template <class R, int N>
+TREFOIL_INLINE Vec<R, N> settled(Vec<R, N> x) {
+#if defined(__HIP_DEVICE_COMPILE__)
+  TREFOIL_UNROLL
+  for (int i = 0; i < N; ++i) asm volatile("" : "+v"(x[i].re), "+v"(x[i].im) : : "memory");
+#endif
+  return x;
+}
+
 }  // namespace trefoil::sdk

@@ -6,13 +6,18 @@ namespace trefoil::sdk {
 inline constexpr int packets_per_block = 4;
 inline constexpr int threads_per_block = packets_per_block * packet_sites<1>;
 
+struct Blocks {
+  dim3 grid, block;
+  bool early = true;  ///< Whether they may start while the kernel before them ends.
+};
+
 /// Queues a __global__ function on the backend. All its blocks have to call `vendor::await_earlier_kernels()`,
 /// before they write anything, or read what the kernel before it writes.
 template <auto Function, class... Arguments>
-void launch_blocks(const Backend& backend, dim3 grid, dim3 block, const Arguments&... arguments) {
+void launch_blocks(const Backend& backend, const Blocks& blocks, const Arguments&... arguments) {
   auto* const stream = static_cast<vendor::Stream>(backend.native_queue());
-  vendor::check(vendor::launch<Function>(grid, block, stream, !backend.portable_kernels, arguments...),
-                "launching a kernel");
+  const bool early = blocks.early && !backend.portable_kernels;
+  vendor::check(vendor::launch<Function>(blocks.grid, blocks.block, stream, early, arguments...), "launching a kernel");
 }
 
 template <class Kernel>
@@ -23,6 +28,11 @@ constexpr int block_rows() {
     return packets_per_block;
   }
 }
+
+/// The rows of a block that run in step. They have the same item, and consecutive packets.
+template <class Kernel>
+inline constexpr unsigned rows_in_step = block_rows<Kernel>() % vendor::groups_per_wave == 0 ? vendor::groups_per_wave
+                                                                                             : 1;
 
 template <class Kernel>
 constexpr int resident_blocks() {
@@ -49,8 +59,10 @@ __global__ void TREFOIL_LAUNCH_BOUNDS(block_rows<Kernel>() * packet_sites<1>, re
     site_loop(TREFOIL_KERNEL_ARGUMENT Kernel kernel, const Range range, const unsigned items, const Partials partials) {
   vendor::await_earlier_kernels();
   const unsigned row = blockIdx.x * block_rows<Kernel>() + threadIdx.y;
-  const int position = static_cast<int>(row / items);
-  const int item = static_cast<int>(row % items);
+  constexpr unsigned together = rows_in_step<Kernel>;
+  const unsigned wave = together > 1 ? vendor::uniform(row / together) : row;
+  const int position = static_cast<int>(wave / items * together + row % together);
+  const int item = static_cast<int>(wave % items);
   if (position >= range.packet_count) return;
   const int packet = range.packets != nullptr ? range.packets[position] : position;
   const Site<1> site{packet * packet_sites<1> + static_cast<int>(threadIdx.x)};
@@ -68,20 +80,19 @@ __global__ void TREFOIL_LAUNCH_BOUNDS(block_rows<Kernel>() * packet_sites<1>, re
 /// The blocks of a kernel that starts early go wherever there is room. If two such kernels do not fit on the card
 /// together, and one does not fill it, some multiprocessors get more than their share, and end late.
 inline bool spreads_evenly(unsigned blocks, unsigned resident) {
-  static const unsigned multiprocessors = vendor::multiprocessors();
+  const unsigned multiprocessors = vendor::card_sizes().multiprocessors;
   const unsigned share = (blocks + multiprocessors - 1) / multiprocessors;
   return 2 * share <= resident || share >= resident;
 }
 
 template <class Kernel>
 void launch(const Backend& backend, const Range& range, int items, const Kernel& kernel, Partials partials) {
-  const std::int64_t rows = std::int64_t{range.packet_count} * items;
+  constexpr std::int64_t together = rows_in_step<Kernel>;
+  const std::int64_t rows = (range.packet_count + together - 1) / together * together * items;
   const auto blocks = static_cast<unsigned>((rows + block_rows<Kernel>() - 1) / block_rows<Kernel>());
   const dim3 block(packet_sites<1>, block_rows<Kernel>());
-  auto* const stream = static_cast<vendor::Stream>(backend.native_queue());
-  const bool early = !backend.portable_kernels && spreads_evenly(blocks, resident_blocks<Kernel>());
-  vendor::check(vendor::launch<site_loop<Kernel>>(blocks, block, stream, early, kernel, range, items, partials),
-                "launching a kernel");
+  launch_blocks<site_loop<Kernel>>(backend, {blocks, block, spreads_evenly(blocks, resident_blocks<Kernel>())}, kernel,
+                                   range, items, partials);
 }
 
 /// A result's partial sums are added up in runs of this many, and then the runs.
@@ -120,8 +131,8 @@ inline void add_up(const Backend& backend, Cx<double>* results, std::size_t coun
   const auto runs = static_cast<unsigned>((terms + terms_per_run - 1) / terms_per_run);
   const auto blocks = static_cast<unsigned>(count);
   if (runs > few_runs)
-    launch_blocks<add_up_partials<rows>>(backend, dim3(blocks, runs), block, nullptr, partials, terms, 1);
-  launch_blocks<add_up_partials<rows>>(backend, blocks, block, results, partials, terms,
+    launch_blocks<add_up_partials<rows>>(backend, {dim3(blocks, runs), block}, nullptr, partials, terms, 1);
+  launch_blocks<add_up_partials<rows>>(backend, {blocks, block}, results, partials, terms,
                                        runs > few_runs ? terms_per_run : 1);
 }
 

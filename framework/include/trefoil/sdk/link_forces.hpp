@@ -16,7 +16,13 @@ using LinkMatrix = ColourMatrix<LinkReal>;
 inline constexpr int link_items = 2 * dimensions;
 
 /// `multiply`, as a stage.
-TREFOIL_STAGE static LinkMatrix times(const LinkMatrix& a, const LinkMatrix& b) { return multiply(a, b); }
+TREFOIL_STAGE static LinkMatrix times(const LinkMatrix& a, const LinkMatrix& b) { return settled(multiply(a, b)); }
+
+/// sum + a b, as a stage.
+[[maybe_unused]] TREFOIL_STAGE static LinkMatrix add_times(const LinkMatrix& sum, const LinkMatrix& a,
+                                                           const LinkMatrix& b) {
+  return settled(sum + multiply(a, b));
+}
 
 /// The force of an action that changes by Re tr (dU U^dagger g): the traceless part of i (g - g^dagger).
 template <class R>
@@ -91,8 +97,9 @@ class Surroundings {
   }
 
   TREFOIL_INLINE Axis axis(const Point<link_lanes>& point, int d) const {
-    const Int<link_lanes> spatial = d == 0 ? point.x[0] : d == 1 ? point.x[1] : point.x[2];
-    return {d, bordered_.extent[d], bordered_.stride[d], d == time_direction ? point.x[3] : spatial};
+    const auto [x, y, z, t] = point.x;  // A choice among addresses would put the point into memory.
+    const Int<link_lanes> spatial = d == 0 ? +x : d == 1 ? +y : +z;
+    return {d, bordered_.extent[d], bordered_.stride[d], d == time_direction ? +t : spatial};
   }
 
  private:

@@ -9,8 +9,8 @@
 /// TREFOIL_VENDOR(Malloc) is hipMalloc or cudaMalloc.
 #define TREFOIL_VENDOR(name) hip##name
 #define TREFOIL_KERNEL_ARGUMENT const
-// HIP's second bound counts waves, not blocks, and is left to its compiler.
-#define TREFOIL_LAUNCH_BOUNDS(threads, blocks) __launch_bounds__(threads)
+// HIP's second bound counts the waves of a SIMD unit. Two leave a thread 256 registers, as many as NVIDIA's have.
+#define TREFOIL_LAUNCH_BOUNDS(threads, blocks) __launch_bounds__(threads, 2)
 #else
 #include <cuda_runtime.h>
 #define TREFOIL_VENDOR(name) cuda##name
@@ -28,6 +28,9 @@ using Event = TREFOIL_VENDOR(Event_t);
 inline constexpr const char* backend_name = "hip";
 using DeviceProperties = hipDeviceProp_t;
 
+/// The groups of 32 threads that run in step.
+inline constexpr int groups_per_wave = 2;
+
 inline Status allocate_pinned(void** block, std::size_t bytes) { return hipHostMalloc(block, bytes); }
 inline Status release_pinned(void* block) { return hipHostFree(block); }
 inline std::string architecture(const DeviceProperties& device) { return device.gcnArchName; }
@@ -37,6 +40,9 @@ template <class T>
 __device__ __forceinline__ T shift_down(T value, int distance) {
   return __shfl_down(value, distance, 32);
 }
+
+/// A value that all threads of a wave share. What follows from it takes scalar registers, and no branch diverges on it.
+__device__ __forceinline__ unsigned uniform(unsigned value) { return __builtin_amdgcn_readfirstlane(value); }
 
 /// For data that is read once, and so should not push other data out of the caches.
 __device__ __forceinline__ int load_once(const int* address) { return __builtin_nontemporal_load(address); }
@@ -68,12 +74,14 @@ __device__ __forceinline__ void await_earlier_kernels() {}
 /// hides most of the microseconds that a launch takes.
 template <auto Kernel, class... Arguments>
 Status launch(dim3 grid, dim3 block, Stream stream, bool /*early*/, const Arguments&... arguments) {
-  Kernel<<<grid, block, 0, stream>>>(arguments...);
+  hipLaunchKernelGGL(Kernel, grid, block, 0, stream, arguments...);
   return hipGetLastError();
 }
 #else
 inline constexpr const char* backend_name = "cuda";
 using DeviceProperties = cudaDeviceProp;
+
+inline constexpr int groups_per_wave = 1;
 
 inline Status allocate_pinned(void** block, std::size_t bytes) { return cudaMallocHost(block, bytes); }
 inline Status release_pinned(void* block) { return cudaFreeHost(block); }
@@ -85,6 +93,8 @@ template <class T>
 __device__ __forceinline__ T shift_down(T value, int distance) {
   return __shfl_down_sync(~0U, value, distance, 32);
 }
+
+__device__ __forceinline__ unsigned uniform(unsigned value) { return value; }
 
 template <class T>
 __device__ __forceinline__ T load_once(const T* address) {
@@ -133,13 +143,31 @@ inline void check(Status status, const char* action) {
   }
 }
 
-/// Of the card that this thread uses.
-inline int multiprocessors() {
-  int device = 0;
-  DeviceProperties properties{};
-  check(TREFOIL_VENDOR(GetDevice)(&device), "asking for the device");
-  check(TREFOIL_VENDOR(GetDeviceProperties)(&properties, device), "asking for the device's size");
-  return properties.multiProcessorCount;
+/// Judges the answer to a query of a queue or an event. Throws like `check` if a kernel has failed.
+inline bool has_ended(Status status) {
+  if (status != TREFOIL_VENDOR(ErrorNotReady)) {
+    check(status, "running kernels");
+    return true;
+  }
+  static_cast<void>(TREFOIL_VENDOR(GetLastError)());  // HIP counts that as an error of the next launch.
+  return false;
+}
+
+struct CardSizes {
+  int multiprocessors;
+  int cache_bytes;  ///< Of its last level.
+};
+
+/// Of the card that is in use at the first call. They tune launches, and never change a result.
+inline CardSizes card_sizes() {
+  static const CardSizes sizes = [] {
+    int device = 0;
+    DeviceProperties properties{};
+    check(TREFOIL_VENDOR(GetDevice)(&device), "asking for the device");
+    check(TREFOIL_VENDOR(GetDeviceProperties)(&properties, device), "asking for the device's size");
+    return CardSizes{properties.multiProcessorCount, properties.l2CacheSize};
+  }();
+  return sizes;
 }
 
 }  // namespace trefoil::sdk::vendor

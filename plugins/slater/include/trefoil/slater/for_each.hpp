@@ -41,8 +41,9 @@ void for_each(const Backend& backend, std::size_t items, std::size_t width, cons
   const unsigned team = width == 1 ? 1 : width < 8 * threads ? 32 : threads;
   const dim3 block(team, threads / team);
   const auto blocks = static_cast<unsigned>((items + block.y - 1) / block.y);
-  item_loop<<<blocks, block, 0, static_cast<sdk::vendor::Stream>(backend.native_queue())>>>(kernel, items);
-  sdk::vendor::check(TREFOIL_VENDOR(GetLastError)(), "launching a kernel");
+  auto* const stream = static_cast<sdk::vendor::Stream>(backend.native_queue());
+  sdk::vendor::check(sdk::vendor::launch<item_loop<Kernel>>(blocks, block, stream, false, kernel, items),
+                     "launching a kernel");
 }
 
 #else
