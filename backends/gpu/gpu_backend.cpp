@@ -1,9 +1,13 @@
 // The cuda and hip backends: memory and queues.
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <optional>
 
+#include "../common/host_threads.hpp"
 #include "../common/kernels.hpp"
+#include "device_choice.hpp"
 #include "event_clock.hpp"
 #include "profiler_ranges.hpp"
 #include "small_copies.hpp"
@@ -42,19 +46,12 @@ constexpr MemoryPool::Allocator pinned_allocator{allocate<vendor::allocate_pinne
 /// Does nothing. It shows whether this build has code for the device.
 __global__ void probe() {}
 
-int count_devices() {
-  int count = 0;
-  const vendor::Status status = TREFOIL_VENDOR(GetDeviceCount)(&count);
-  if (status != TREFOIL_VENDOR(Success) || count == 0) {
-    throw std::runtime_error(std::string("no device: ") + TREFOIL_VENDOR(GetErrorString)(status));
-  }
-  return count;
-}
-
 class GpuBackend final : public Backend {
  public:
   explicit GpuBackend(Context& context)
-      : Backend(device_allocator, pinned_allocator), device_(context.communicator().local_rank() % count_devices()) {
+      : Backend(device_allocator, pinned_allocator),
+        device_(choose_device(context)),
+        threads_(thread_count(context.communicator())) {
     check(TREFOIL_VENDOR(SetDevice)(device_), "selecting the device");
     vendor::DeviceProperties properties{};
     check(TREFOIL_VENDOR(GetDeviceProperties)(&properties, device_), "querying the device");
@@ -74,7 +71,7 @@ class GpuBackend final : public Backend {
     }
     check(TREFOIL_VENDOR(EventCreateWithFlags)(&event_, TREFOIL_VENDOR(EventDisableTiming)), "creating an event");
     deliveries_.emplace(*this);
-    relay_.emplace(pool(Memory::staging), context.communicator(), main_);
+    relay_.emplace(pool(Memory::staging), threads_, main_);
   }
 
   ~GpuBackend() override {
@@ -88,6 +85,7 @@ class GpuBackend final : public Backend {
   const LayoutKernels& layout() const override { return sdk_layout_kernels(); }
   bool uses_host_memory() const override { return false; }
   std::string memory_name() const override { return address_; }
+  int host_threads() const override { return threads_; }
   void* native_queue() const override { return main_; }
 
   std::size_t free_memory() const override {
@@ -167,6 +165,7 @@ class GpuBackend final : public Backend {
   }
 
   int device_;
+  int threads_;
   std::string description_;
   std::string address_;
   vendor::Stream main_{};
@@ -177,7 +176,27 @@ class GpuBackend final : public Backend {
   ProfilerRanges ranges_ = find_profiler_ranges();
 };
 
+/// Has this backend's layouts and a card's worth of memory, but no queue. What little a node's constructor allocates
+/// lies on the host.
+class AbsentDevice final : public Backend {
+ public:
+  explicit AbsentDevice(Context& context) : bytes_(context.options().absent_device_bytes.value()) {}
+
+  std::string name() const override { return vendor::backend_name; }
+  std::string description() const override { return "no card"; }
+  const BlasKernels& blas() const override { return sdk_blas_kernels(); }
+  const LayoutKernels& layout() const override { return sdk_layout_kernels(); }
+  bool uses_host_memory() const override { return false; }
+  std::size_t free_memory() const override { return bytes_; }
+  std::string memory_name() const override { return "absent " + std::to_string(getpid()); }
+  double measure_bandwidth() override { throw std::logic_error("there is no card to measure"); }
+
+ private:
+  std::size_t bytes_;
+};
+
 TREFOIL_SERVICE("backend", GpuBackend);
+TREFOIL_SERVICE("absent_device", AbsentDevice);
 
 }  // namespace
 }  // namespace trefoil

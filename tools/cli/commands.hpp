@@ -14,6 +14,8 @@ namespace trefoil::cli {
 struct Options {
   std::string subject;  ///< The job, type, benchmark or file.
   std::string backend = "auto";
+  std::optional<int> device;
+  std::optional<double> device_gib;
   std::string grid;
   std::string forced_halos;
   std::string report;

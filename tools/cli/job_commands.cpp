@@ -12,17 +12,19 @@ namespace {
 /// Checks the inputs, prints the job, and returns the sentences on its memory.
 std::string inspect(Graph& graph, bool rehearsed) {
   const Context& context = graph.context();
-  if (rehearsed) {
-    context.log().warn("only the headers of input files were checked; without --grid, their data is too");
+  const bool absent = context.options().absent_device_bytes.has_value();
+  if (rehearsed || absent) {
+    context.log().warn(text("only the headers of input files were checked; without {}, their data is too",
+                            absent ? "--device-memory" : "--grid"));
   } else {
     graph.check_inputs();
   }
   try {
-    if (!rehearsed) graph.require_memory();
+    if (absent || !rehearsed) graph.require_memory();
   } catch (const InputError& error) {
-    context.log().warn(std::string("on this machine, ") + error.what());
+    context.log().warn(text("on {}, {}", absent ? "that card" : "this machine", error.what()));
   }
-  const std::size_t peak = rehearsed ? graph.memory().total() : graph.expected_peak();
+  const std::size_t peak = rehearsed && !absent ? graph.memory().total() : graph.expected_peak();
   if (context.communicator().rank() != 0) return "";
   const auto size = [](std::size_t bytes) { return format_bytes(static_cast<double>(bytes)); };
   const MemoryNeed& memory = graph.memory();

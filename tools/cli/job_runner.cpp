@@ -47,6 +47,8 @@ Coordinate parse_coordinate(const std::string& option, const std::string& value)
 
 ContextOptions context_options(const Options& options, const Processes& processes) {
   ContextOptions result{options.backend, options.plugin_folders, {processes}};
+  result.device = options.device;
+  if (options.device_gib) result.absent_device_bytes = static_cast<std::size_t>(*options.device_gib * 0x1p30);
   if (processes->rank() == 0) result.log = std::make_shared<ConsoleLog>(options.quiet);
   if (!options.grid.empty()) result.partition.grid = parse_coordinate("--grid", options.grid);
   for (const char axis : options.forced_halos) {

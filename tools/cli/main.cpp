@@ -32,8 +32,13 @@ class Arguments {
     CLI::App& run = add("run", "Run a job", run_command, "JOB", "The job file");
     add_job_options(run);
     add_output_options(run);
-    add_job_options(add("check", "Check a job; print it with its defaults, and the memory that it needs", check_command,
-                        "JOB", "The job file"));
+    CLI::App& check = add("check", "Check a job; print it with its defaults, and the memory that it needs",
+                          check_command, "JOB", "The job file");
+    add_job_options(check);
+    check
+        .add_option("--device-memory", options_.device_gib, "Size it for a GPU of so many GiB, which need not be here")
+        ->check(CLI::Range(0.001, 1e6))
+        ->type_name("GIB");
     add("plugins", "List what is installed, what is usable, and why not", plugins_command);
     add("describe", "Explain the keys of a node or task type", describe_command)
         .add_option("TYPE", options_.subject, "The type; without one, all are listed");
@@ -167,6 +172,10 @@ class Arguments {
   void add_machine_options(CLI::App& command) {
     command.add_option("--backend", options_.backend, "auto (the default), reference, cpu, cuda or hip")
         ->type_name("NAME");
+    command
+        .add_option("--device", options_.device, "The GPU to use; by default the ranks of a machine take them in turn")
+        ->check(CLI::NonNegativeNumber)
+        ->type_name("N");
     command.add_option("--grid", options_.grid, "The ranks in each direction")->type_name("X,Y,Z,T");
     command.add_flag("--alone", alone_, "Under a launcher, work without the other processes");
   }

@@ -27,25 +27,31 @@ void Context::choose_backend() {
   const std::string& wanted = options_.backend;
   std::vector<std::string> installed{"auto"};
   std::string reason;
+  // The error of the first rank on which this fails, or nothing.
+  const auto refusal_of = [&](const std::function<void()>& step) -> std::string {
+    try {
+      fail_together(communicator(), step);
+    } catch (const std::exception& error) {
+      return error.what();
+    }
+    return "";
+  };
   for (const Manifest* manifest : registry_.backends()) {
     if (std::count(installed.begin(), installed.end(), manifest->backend) == 0) installed.push_back(manifest->backend);
     if (wanted != "auto" && wanted != manifest->backend && wanted != manifest->name) continue;
+    const char* service = options_.absent_device_bytes ? "absent_device" : "backend";
+    const Offer* offer = nullptr;
     std::shared_ptr<Backend> candidate;
-    std::string refusal;
-    try {
-      candidate = std::static_pointer_cast<Backend>(load_offer(*manifest, "backend").make_service(this));
-    } catch (const std::exception& error) {
-      refusal = error.what();
-    }
-    // Halos are sent as they lie in memory, so all ranks must use the same build of the same backend.
-    const std::vector<std::string> refusals = communicator().gather(refusal);
-    const auto refused = std::find_if(refusals.begin(), refusals.end(), [](const auto& why) { return !why.empty(); });
-    if (refused == refusals.end()) {
+    // Halos are sent as they lie in memory, so all ranks must use the same build of the same backend. It may
+    // communicate as it starts, so all have to have loaded it by then.
+    reason = manifest->offers(service) ? refusal_of([&] { offer = &load_offer(*manifest, service); }) : "it is no GPU";
+    if (reason.empty())
+      reason = refusal_of([&] { candidate = std::static_pointer_cast<Backend>(offer->make_service(this)); });
+    if (reason.empty()) {
       backend_manifest_ = manifest;
       backend_ = candidate;
       return;
     }
-    reason = *refused;
     passed_over_.push_back(text("{}: {}", manifest->name, reason));
   }
   if (!passed_over_.empty())

@@ -1,11 +1,29 @@
 #include "trefoil/core/launcher.hpp"
 
+#include <unistd.h>
+
 #include <cstdlib>
 
 #include "trefoil/core/error.hpp"
 #include "trefoil/core/format.hpp"
 
 namespace trefoil {
+namespace {
+
+int number(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr ? static_cast<int>(std::strtol(value, nullptr, 10)) : -1;
+}
+
+/// The shell of `srun --pty` or `salloc` is a task of a step, and its commands inherit all that says so. That task
+/// leads a session with a terminal, in which a shell gives each command a process group of its own.
+bool typed_into_srun_shell() {
+  const pid_t task = number("SLURM_TASK_PID");
+  const bool by_own_launcher = number("MPI_LOCALNRANKS") > 0 || number("PALS_RANKID") >= 0;
+  return task == getsid(0) && task != getpgrp() && !by_own_launcher;
+}
+
+}  // namespace
 
 std::shared_ptr<const Mpi> load_mpi(const Registry& registry) {
   const Offer& offer = load_offer(registry.provider(Mpi::service, nullptr), Mpi::service);
@@ -13,16 +31,17 @@ std::shared_ptr<const Mpi> load_mpi(const Registry& registry) {
 }
 
 Launch find_launch() {
-  const auto number = [](const char* variable) {
-    const char* value = std::getenv(variable);
-    return value != nullptr ? static_cast<int>(std::strtol(value, nullptr, 10)) : -1;
+  const auto launch_by = [](const char* rank, const char* size) {
+    return Launch{true, std::max(number(rank), 0), number(size)};
   };
+  for (const auto& [rank, size] :
+       {std::pair{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}, {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"}}) {
+    if (number(size) > 0) return launch_by(rank, size);
+  }
+  if (typed_into_srun_shell()) return {};
   // Slurm sets SLURM_PROCID in a batch script too, but the step's size only under srun.
-  for (const auto& [rank, size] : {std::pair{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-                                   {"PMI_RANK", "PMI_SIZE"},
-                                   {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
-                                   {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}) {
-    if (number(size) > 0) return {true, std::max(number(rank), 0), number(size)};
+  for (const auto& [rank, size] : {std::pair{"PMI_RANK", "PMI_SIZE"}, {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}) {
+    if (number(size) > 0) return launch_by(rank, size);
   }
   for (const char* rank : {"PMIX_RANK", "PMI_RANK", "PALS_RANKID", "ALPS_APP_PE"}) {
     if (number(rank) >= 0) return {true, number(rank), 0};

@@ -72,6 +72,11 @@ std::exception_ptr run_task(Context& context, Task& task, const std::string& pat
   return failure;
 }
 
+const char* halo_path(const Backend& backend, const Communicator& communicator) {
+  if (communicator.size() == 1) return "none";
+  return backend.uses_host_memory() || communicator.reaches_memory_of(backend.name()) ? "direct" : "staged";
+}
+
 Json load_for_run(Graph& graph) {
   Backend& backend = *graph.context().backend();
   graph.require_memory();
@@ -84,6 +89,7 @@ Json load_for_run(Graph& graph) {
           {"backend", backend.name()},
           {"device", backend.description()},
           {"ranks", graph.context().communicator().size()},
+          {"halo_path", halo_path(backend, graph.context().communicator())},
           {"job", graph.effective_job()},
           {"load_seconds", watch.seconds()},
           {"tasks", Json::array()},

@@ -49,14 +49,14 @@ Layout settle_layout(Json& keys) {
 }
 
 void require_layout_key(const std::string& pointer) {
-  for (const std::string fixed : {"backend", "grid", "rank_order", "plugin_path", "folder"}) {
+  for (const std::string fixed : {"backend", "device", "grid", "rank_order", "plugin_path", "folder"}) {
     if (!(pointer + "/").starts_with("/host/" + fixed + "/")) continue;
     throw InputError(text("cannot change \"{}\", which is no key of the layout; create another context", pointer));
   }
 }
 
 void require_same_host(Communicator& communicator, Json keys) {
-  for (const char* own : {"folder", "plugin_path"}) keys.erase(own);
+  for (const char* own : {"device", "folder", "plugin_path"}) keys.erase(own);
   require_agreement(communicator, keys, "the key host");
 }
 
@@ -76,6 +76,7 @@ Settings::Settings(const std::string& job_text, const int* communicator) : keys(
   }
   expansion = Campaign(std::move(job)).expand(Json::object());
   options.backend = keys["backend"];
+  if (keys.contains("device")) options.device = keys["device"].get<int>();
   options.plugin_folders = keys["plugin_path"].get<std::vector<std::string>>();
   options.partition.rank_order = axis_order(keys, "rank_order");
   if (keys.contains("grid")) options.partition.grid = keys["grid"].get<Coordinate>();

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -21,6 +22,11 @@ struct ContextOptions {
   std::vector<std::string> plugin_folders = {};
   Partition partition = {};
   std::shared_ptr<Log> log = std::make_shared<Log>();
+  /// This rank's GPU, among those that it can see. If absent, a choice that the program has made is kept, and otherwise
+  /// the ranks of a machine take its GPUs in turn.
+  std::optional<int> device = {};
+  /// Stands a GPU with so many bytes of memory in for a real one. A graph can then be built and sized, but not run.
+  std::optional<std::size_t> absent_device_bytes = {};
 };
 
 class BackendUnusable : public InputError {
@@ -39,6 +45,7 @@ class Context {
   /// Throws an InputError if the backend is not installed, and BackendUnusable if it cannot run here.
   explicit Context(ContextOptions options = {});
 
+  const ContextOptions& options() const { return options_; }
   const Registry& registry() const { return registry_; }
   const std::shared_ptr<Backend>& backend() const { return backend_; }
   const Partition& partition() const { return options_.partition; }

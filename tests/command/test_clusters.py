@@ -1,0 +1,46 @@
+"""What a batch system and a parallel file system see of the command."""
+
+import os
+import subprocess
+
+from support import COMMAND, CommandTest, mock, needs_mpi, needs_no_sanitizer, tiny_job
+
+
+class Slurm(CommandTest):
+    def status_as_task(self, script):
+        """A shell leads a session, and is the first of four tasks of a step."""
+        job = self.write_job(tiny_job())
+        step = {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0", "PMI_SIZE": "4", "PMI_RANK": "0"}
+        call = ["bash", "-c", f"export SLURM_TASK_PID=$$; {script}", COMMAND, "run", job, "--backend", "cpu"]
+        options = {"cwd": self.folder, "capture_output": True, "start_new_session": True, "timeout": 100}
+        return subprocess.run(call, env=os.environ | step, check=False, **options).returncode
+
+    def test_a_command_that_is_typed_into_a_steps_shell_runs_alone(self):
+        self.assertEqual(self.status_as_task('set -m; "$0" "$@" || exit'), 0)
+
+    def test_a_command_in_a_steps_script_looks_for_the_other_tasks(self):
+        self.assertEqual(self.status_as_task('"$0" "$@" || exit'), 2)
+
+
+@needs_mpi
+@needs_no_sanitizer
+class SharedFiles(CommandTest):
+    def opens(self, gauge, task, **variables):
+        """The striping factor of each call of MPI_File_open, on either of two ranks."""
+        log = self.folder / "opens"
+        log.unlink(missing_ok=True)
+        plugin = COMMAND.parents[1] / "lib" / "trefoil" / "mpi.so"
+        environment = mock("other_mpi") | {"MOCK_MPI_PLUGIN": str(plugin), "MOCK_MPI_LOG": str(log)} | variables
+        job = {"version": 1, "nodes": {"U": gauge}, "tasks": [task | {"gauge": "U"}]}
+        self.succeed(job, ranks=2, env=environment)
+        return [line.split()[-1] for line in log.read_text().splitlines()]
+
+    def test_a_field_of_many_chunks_is_opened_once_and_created_with_stripes(self):
+        start = {"type": "gauge_start", "start": "cold", "lattice": [16, 16, 8, 16]}
+        save = {"type": "save_gauge", "path": "conf"}
+        written = self.opens(start, save)
+        self.assertEqual((written.count("-"), set(written)), (2, {"-", "2"}))
+        self.assertEqual(self.opens({"type": "gauge_file", "path": "conf"}, {"type": "plaquette"}), ["-", "-"])
+        start["lattice"] = [4, 4, 4, 4]
+        self.assertEqual(set(self.opens(start, save, TREFOIL_STRIPES="48")), {"-", "48"})
+        self.assertEqual(set(self.opens(start, save, TREFOIL_STRIPES="0")), {"-"})
