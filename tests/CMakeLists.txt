@@ -40,7 +40,7 @@ if(TREFOIL_SANITIZE)
 endif()
 
 # For LD_PRELOAD.
-foreach(mock IN ITEMS adopt_locale failing_disk)
+foreach(mock IN ITEMS adopt_locale failing_disk other_mpi)
   add_library(${mock} MODULE mocks/${mock}.cpp)
   set_target_properties(${mock} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/test_mocks)
   target_link_libraries(${mock} PRIVATE ${CMAKE_DL_LIBS})
@@ -106,7 +106,7 @@ if(TREFOIL_HAS_MPI AND MPIEXEC_EXECUTABLE)
     math(EXPR ranks ${product})
     add_trefoil_test(${backend}.grid.${grid}
       COMMAND ${mpirun} -n ${ranks} $<TARGET_FILE:trefoil_tests> --test-suite=${suites}
-      ENVIRONMENT TREFOIL_TEST_BACKEND=${backend} TREFOIL_TEST_GRID=${grid} ${mpi_environment})
+      ENVIRONMENT TREFOIL_TEST_BACKEND=${backend} TREFOIL_TEST_GRID=${grid} ${mpi_environment} ${ARGN})
     set_tests_properties(${backend}.grid.${grid} PROPERTIES PROCESSORS ${ranks})
   endfunction()
   foreach(backend IN ITEMS cpu ${gpus})
@@ -144,6 +144,16 @@ function(add_python_tests folder)
 endfunction()
 add_python_tests(command TREFOIL_COMMAND=$<TARGET_FILE:trefoil_command>)
 add_python_tests(package TREFOIL_BUILD=${PROJECT_BINARY_DIR} ${mpi_environment})
+
+if(TARGET emulated_hip)
+  include(emulated/Tests.cmake)
+endif()
+
+get_property(assembly GLOBAL PROPERTY trefoil_amd_assembly)
+if(assembly)
+  list(JOIN assembly ":" assembly)
+  add_python_tests(amd_code TREFOIL_AMD_ASSEMBLY=${assembly})
+endif()
 
 add_trefoil_test(python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/install-and-test $<TARGET_FILE:Python3::Interpreter> ${PROJECT_BINARY_DIR}
   ENVIRONMENT TREFOIL_MPIRUN=${mpirun} ${mpi_environment})
