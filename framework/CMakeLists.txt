@@ -1,6 +1,5 @@
 find_path(TREFOIL_BOOST_INCLUDE boost/dll/shared_library.hpp REQUIRED)
-find_path(TREFOIL_RANDOM123_INCLUDE Random123/philox.h REQUIRED)
-find_path(TREFOIL_VALIJSON_INCLUDE valijson/validator.hpp REQUIRED)
+include(cmake/Pinned.cmake)
 
 foreach(name IN ITEMS job host)
   file(READ ${PROJECT_SOURCE_DIR}/schemas/${name}.json ${name}_schema)
@@ -52,4 +51,4 @@ target_include_directories(trefoil
 target_include_directories(trefoil SYSTEM
   PUBLIC $<BUILD_INTERFACE:${TREFOIL_FMT_INCLUDE}> $<BUILD_INTERFACE:${TREFOIL_RANDOM123_INCLUDE}>
   PRIVATE ${TREFOIL_BOOST_INCLUDE} ${TREFOIL_VALIJSON_INCLUDE})
-target_link_libraries(trefoil PUBLIC nlohmann_json::nlohmann_json PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(trefoil PUBLIC nlohmann_json::nlohmann_json PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)

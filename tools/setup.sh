@@ -9,8 +9,11 @@ install_packages() {
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then # On a cluster, to ask sudo in vain is an incident.
+    [[ " $(id -nG) " == *" sudo "* ]] || sudo -n -l >/dev/null 2>&1 || return 1
+    as_root=(sudo)
+  fi
   echo "Installing with apt-get: ${missing[*]}"
-  ((EUID == 0)) || as_root=(sudo)
   "${as_root[@]}" apt-get update -qq || echo "apt-get update failed; trying with the package lists that are here"
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
@@ -19,14 +22,15 @@ install_packages() {
 install_dependencies() {
   local packages=(g++ cmake make ninja-build libboost-dev nlohmann-json3-dev libvalijson-dev libcli11-dev libfmt-dev
     libeigen3-dev librandom123-dev libopenblas-dev zlib1g-dev libhdf5-dev "$@")
-  install_packages "${packages[@]}" || echo "Could not install packages. The build needs: ${packages[*]}"
+  install_packages "${packages[@]}" || \
+    echo "No packages were installed. If CMake misses one of these, see docs/clusters.md: ${packages[*]}"
   if ! command -v mpicxx >/dev/null || ! echo '#include <mpi.h>' | mpicxx -E -x c++ - >/dev/null 2>&1; then
     install_packages libopenmpi-dev openmpi-bin || echo "Could not install Open MPI; building without it."
   fi
 }
 
 install_linters() {
-  install_dependencies doctest-dev python3-dev python3-venv clang clang-format libomp-dev shellcheck
+  install_dependencies doctest-dev libboost-context-dev python3-dev python3-venv clang clang-format libomp-dev shellcheck
   # From version 22 on, clang-tidy skips system headers, and takes a third of the time.
   install_packages clang-tidy-22 || install_packages clang-tidy || true
 }

@@ -78,8 +78,15 @@ function(trefoil_add_cuda_kernels target)
     ${trefoil_optimisation} --expt-relaxed-constexpr -ftz=true -Xcompiler=-Wall,-Wextra $<$<BOOL:${TREFOIL_WERROR}>:-Werror=all-warnings>)
 endfunction()
 
-function(trefoil_add_hip_kernels target)
-  list(TRANSFORM TREFOIL_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
+# A call on an AMD card passes spinors through scratch memory, so all is inlined. Packed arithmetic would take pairs of
+# registers, and halve the waves. A kernel whose shared memory limits its waves is no fault.
+set(trefoil_hip_options -std=c++20 -O3 -DNDEBUG -fPIC -fvisibility=hidden -fgpu-flush-denormals-to-zero
+  -fno-slp-vectorize -Xclang -mllvm -Xclang -amdgpu-early-inline-all=true -Xclang -mllvm -Xclang -amdgpu-function-calls=false
+  -Wno-unused-const-variable -Wno-pass-failed)
+
+# Compiles the KERNELS with the target's include folders, and the command that follows. It sets `outputs`.
+function(trefoil_compile_hip target suffix)
+  set(outputs "")
   set(folders "$<FILTER:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>,EXCLUDE,^/usr/include$>")
   set(launcher "")
   if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES "(^|/)ccache$")  # It hashes the files, since host and device preprocess apart.
@@ -90,21 +97,28 @@ function(trefoil_add_hip_kernels target)
     get_filename_component(path ${kernel} ABSOLUTE)
     string(REPLACE "${CMAKE_CURRENT_BINARY_DIR}/" "" kernel ${kernel})
     string(MAKE_C_IDENTIFIER ${kernel} stem)
-    set(object ${CMAKE_CURRENT_BINARY_DIR}/${target}/${stem}.o)
-    add_custom_command(OUTPUT ${object}
-      COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${launcher} ${TREFOIL_HIPCC} ${architectures}
-              -std=c++20 -O3 -DNDEBUG -fPIC -fvisibility=hidden ${TREFOIL_WARNINGS} -Wno-unused-const-variable
-              "-I$<JOIN:${folders},;-I>" ${trefoil_stamp} -MD -MF ${object}.d -x hip -c ${path} -o ${object}
+    set(output ${CMAKE_CURRENT_BINARY_DIR}/${target}/${stem}.${suffix})
+    add_custom_command(OUTPUT ${output}
+      COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${launcher} ${ARGN} ${TREFOIL_WARNINGS} ${trefoil_hip_options}
+              "-I$<JOIN:${folders},;-I>" ${trefoil_stamp} -MD -MF ${output}.d -x hip ${path} -o ${output}
       DEPENDS ${path}
-      DEPFILE ${object}.d
-      COMMENT "Building HIP object ${target}/${kernel}"
+      DEPFILE ${output}.d
+      COMMENT "Building HIP object ${target}/${stem}.${suffix}"
       COMMAND_EXPAND_LISTS VERBATIM)
-    target_sources(${target} PRIVATE ${object})
+    list(APPEND outputs ${output})
   endforeach()
+  set(outputs ${outputs} PARENT_SCOPE)
+endfunction()
+
+function(trefoil_add_hip_kernels target)
+  list(TRANSFORM TREFOIL_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE architectures)
+  trefoil_compile_hip(${target} o ${TREFOIL_HIPCC} ${architectures} ${trefoil_hip_host_options} -c)
+  target_sources(${target} PRIVATE ${outputs})
   target_link_libraries(${target} PRIVATE ${TREFOIL_HIP_RUNTIME})
 endfunction()
 
-function(trefoil_add_module plugin backend variant)
+# The library and its manifest, without kernels. It sets `target`.
+function(trefoil_add_bare_module plugin backend variant)
   set(words ${plugin} ${backend} ${variant})
   if(plugin_IS_BACKEND)
     list(POP_FRONT words)
@@ -117,11 +131,17 @@ function(trefoil_add_module plugin backend variant)
   if(plugin_SOURCES)
     target_link_libraries(${target} PRIVATE plugin-${plugin}-host)
   endif()
-  target_link_libraries(${target} PRIVATE trefoil::trefoil ${plugin_LIBRARIES})
+  target_link_libraries(${target} PRIVATE trefoil::trefoil ${plugin_LIBRARIES} Threads::Threads)
   target_link_options(${target} PRIVATE LINKER:--version-script=${trefoil_cmake_folder}/plugin.map)
   if(NOT TREFOIL_SANITIZE)  # The sanitizers' runtime is in the program.
     target_link_options(${target} PRIVATE LINKER:--no-undefined)
   endif()
+  trefoil_write_manifest(${name} "${backend}" "${variant}")
+  set(target ${target} PARENT_SCOPE)
+endfunction()
+
+function(trefoil_add_module plugin backend variant)
+  trefoil_add_bare_module(${plugin} "${backend}" "${variant}")
   if(backend STREQUAL "cpu")
     trefoil_add_cpu_kernels(${target} ${variant})
   elseif(backend STREQUAL "cuda")
@@ -129,7 +149,6 @@ function(trefoil_add_module plugin backend variant)
   elseif(backend STREQUAL "hip")
     trefoil_add_hip_kernels(${target})
   endif()
-  trefoil_write_manifest(${name} "${backend}" "${variant}")
   set_property(GLOBAL APPEND PROPERTY trefoil_plugins ${target})
 endfunction()
 
@@ -186,4 +205,9 @@ function(trefoil_add_plugin plugin)
       trefoil_add_module(${plugin} ${backend} "")
     endif()
   endforeach()
+  if("hip" IN_LIST plugin_BACKENDS)
+    foreach(check IN LISTS trefoil_hip_checks)  # Only Trefoil's own tests name any.
+      cmake_language(CALL ${check} ${plugin})
+    endforeach()
+  endif()
 endfunction()

@@ -2,9 +2,9 @@
 set(TREFOIL_CUDA AUTO CACHE STRING "Build the cuda backend")
 set(TREFOIL_HIP AUTO CACHE STRING "Build the hip backend")
 set(TREFOIL_MPI AUTO CACHE STRING "Build the mpi plugin")
-set(TREFOIL_HIP_ARCHITECTURES gfx90a CACHE STRING "AMD targets")
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)  # Before glibc 2.34, these are libraries of their own.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)  # GCC 12 reports every "text" + std::string
 endif()
@@ -52,6 +52,9 @@ if(TREFOIL_HAS_CUDA)
   if(NOT CMAKE_CUDA_COMPILER)
     set(CMAKE_CUDA_COMPILER ${TREFOIL_NVCC})
   endif()
+  if(NOT CMAKE_CUDA_HOST_COMPILER AND "$ENV{CUDAHOSTCXX}" STREQUAL "")  # nvcc would take the g++ on the PATH.
+    set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
+  endif()
   # What CUDAARCHS names, or the machine's own cards; otherwise A100 and H100, with PTX for later ones.
   execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
     OUTPUT_VARIABLE cards RESULT_VARIABLE no_cards ERROR_QUIET)
@@ -82,6 +85,22 @@ if(TREFOIL_HIP)
   endif()
 endif()
 trefoil_decide(HIP "${hip_found}" "it needs hipcc and libamdhip64")
+if(TREFOIL_HAS_HIP AND NOT DEFINED TREFOIL_HIP_ARCHITECTURES)
+  # MI200, and MI300 if the compiler knows it.
+  execute_process(COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${TREFOIL_HIPCC} --offload-arch=gfx942 "-###" -x hip -c /dev/null
+    ERROR_VARIABLE complaints OUTPUT_QUIET)
+  set(cards gfx90a gfx942)
+  if(complaints MATCHES "error: ")
+    set(cards gfx90a)
+  endif()
+  set(TREFOIL_HIP_ARCHITECTURES "${cards}" CACHE STRING "AMD targets")
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Plugins share the host compiler's standard library, which on a cluster is often newer than the system's.
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-libgcc-file-name OUTPUT_VARIABLE libgcc OUTPUT_STRIP_TRAILING_WHITESPACE)
+  get_filename_component(gcc_prefix "${libgcc}/../../../../.." ABSOLUTE)  # It is in PREFIX/lib/gcc/TRIPLE/VERSION.
+  set(trefoil_hip_host_options --gcc-toolchain=${gcc_prefix})
+endif()
 
 set(mpi_found "")
 if(TREFOIL_MPI)
