@@ -87,6 +87,7 @@ class GpuBackend final : public Backend {
   std::string memory_name() const override { return address_; }
   int host_threads() const override { return threads_; }
   void* native_queue() const override { return main_; }
+  void* native_side_queue() const override { return side_; }
 
   std::size_t free_memory() const override {
     std::size_t free = 0;

@@ -10,13 +10,13 @@
 // gathers its six plaquettes, each with Lambda inserted at each corner in turn.
 #include "clover.hpp"
 #include "derivative.hpp"
-#include "trefoil/sdk/launch.hpp"
-#include "trefoil/sdk/link_forces.hpp"
+#include "trefoil/sdk/wilson_force.hpp"
 
 namespace trefoil::twisted_clover {
 namespace {
 
 using R = sdk::LinkReal;
+using sdk::add_outer;
 using sdk::add_times;
 using sdk::LinkMatrix;
 using sdk::times;
@@ -39,14 +39,6 @@ TREFOIL_INLINE LinkMatrix unpack(const Hermitian& h) {
   return {{{h[3].re, R{}}, h[0], h[1], conj(h[0]), {h[3].im, R{}}, h[2], conj(h[1]), conj(h[2]), {h[4].re, R{}}}};
 }
 
-/// sum += the sum over both spins of x y^dagger
-TREFOIL_STAGE void add_outer(LinkMatrix& sum, const HalfSpinor<R>& x, const HalfSpinor<R>& y) {
-  TREFOIL_UNROLL
-  for (int n = 0; n < 9; ++n) {
-    sum[n] = add_conj_product(add_conj_product(sum[n], y[n % 3], x[n / 3]), y[3 + n % 3], x[3 + n / 3]);
-  }
-}
-
 /// |det A| on one chirality is the product of |det (shift + C)| over these.
 struct Shifts {
   Shifts(const Parameters& parameters, double rho) : count(parameters.flavours) {
@@ -59,65 +51,6 @@ struct Shifts {
 
   int count;
   Cx<double> values[2] = {};
-};
-
-/// Both parts of a chunk of spinors.
-template <int N>
-struct Spinors {
-  Spinors() = default;
-  Spinors(Fields fields, sdk::Chunk chunk) : parts{{fields, chunk, 0}, {fields, chunk, 1}} {}
-
-  sdk::BatchView<sdk::Double, N> parts[2];
-};
-
-struct HopForce {
-  static constexpr int lanes = sdk::link_lanes;
-  static constexpr bool items_share_data = true;
-
-  sdk::Surroundings surroundings;
-  sdk::BothParts<9> links, force;
-  Spinors<12> left, right;
-  int pairs, flavours;
-  double kappa;
-  int last_slice[4] = {};  ///< Its links have the boundary phase.
-  Cx<double> phases[4] = {};
-
-  TREFOIL_STAGE static HalfSpinor<R> projected(const Spinors<12>& spinors, int pair, int flavour, sdk::Spot spot,
-                                               int direction, double sign) {
-    const sdk::Spinor<R> psi = spinors.parts[spot.part][pair].load(spot.place(), flavour);
-    const R s = sdk::broadcast<R>(sign);
-    if (direction == 0) return sdk::project<0>(psi, s);
-    if (direction == 1) return sdk::project<1>(psi, s);
-    return direction == 2 ? sdk::project<2>(psi, s) : sdk::project<3>(psi, s);
-  }
-
-  /// What the link is to be multiplied by.
-  TREFOIL_INLINE LinkMatrix staple(Site site, int part, int d) const {
-    const auto point = surroundings.point(site, part);
-    const sdk::Axis axis = surroundings.axis(point, d);
-    const sdk::Spot here = surroundings.spot(point, part);
-    const sdk::Spot ahead = axis.move(here, +1);
-    auto sum = sdk::zero<R, 9>();
-    for (int pair = 0; pair < pairs; ++pair) {
-      for (int f = 0; f < flavours; ++f) {
-        add_outer(sum, projected(right, pair, f, ahead, d, -1), projected(left, pair, f, here, d, -1));
-        add_outer(sum, projected(left, pair, f, ahead, d, +1), projected(right, pair, f, here, d, +1));
-      }
-    }
-    const sdk::Mask<lanes> last = axis.x == last_slice[d];
-    const Cx<R> factor{sdk::select(last, sdk::broadcast<R>(-kappa * phases[d].re), sdk::broadcast<R>(-kappa)),
-                       sdk::select(last, sdk::broadcast<R>(-kappa * phases[d].im), R{})};
-    return factor * sum;
-  }
-
-  TREFOIL_INLINE void add(Site site, int part, int d, const LinkMatrix& total) const {
-    const LinkMatrix link = links.load(surroundings.spot(surroundings.point(site, part), part), d);
-    force.add(site, part, d, sdk::force_of(times(link, total)));
-  }
-
-  TREFOIL_INLINE void operator()(Site site, int item) const {
-    add(site, item / dimensions, item % dimensions, staple(site, item / dimensions, item % dimensions));
-  }
 };
 
 struct Insertions {
@@ -213,7 +146,7 @@ struct CloverForce {
   static constexpr int lanes = sdk::link_lanes;
   static constexpr bool items_share_data = true;
 
-  HopForce hops;
+  sdk::WilsonHopForce hops;
   sdk::BothParts<5> insertions;
   double kappa_csw;
 
@@ -309,12 +242,6 @@ Space with_components(Space space, int components) {
   return space;
 }
 
-std::vector<Field> with_borders(Fields fields, sdk::Chunk chunk) {
-  std::vector<Field> bordered;
-  for (const Field& field : fields.subspan(chunk.first, chunk.count)) bordered.push_back(with_border(field, 1).field);
-  return bordered;
-}
-
 }  // namespace
 
 Derivative::Derivative(const Space& links, const Parameters& parameters)
@@ -332,19 +259,11 @@ std::size_t Derivative::workspace(std::size_t pairs) const {
 
 void Derivative::add(const Field& force, const Field& links, Fields left, Fields right, const LocalBlocks& blocks,
                      double log_weight) {
-  const Lattice& lattice = force.lattice();
   const BorderedField bordered = with_border(links, 1);
   const auto run = [&](sdk::Chunk chunk) {
-    const std::vector<Field> y = with_borders(left, chunk);
-    const std::vector<Field> x = with_borders(right, chunk);
-    HopForce hops{{lattice, bordered},      sdk::BothParts<9>(bordered.field),
-                  sdk::BothParts<9>(force), {y, {0, chunk.count}},
-                  {x, {0, chunk.count}},    chunk.count,
-                  parameters_.flavours,     parameters_.kappa};
-    for (int d = 0; d < dimensions; ++d) {
-      hops.last_slice[d] = lattice.global()[d] - 1 - lattice.origin()[d] + bordered.margin[d];
-      hops.phases[d] = {parameters_.boundary_phases[d].real(), parameters_.boundary_phases[d].imag()};
-    }
+    const std::vector<Field> y = sdk::with_borders(left, chunk, 1);
+    const std::vector<Field> x = sdk::with_borders(right, chunk, 1);
+    const sdk::WilsonHopForce hops(force, bordered, y, x, parameters_.kappa, parameters_.boundary_phases);
     if (chunk.first > 0 || parameters_.csw == 0) {
       return sdk::for_each(force.backend(), in_cache_order(plan_), sdk::link_items, hops);
     }

@@ -1,11 +1,11 @@
 // The hopping term H, and the links as it stores them.
 #pragma once
 
-#include "hop_cpu.hpp"
 #include "packed.hpp"
 #include "trefoil/sdk/spinor.hpp"
 #include "trefoil/sdk/stencil.hpp"
 #include "trefoil/sdk/su3.hpp"
+#include "trefoil/sdk/wilson_hop_cpu.hpp"
 
 namespace trefoil::twisted_clover {
 
@@ -166,7 +166,7 @@ struct Hop {
     const Spinor& psi = carrier.spinors(item).template borrow<reuse(Direction)>(neighbour, item % Flavours, spare);
     const auto& link = links.view().template borrow<Reuse::once>(site, Links::group(Direction, Step));
     constexpr Adjoint way = Step > 0 ? Adjoint::no : Adjoint::yes;
-    add_whole_hop<Direction, way>(sum, psi, link, weight, sdk::broadcast<R>(-Step * carrier.sign));
+    sdk::add_whole_hop<Direction, way>(sum, psi, link, weight, sdk::broadcast<R>(-Step * carrier.sign));
   }
 
   template <int Direction, int Step, bool WithGhosts>

@@ -1,6 +1,7 @@
 // What `trefoil verify` tries on a derived gauge field.
 #include "trefoil/field/blas.hpp"
 #include "trefoil/gauge/force_check.hpp"
+#include "trefoil/gauge/open_boundary.hpp"
 #include "trefoil/service/gauge_fixing.hpp"
 #include "verify.hpp"
 
@@ -38,7 +39,7 @@ Findings verify_derived_gauge(const DerivedGaugeField& gauge, GaugeField& root, 
   Findings findings;
   const Field projected(gauge.link_space());
   copy(projected, gauge.links());
-  context.service<GaugeKernels>()->project_to_su3(projected);
+  project_links(*context.service<GaugeKernels>(), projected, gauge);
   findings.push_back({"the links are in SU(3)", deviation(gauge.links(), projected), rounding_limit});
 
   if (has_force(gauge)) {

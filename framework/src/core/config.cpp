@@ -6,6 +6,7 @@
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/graph.hpp"
 #include "trefoil/core/validation.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
 
 namespace trefoil {
 
@@ -63,6 +64,15 @@ Config Config::of(std::string_view key) const {
   return {*graph_, node_path(value)};
 }
 
-std::shared_ptr<Node> Config::any_node(std::string_view key) const { return graph_->build(of(key).path()); }
+/// Code that was not written for open links would treat their zeros as matrices of SU(3). A seed only hashes them.
+std::shared_ptr<Node> Config::any_node(std::string_view key) const {
+  std::shared_ptr<Node> node = graph_->build(of(key).path());
+  const auto* gauge = dynamic_cast<const GaugeField*>(node.get());
+  if (gauge == nullptr || !gauge->open() || key == "seed_from") return node;
+  const auto type = get<std::string>("type");
+  const Json::json_pointer accepts(text("/properties/{}/open", key));
+  if (context().registry().schema(type)->value(accepts, false)) return node;
+  fail(key, text("these links have open boundaries, and {} takes only periodic ones", type));
+}
 
 }  // namespace trefoil

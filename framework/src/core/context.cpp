@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "trefoil/core/error.hpp"
@@ -13,14 +14,32 @@ namespace trefoil {
 
 Context::Context(ContextOptions options) : options_(std::move(options)), registry_(options_.plugin_folders) {
   for (const std::string& problem : registry_.problems()) log().warn(problem);
+  const char* const variable = std::getenv("TREFOIL_TRANSPORT");
+  const std::string transport = variable != nullptr && *variable != '\0' ? variable : "mpi";
   const Partition& split = partition();
   require_agreement(communicator(),
                     {{"backend", options_.backend},
                      {"grid", split.grid ? to_string(*split.grid, ",") : "chosen"},
                      {"rank_order", split.rank_order},
-                     {"forced_halos", split.forced_halos}},
+                     {"forced_halos", split.forced_halos},
+                     {"TREFOIL_TRANSPORT", transport}},
                     "the settings");
   choose_backend();
+  if (transport != "mpi") choose_transport(transport);
+}
+
+void Context::choose_transport(const std::string& name) {
+  const std::string service = "transport_" + name;
+  const auto offers = [&](const Manifest& manifest) { return manifest.offers(service); };
+  fail_together(communicator(), [&] {
+    if (std::ranges::none_of(registry_.manifests(), offers)) {
+      throw InputError(
+          text(R"(TREFOIL_TRANSPORT is "{}", and no plugin offers that transport; use mpi or nccl)", name));
+    }
+    offer(service);
+  });
+  if (backend_->native_queue() != nullptr)
+    backend_->use_transport(std::static_pointer_cast<Transport>(any_service(service)));
 }
 
 void Context::choose_backend() {

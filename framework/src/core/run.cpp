@@ -72,7 +72,8 @@ std::exception_ptr run_task(Context& context, Task& task, const std::string& pat
   return failure;
 }
 
-const char* halo_path(const Backend& backend, const Communicator& communicator) {
+std::string halo_path(const Backend& backend, const Communicator& communicator) {
+  if (const Transport* transport = backend.transport_among(communicator)) return transport->name();
   if (communicator.size() == 1) return "none";
   return backend.uses_host_memory() || communicator.reaches_memory_of(backend.name()) ? "direct" : "staged";
 }

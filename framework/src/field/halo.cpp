@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "trefoil/core/error.hpp"
+#include "trefoil/core/format.hpp"
 #include "trefoil/field/backend.hpp"
 #include "trefoil/field/field_access.hpp"
 
@@ -47,13 +49,15 @@ void HaloExchange::Copies::queue(Backend& backend) const {
 
 HaloExchange::HaloExchange(std::shared_ptr<Backend> backend, const Lattice& lattice, const Buffer& sent,
                            const Buffer& received, const std::vector<Face>& faces)
-    : backend_(std::move(backend)), communicator_(lattice.communicator()) {
+    : backend_(std::move(backend)),
+      communicator_(lattice.communicator()),
+      transport_(backend_->transport_among(communicator_)) {
   Copies outward;
   std::size_t remote_bytes = 0;
   for (const Face& face : faces) {
     const std::byte* const from = sent.data() + face.offset;
     std::byte* const to = received.data() + face.offset;
-    if (lattice.grid()[face.direction] == 1) {
+    if (lattice.grid()[face.direction] == 1 && transport_ == nullptr) {
       outward.add(to, from, face.bytes);
     } else {
       messages_.push_back({lattice.neighbour_rank(face.direction, face.step),
@@ -63,6 +67,11 @@ HaloExchange::HaloExchange(std::shared_ptr<Backend> backend, const Lattice& latt
   }
   if (messages_.empty()) {  // Copies on the device alone take less time than a change of queue.
     for (const Copies::Run& run : outward.runs) backend_->queue_copy(run.to, run.from, run.bytes);
+    return;
+  }
+  if (transport_ != nullptr) {
+    backend_->side_fork();
+    transport_->exchange(messages_, backend_->native_side_queue());
     return;
   }
   if (!backend_->uses_host_memory() && !communicator_.reaches_memory_of(backend_->name())) {
@@ -81,6 +90,7 @@ HaloExchange::HaloExchange(std::shared_ptr<Backend> backend, const Lattice& latt
 
 void HaloExchange::finish() {
   if (messages_.empty()) return;
+  if (transport_ != nullptr) return backend_->side_join();
   if (!transfer_) {
     backend_->side_wait();
     transfer_ = communicator_.start(messages_);
@@ -89,6 +99,16 @@ void HaloExchange::finish() {
   // The next exchange may get the same staging memory: it too waits for the side queue before the host writes there.
   inward_.queue(*backend_);
   backend_->side_join();
+}
+
+void require_halo_depth(const Lattice& lattice, int depth) {
+  for (int d = 0; d < dimensions; ++d) {
+    if (!lattice.has_halo(d) || lattice.local()[d] >= depth) continue;
+    throw InputError(
+        text("this node reads {} sites away, and on the grid {} the local {} extent is only {}; choose a --grid that "
+             "leaves {} or more in each direction with halos",
+             depth, to_string(lattice.grid(), ","), axis_names[d], lattice.local()[d], depth));
+  }
 }
 
 BorderedField with_border(const Field& field, int depth) {

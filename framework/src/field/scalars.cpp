@@ -53,6 +53,10 @@ std::vector<Complex> Reading::values(std::size_t n) const {
 std::vector<double> Reading::real_parts(std::size_t n) const { return reals_of(values(n)); }
 
 void Scalars::sum_over(Communicator& communicator) const {
+  const Backend& backend = values_.backend();
+  if (Transport* transport = backend.transport_among(communicator)) {
+    return transport->sum({values_.as<double>(), 2 * size()}, backend.native_queue());
+  }
   if (communicator.size() == 1) return;
   std::vector<Complex> values = read();
   communicator.sum({reinterpret_cast<double*>(values.data()), 2 * values.size()});

@@ -17,10 +17,10 @@ Coordinate face_extents(const Lattice& lattice, int direction) {
 }
 
 /// Bit d is set if the site needs the halo of direction d.
-unsigned halos_of(const Lattice& lattice, const Coordinate& x) {
+unsigned halos_of(const Lattice& lattice, const Coordinate& x, int depth) {
   unsigned halos = 0;
   for (int d = 0; d < dimensions; ++d) {
-    if (lattice.has_halo(d) && (x[d] == 0 || x[d] == lattice.local()[d] - 1)) halos |= 1U << d;
+    if (lattice.has_halo(d) && (x[d] < depth || x[d] >= lattice.local()[d] - depth)) halos |= 1U << d;
   }
   return halos;
 }
@@ -47,11 +47,16 @@ int z_planes_per_sweep(const Coordinate& extents, bool for_batches) {
 }  // namespace
 
 StencilPlan::StencilPlan(std::shared_ptr<Backend> backend, std::shared_ptr<const Lattice> lattice, int packet_sites,
-                         int sorted_run)
-    : backend_(std::move(backend)), lattice_(std::move(lattice)), packet_sites_(packet_sites), sorted_run_(sorted_run) {
+                         int sorted_run, int depth)
+    : backend_(std::move(backend)),
+      lattice_(std::move(lattice)),
+      packet_sites_(packet_sites),
+      sorted_run_(sorted_run),
+      depth_(depth) {
+  require_halo_depth(*lattice_, depth);
   const int positions_per_packet = packet_sites * lattice_->parts();
   for (int face = 0; face < face_count; ++face) {
-    const std::int64_t sites = lattice_->has_halo(face / 2) ? volume(face_extents(*lattice_, face / 2)) : 0;
+    const std::int64_t sites = lattice_->has_halo(face / 2) ? depth * volume(face_extents(*lattice_, face / 2)) : 0;
     first_slots_[face + 1] = first_slots_[face] + round_up_divide(sites, positions_per_packet) * packet_sites;
   }
   for (Buffer& table : slot_sites_) table = Buffer(backend_, first_slots_.back() * sizeof(int));
@@ -97,9 +102,10 @@ void StencilPlan::fill_slots(int part) {
   for (int face = 0; face < face_count; ++face) {
     const int d = face / 2;
     const Coordinate extents = face_extents(*lattice_, d);
-    for (std::int64_t position = 0; lattice_->has_halo(d) && position < volume(extents); ++position) {
-      Coordinate x = coordinate_at(position, extents);
-      x[d] = face == face_of(d, +1) ? lattice_->local()[d] - 1 : 0;
+    for (std::int64_t position = 0; lattice_->has_halo(d) && position < depth_ * volume(extents); ++position) {
+      Coordinate x = coordinate_at(position % volume(extents), extents);
+      const auto layer = static_cast<int>(position / volume(extents));
+      x[d] = face == face_of(d, +1) ? lattice_->local()[d] - depth_ + layer : layer;
       if (lattice_->part_of(x) == part)
         sites[first_slots_[face] + position / lattice_->parts()] = lattice_->index_of(x);
     }
@@ -116,7 +122,7 @@ void StencilPlan::fill_packets(bool for_batches) {
     const std::int64_t end = std::min((packet + 1) * positions, volume(extents));
     unsigned halos = 0;
     for (std::int64_t position = packet * positions; lattice_->has_halos() && position < end; ++position) {
-      halos |= halos_of(*lattice_, coordinate_at(position, extents));
+      halos |= halos_of(*lattice_, coordinate_at(position, extents), depth_);
     }
     const int faces = backend_->uses_host_memory() ? 0 : -static_cast<int>(halos >> 1U);
     order.push_back(

@@ -22,11 +22,12 @@ std::vector<const DerivedGaugeField*> steps_back(const GaugeField& gauge, const 
 
 }  // namespace
 
-DerivedGaugeField::DerivedGaugeField(const Config& config)
-    : DerivedGaugeField(config, config.node<GaugeField>("gauge")) {}
+DerivedGaugeField::DerivedGaugeField(const Config& config, TimeBoundary time)
+    : DerivedGaugeField(config, config.node<GaugeField>("gauge"), time) {}
 
-DerivedGaugeField::DerivedGaugeField(Config config, std::shared_ptr<const GaugeField> parent)
-    : GaugeField(parent->link_space().backend, parent->link_space().lattice),
+DerivedGaugeField::DerivedGaugeField(Config config, std::shared_ptr<const GaugeField> parent, TimeBoundary time)
+    : GaugeField(parent->link_space().backend, parent->link_space().lattice,
+                 parent->open() ? TimeBoundary::open : time),
       config_(std::move(config)),
       parent_(std::move(parent)) {
   parent_->followers_.push_back(this);

@@ -32,10 +32,10 @@ OperatorPtr differentiable_operator(const Config& config) {
   return op;
 }
 
-FermionTerm::FermionTerm(const Config& config, OperatorPtr op)
+FermionTerm::FermionTerm(const Config& config, OperatorPtr op, Parity parity)
     : config_(config),
       op_(std::move(op)),
-      schur_(schur_complement(op_, {})),
+      schur_(schur_complement(op_, {parity})),
       solver_(config.node<Solver>("solver")),
       kernels_(config.context().service<DynamicsKernels>()),
       phi_(schur_->space()),

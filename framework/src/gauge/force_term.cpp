@@ -59,6 +59,11 @@ class PulledBackTerm final : public ForceTerm {
 
 }  // namespace
 
+void ForceTerm::check_boundaries(const GaugeField& gauge) const {
+  if (gauge.open())
+    throw InputError("the links have open boundaries, and one of the force terms takes only periodic ones");
+}
+
 const GaugeField* field_served(const ForceTerm& term, const GaugeField& gauge) {
   if (term.serves(gauge)) return &gauge;
   for (const GaugeField* follower : gauge.followers()) {
@@ -70,6 +75,7 @@ const GaugeField* field_served(const ForceTerm& term, const GaugeField& gauge) {
 std::shared_ptr<ForceTerm> term_on(std::shared_ptr<ForceTerm> term, const GaugeField& gauge) {
   const GaugeField* served = field_served(*term, gauge);
   if (served == nullptr) return nullptr;
+  term->check_boundaries(*served);
   if (served == &gauge) return term;
   if (const DerivedGaugeField* obstacle = first_without_force(*served, gauge);
       obstacle != nullptr && term->has_force()) {

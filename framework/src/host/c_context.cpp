@@ -5,6 +5,7 @@
 #include "trefoil/core/run.hpp"
 #include "trefoil/field/blas.hpp"
 #include "trefoil/gauge/gauge_field.hpp"
+#include "trefoil/gauge/open_boundary.hpp"
 #include "trefoil/service/dynamics.hpp"
 
 using namespace trefoil;
@@ -13,23 +14,24 @@ using namespace trefoil::host;
 namespace {
 
 /// Operators keep two rows of a link and rebuild the third, which must not change it by more than rounding.
-void admit_to_su3(Session& session, const char* gauge, const Field& links) {
+void admit_to_su3(Session& session, const char* gauge, const GaugeField& field, const Field& links) {
   constexpr double rounding = 1e-13;
   constexpr double single_rounding = 1e-5;
   const auto kernels = session.context().service<GaugeKernels>();
   const Field difference(links.space());
   copy(difference, links);
-  kernels->project_to_su3(difference);
+  project_links(*kernels, difference, field);
   axpby(1.0, links, -1.0, difference);
   const double deviation = session.context().service<DynamicsKernels>()->link_norms(difference).largest;
   if (deviation <= rounding) return;
   if (!(deviation <= single_rounding)) {
     throw InputError(text(
         "the links for \"{}\" are {} SU(3); pass [site][direction][row][column] in double, and state in /host/boundary "
-        "and /host/link_theta whether they hold the boundary's sign or phases",
-        gauge, std::isnan(deviation) ? "zero or not finite, and so not in" : text("up to {:.1e} from", deviation)));
+        "and /host/link_theta whether they hold the boundary's sign or phases{}",
+        gauge, std::isnan(deviation) ? "zero or not finite, and so not in" : text("up to {:.1e} from", deviation),
+        field.open() ? ". This field is open, so U_t on its last slice has to be zero" : ""));
   }
-  kernels->project_to_su3(links);
+  project_links(*kernels, links, field);
   session.note_projection(gauge, deviation);
 }
 
@@ -101,7 +103,7 @@ trefoil_status trefoil_set_links(trefoil_context* context, const char* gauge, co
     const auto field = session.node<GaugeField>(gauge, "a gauge field");
     field->require_modifiable("");
     const Field given = session.converter().read_links(not_null(links, "links"), field->links().space());
-    admit_to_su3(session, gauge, given);
+    admit_to_su3(session, gauge, *field, given);
     const Field change(given.space());
     copy(change, given);
     if (axpby_norm2(-1.0, field->links(), 1.0, change).read_real().front() != 0) copy(field->modify(), given);

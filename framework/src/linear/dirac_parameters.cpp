@@ -10,6 +10,7 @@ DiracParameters stated_parameters(const Config& config) {
     return keys.value(key, Json()).is_number() ? config.find<double>(key) : std::nullopt;
   };
   DiracParameters parameters{config.path(), number("kappa"), number("csw")};
+  if (keys.value("ls", Json()).is_number_integer()) parameters.ls = config.get<int>("ls");
   if (const Json boundary = keys.value("boundary", Json()); boundary.is_array() && boundary.size() == dimensions) {
     std::array<double, dimensions>& theta = parameters.theta.emplace();
     for (int d = 0; d < dimensions; ++d) {

@@ -7,6 +7,7 @@
 #include "time_slices.hpp"
 #include "trefoil/core/context.hpp"
 #include "trefoil/core/format.hpp"
+#include "trefoil/gauge/open_boundary.hpp"
 
 namespace trefoil {
 namespace {
@@ -44,12 +45,26 @@ std::size_t SourceLoop::workspace(int batch) const {
   return 2 * field * batch + std::max({mapping, resolving, solver_->workspace(batch)});
 }
 
+void SourceLoop::require_inside(int time, const std::string& path) const {
+  const Lattice& lattice = *op_->space().lattice;
+  if (!has_open_boundaries(*op_) || !on_boundary(lattice, time)) return;
+  throw InputError(path, text("the source is at t = {}, on an open boundary, where quarks vanish; put it at 1 to {}",
+                              time, lattice.global()[time_direction] - 2));
+}
+
+void SourceLoop::require_inside(const Source& source, const std::string& path) const {
+  if (!has_open_boundaries(*op_)) return;
+  const SourceStructure structure = source.structure(space());
+  if (structure.on_one_slice && !structure.anchor_follows_links)
+    require_inside(source.anchor(space()).origin[time_direction], path);
+}
+
 void SourceLoop::fill_own(const Visit& fill, int source, const Field& b) const {
   const auto* physical = ability<PhysicalFields>(*op_);
-  if (physical == nullptr) return fill(source, b);
-  const Field eta(space());
+  const Field eta = physical == nullptr ? b : Field(space());
   fill(source, eta);
-  physical->import_source(b, eta);
+  if (has_open_boundaries(*op_)) clear_boundary_slices(eta);
+  if (physical != nullptr) physical->import_source(b, eta);
 }
 
 Field SourceLoop::physical_solution(const Field& x) const {
@@ -73,11 +88,16 @@ int SourceLoop::choose_batch(int sources) const {
 }
 
 void SourceLoop::run(int sources, const Visit& fill, const Visit& use, Json& report) const {
-  run(sources, fill, nullptr, use, report);
+  run(sources, fill, nullptr, use, report, {});
 }
 
 void SourceLoop::run_by_slice(int sources, const Visit& fill, const Visit& use, Json& report,
                               const std::function<int(int)>& origin) const {
+  run_by_slice(sources, fill, use, report, origin, {});
+}
+
+void SourceLoop::run_by_slice(int sources, const Visit& fill, const Visit& use, Json& report,
+                              const std::function<int(int)>& origin, const OwnFields& own) const {
   const int slices = space().lattice->global()[time_direction];
   std::set<int> unresolved;
   const auto amend = [&](int source, const Field& x, const Field& b, SolveResult& result) {
@@ -85,7 +105,7 @@ void SourceLoop::run_by_slice(int sources, const Visit& fill, const Visit& use, 
                                                      : resolve_slices(*op_, *solver_, x, b, result);
     for (const int t : times) unresolved.insert((t + slices - (origin ? origin(source) : 0)) % slices);
   };
-  run(sources, fill, amend, use, report);
+  run(sources, fill, amend, use, report, own);
   report["unresolved_slices"] = unresolved;
   if (unresolved.empty()) return;
   context_.log().warn(text("{}: the solutions do not resolve the time slices {}, so results there may be far off; {}",
@@ -94,7 +114,8 @@ void SourceLoop::run_by_slice(int sources, const Visit& fill, const Visit& use, 
                                              : "their squares are zero in double precision"));
 }
 
-void SourceLoop::run(int sources, const Visit& fill, const Amend& amend, const Visit& use, Json& report) const {
+void SourceLoop::run(int sources, const Visit& fill, const Amend& amend, const Visit& use, Json& report,
+                     const OwnFields& own) const {
   const int batch = choose_batch(sources);
   solver_->forget();
   solver_->prepare();
@@ -107,7 +128,8 @@ void SourceLoop::run(int sources, const Visit& fill, const Amend& amend, const V
     const auto b = make_fields(op_->space(), count);
     const auto x = make_fields(op_->space(), count);
     for (int i = 0; i < count; ++i) fill_own(fill, first + i, b[i]);
-    std::vector<SolveResult> results = solver_->solve(x, b);
+    for (int i = 0; own.guess && i < count; ++i) own.guess(first + i, x[i]);
+    std::vector<SolveResult> results = solver_->solve(x, b, {.guess = own.guess != nullptr});
 
     std::string failure;
     for (int i = 0; i < count; ++i) {
@@ -126,7 +148,10 @@ void SourceLoop::run(int sources, const Visit& fill, const Amend& amend, const V
       worst.true_residual = std::max(worst.true_residual, result.true_residual);
     }
     if (!failure.empty()) throw NotConverged(failure);
-    for (int i = 0; i < count; ++i) use(first + i, physical_solution(x[i]));
+    for (int i = 0; i < count; ++i) {
+      if (own.solution) own.solution(first + i, x[i]);
+      use(first + i, physical_solution(x[i]));
+    }
   }
   solver_->forget();
   context_.log().note(text("{} solved in {} to {} iterations; largest true residual {:.2e}", sources, fewest,

@@ -6,6 +6,7 @@
 
 #include "trefoil/field/blas.hpp"
 #include "trefoil/field/field_access.hpp"
+#include "trefoil/gauge/open_boundary.hpp"
 
 namespace trefoil {
 namespace {
@@ -21,7 +22,7 @@ std::vector<double> norms_by_time(const Field& field) {
 
 /// b - A x, and its norms and those of x by time.
 struct Slices {
-  Slices(const Operator& op, const Field& x, const Field& b) : residual(applied(op, x)) {
+  Slices(const Operator& op, const Field& x, const Field& b) : residual(applied(op, x)), open(has_open_boundaries(op)) {
     axpby(1.0, b, -1.0, residual);
     residuals = norms_by_time(residual);
     solutions = norms_by_time(x);
@@ -32,12 +33,14 @@ struct Slices {
     std::vector<int> times;
     if (std::ranges::max(solutions) == 0) return times;
     for (int t = 0; t < std::ssize(solutions); ++t) {
+      if (open && on_boundary(residual.lattice(), t)) continue;
       if (solutions[t] < least || !(residuals[t] <= ratio * solutions[t])) times.push_back(t);
     }
     return times;
   }
 
   Field residual;
+  bool open;
   std::vector<double> residuals, solutions;
 };
 
@@ -69,7 +72,7 @@ std::vector<int> resolve_slices(const Operator& op, BoundSolver& solver, const F
     std::vector<int> done;
     double least_solution = std::numeric_limits<double>::infinity();
     for (int t = 0; t < std::ssize(slices.solutions); ++t) {
-      if (slices.residuals[t] <= wanted_ratio * slices.solutions[t]) {
+      if ((slices.open && on_boundary(x.lattice(), t)) || slices.residuals[t] <= wanted_ratio * slices.solutions[t]) {
         done.push_back(t);
       } else {
         least_solution = std::min(least_solution, slices.solutions[t]);

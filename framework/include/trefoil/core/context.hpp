@@ -72,6 +72,7 @@ class Context {
 
  private:
   void choose_backend();
+  void choose_transport(const std::string& name);
   std::shared_ptr<Component> any_service(const std::string& name);
 
   ContextOptions options_;

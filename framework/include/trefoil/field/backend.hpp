@@ -10,6 +10,7 @@
 #include "trefoil/field/memory_pool.hpp"
 #include "trefoil/field/random.hpp"
 #include "trefoil/field/scalars.hpp"
+#include "trefoil/field/transport.hpp"
 
 namespace trefoil {
 
@@ -103,6 +104,13 @@ class Backend : public Component {
   virtual void side_copy(void* to, const void* from, std::size_t bytes) { copy_bytes(to, from, bytes); }
   virtual void side_wait() {}
   virtual void side_join() {}
+  virtual void* native_side_queue() const { return nullptr; }
+
+  /// Null unless the backend has a transport, and it connects these ranks.
+  Transport* transport_among(const Communicator& ranks) const {
+    return transport_ && &transport_->communicator() == &ranks ? transport_.get() : nullptr;
+  }
+  void use_transport(std::shared_ptr<Transport> transport) { transport_ = std::move(transport); }
 
   /// The backend has to outlive it.
   virtual std::unique_ptr<QueueClock> make_clock() { return wall_clock(); }
@@ -123,6 +131,7 @@ class Backend : public Component {
  private:
   MemoryPool device_;
   MemoryPool staging_;
+  std::shared_ptr<Transport> transport_;
 };
 
 }  // namespace trefoil

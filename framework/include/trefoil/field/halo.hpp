@@ -6,6 +6,7 @@
 
 #include "trefoil/field/communicator.hpp"
 #include "trefoil/field/field.hpp"
+#include "trefoil/field/transport.hpp"
 
 namespace trefoil {
 
@@ -43,6 +44,7 @@ class HaloExchange {
 
   std::shared_ptr<Backend> backend_;
   Communicator& communicator_;
+  Transport* transport_;  ///< Null if the communicator moves the messages.
   std::vector<Message> messages_;
   Buffer staging_;
   Copies inward_;
@@ -54,6 +56,10 @@ struct BorderedField {
   Field field;        ///< On a lattice of its own, larger by twice the margin. Local site x is at x + margin.
   Coordinate margin;  ///< Zero in a direction without halos, where `field` wraps round by itself.
 };
+
+/// Throws an InputError if the lattice is split into pieces that are thinner than `depth`. A node that reads so far
+/// calls it in its constructor, so that `trefoil check` finds that.
+void require_halo_depth(const Lattice& lattice, int depth);
 
 /// For a field on all sites, and a depth no larger than the local extents. Without halos, nothing is copied.
 BorderedField with_border(const Field& field, int depth);

@@ -1,4 +1,4 @@
-// The tables behind a nearest-neighbour kernel: the order of its sites, and the sites that it sends to other ranks.
+// The tables behind a stencil's kernel: the order of its sites, and the sites that it sends to other ranks.
 #pragma once
 
 #include <array>
@@ -13,18 +13,20 @@ constexpr int face_of(int direction, int step) { return 2 * direction + (step > 
 
 inline constexpr int face_count = 2 * dimensions;
 
-/// Halo buffers are arrays over slots. A face's slots are its sites of one part, in lexicographic order, padded to
-/// whole packets. The tables are in device memory, and are filled when first asked for.
+/// Halo buffers are arrays over slots. A face has `depth` layers, in the order of their coordinate. Its slots are their
+/// sites of one part, each layer in lexicographic order, padded at the end to whole packets. The tables are in device
+/// memory, and are filled when first asked for.
 class StencilPlan {
  public:
   /// On a GPU, the packets on the same faces go together within each run of `sorted_run`, since a block lasts as long
   /// as its slowest packet. Longer runs suit a kernel that is not bound by memory, and spoil the caches for one that
-  /// is.
+  /// is. `depth` is how far the kernel reads along an axis; see `require_halo_depth`.
   StencilPlan(std::shared_ptr<Backend> backend, std::shared_ptr<const Lattice> lattice, int packet_sites,
-              int sorted_run = 64);
+              int sorted_run = 64, int depth = 1);
 
   const std::shared_ptr<Backend>& backend() const { return backend_; }
   const Lattice& lattice() const { return *lattice_; }
+  int depth() const { return depth_; }
 
   /// Face f has the slots from entry f up to entry f + 1; none without a halo in its direction.
   const std::array<int, face_count + 1>& first_slots() const { return first_slots_; }
@@ -48,6 +50,7 @@ class StencilPlan {
   std::shared_ptr<const Lattice> lattice_;
   int packet_sites_;
   int sorted_run_;
+  int depth_;
   std::array<int, face_count + 1> first_slots_{};
   std::array<Buffer, 2> slot_sites_;
   int packet_count_;

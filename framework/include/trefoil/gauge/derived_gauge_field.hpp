@@ -31,13 +31,14 @@ class DerivedGaugeField : public GaugeField, public Defined {
   void require_modifiable(const std::string& user_path) const final;
 
  protected:
-  explicit DerivedGaugeField(const Config& config);
+  /// It is open if its parent is, or if `time` says so.
+  explicit DerivedGaugeField(const Config& config, TimeBoundary time = TimeBoundary::periodic);
 
   /// Sets all of v, which is in SU(3), from the parent's links u. Collective.
   virtual void derive(const Field& v, const Field& u) const = 0;
 
  private:
-  DerivedGaugeField(Config config, std::shared_ptr<const GaugeField> parent);
+  DerivedGaugeField(Config config, std::shared_ptr<const GaugeField> parent, TimeBoundary time);
   void bring_up_to_date(const Field& links) const final;
 
   Config config_;

@@ -1,4 +1,5 @@
-// What the terms with a pseudofermion share. S is the asymmetric Schur complement on the odd sites, where phi lives.
+// What the terms with a pseudofermion share. S is the asymmetric Schur complement on the sites where phi lives:
+// the odd ones, unless the term chooses the others.
 #pragma once
 
 #include "trefoil/core/config.hpp"
@@ -17,6 +18,7 @@ OperatorPtr differentiable_operator(const Config& config);
 class FermionTerm : public ForceTerm, public Defined, public Parametrised {
  public:
   bool serves(const GaugeField& gauge) const final { return &gauge == &derivative().gauge(); }
+  void check_boundaries(const GaugeField& /*gauge*/) const override {}  // The operator has done that.
   std::optional<Field> pseudofermion() const final { return phi_; }
   std::int64_t iterations() const final { return iterations_; }
 
@@ -29,7 +31,7 @@ class FermionTerm : public ForceTerm, public Defined, public Parametrised {
   /// The heatbath counts as part of the action.
   enum class Purpose { force, action };
 
-  FermionTerm(const Config& config, OperatorPtr op);
+  FermionTerm(const Config& config, OperatorPtr op, Parity parity = Parity::odd);
 
   const LinkDerivative& derivative() const { return *ability<LinkDerivative>(*op_); }
   double tolerance(Purpose purpose) const { return purpose == Purpose::force ? force_tolerance_ : action_tolerance_; }

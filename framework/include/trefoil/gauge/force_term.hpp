@@ -32,6 +32,10 @@ class ForceTerm : public Node {
   /// to serve only that: a derived field is found this way, both for the force and for a checkpoint.
   virtual bool serves(const GaugeField& /*gauge*/) const { return true; }
 
+  /// Throws an InputError if the term does not suit the boundaries of a field that it serves. By default, it suits only
+  /// periodic ones.
+  virtual void check_boundaries(const GaugeField& gauge) const;
+
   /// Throws an InputError, or warns, if the term lacks others that belong with it. `action` includes the term itself.
   virtual void check_among(const std::vector<const ForceTerm*>& /*action*/) const {}
 

@@ -14,14 +14,21 @@ namespace trefoil {
 class Config;
 class DerivedGaugeField;
 
+enum class TimeBoundary { periodic, open };
+
 /// A node of kind "gauge": SU(3) links in double, without boundary phases.
 /// U_d(x) in row i and column j is component 9 d + 3 i + j.
 class GaugeField : public Node {
  public:
   static constexpr int components = 36;
 
-  GaugeField(std::shared_ptr<Backend> backend, std::shared_ptr<const Lattice> lattice)
-      : links_({std::move(backend), std::move(lattice), components}) {}
+  /// Throws an InputError if an open lattice has fewer than four time slices.
+  GaugeField(std::shared_ptr<Backend> backend, std::shared_ptr<const Lattice> lattice,
+             TimeBoundary time = TimeBoundary::periodic);
+
+  /// Whether U_t is zero on the last time slice; see open_boundary.hpp. A node gets such a field only at a key whose
+  /// schema says `"open": true`.
+  bool open() const { return time_ == TimeBoundary::open; }
 
   const Space& link_space() const { return links_.space(); }
 
@@ -48,7 +55,7 @@ class GaugeField : public Node {
   /// The fields that are derived from this one directly.
   const std::vector<const GaugeField*>& followers() const { return followers_; }
 
-  /// Adds `lattice` and `grid`.
+  /// Adds `lattice` and `grid`, and `open` if it is.
   void describe(Json& report) const override;
 
  private:
@@ -57,6 +64,7 @@ class GaugeField : public Node {
   virtual void bring_up_to_date(const Field& /*links*/) const {}
 
   Field links_;
+  TimeBoundary time_;
   std::uint64_t version_ = 0;
   mutable std::vector<const GaugeField*> followers_;
 };

@@ -24,7 +24,7 @@ class LinkDerivative {
   virtual void add_derivative(const Field& force, Fields left, Fields right,
                               const std::optional<TraceLog>& trace_log) const = 0;
 
-  /// log |det M_pp|
+  /// log |det M_pp|. It may be 0 if the block does not depend on the links.
   virtual double log_determinant(Parity parity) const = 0;
 
   virtual std::size_t derivative_workspace(std::size_t pairs) const = 0;

@@ -8,8 +8,8 @@
 #include "trefoil/core/config.hpp"
 #include "trefoil/core/definition.hpp"
 #include "trefoil/gauge/link_derivative.hpp"
+#include "trefoil/gauge/spectral_interval.hpp"
 #include "trefoil/linear/dirac_parameters.hpp"
-#include "trefoil/linear/eigensolver.hpp"
 
 namespace trefoil {
 
@@ -37,14 +37,14 @@ class RationalApproximation : public Node, public Defined, public Parametrised {
   OperatorPtr squared() const;
   const SpinMatrix& gamma() const { return gamma_; }
   const RationalFunction& function() const { return function_; }
-  const std::array<double, 2>& interval() const { return interval_; }
+  const std::array<double, 2>& interval() const { return interval_.ends(); }
   int degree() const { return static_cast<int>(function_.shifts.size()); }
   /// The largest |1 - sqrt(x) R(x)| on the interval.
   double error() const { return error_; }
 
   /// Finds the ends of the spectrum, writes them to `report`, and warns if they lie outside the interval.
-  void check_spectrum(Json& report) const;
-  std::size_t search_workspace() const;
+  void check_spectrum(Json& report) const { interval_.check(report); }
+  std::size_t search_workspace() const { return interval_.workspace(); }
 
   void describe(Json& report) const override;
   Json definition() const override;
@@ -55,15 +55,12 @@ class RationalApproximation : public Node, public Defined, public Parametrised {
   RationalApproximation(const Config& config, const std::function<RationalFunction(double, double)>& make);
 
  private:
-  std::vector<Eigenpair> find(int end) const;
-
   Config config_;
   OperatorPtr op_;
-  std::array<double, 2> interval_;
+  SpectralInterval interval_;
   SpinMatrix gamma_;
   RationalFunction function_;
   double error_ = 0;
-  std::vector<std::unique_ptr<BoundEigensolver>> searches_;
 };
 
 }  // namespace trefoil

@@ -20,6 +20,8 @@ struct DiracParameters {
   std::optional<double> csw = std::nullopt;
   /// psi(x + L_d) = exp(i pi theta_d) psi(x). Unlike the phase itself, it tells theta = 1 from theta = -1.
   std::optional<std::array<double, dimensions>> theta = std::nullopt;
+
+  std::optional<int> ls = std::nullopt;  ///< The slices of a fifth dimension.
 };
 
 /// An ability of a Node that is a Dirac operator, or that is built on one and answers for it.
@@ -31,7 +33,7 @@ class Parametrised {
   ~Parametrised() = default;
 };
 
-/// The usual answer of a Dirac operator: its own keys `kappa`, `csw` and `boundary`, as far as it has them.
+/// The usual answer of a Dirac operator: its own keys `kappa`, `csw`, `ls` and `boundary`, as far as it has them.
 DiracParameters stated_parameters(const Config& config);
 
 /// Those of the Dirac operator that a node is or is built on; `config` is the node's. A node that lacks the ability is

@@ -204,7 +204,7 @@ OperatorPtr in_precision(const OperatorPtr& op, Precision precision);
 /// The Schur complement, fused if the operator can; null if it has no even-odd blocks.
 OperatorPtr schur_complement(const OperatorPtr& op, SchurForm form);
 
-/// A^dagger, with A's precisions, even-odd blocks and fused updates.
+/// A^dagger, with A's precisions, even-odd blocks, derivative and fused updates.
 OperatorPtr adjoint_operator(const OperatorPtr& op);
 
 /// y = a A x + b y, returning |y|^2; fused if the operator can. If b is the constant 0, y is not read.

@@ -26,6 +26,23 @@ class PhysicalFields {
   ~PhysicalFields() = default;
 };
 
+/// An ability of a domain-wall operator, beside PhysicalFields. Its fields hold `slices()` spinors a site, one after
+/// the other, so the fifth dimension is a number of components like any other.
+class FifthDimension {
+ public:
+  virtual int slices() const = 0;
+
+  /// As `export_solution`, for the quark field in the middle of the fifth dimension. Its correlator measures what is
+  /// left of the breaking of chiral symmetry.
+  virtual void export_midpoint(const Field& psi, const Field& x) const = 0;
+
+  /// Whether the operator is the regulator, by whose determinant that of a quark is divided.
+  virtual bool is_pauli_villars() const = 0;
+
+ protected:
+  ~FifthDimension() = default;
+};
+
 /// The space of an operator's sources and solutions: its own, unless it has the ability.
 inline Space physical_space_of(const Operator& op) {
   const auto* physical = ability<PhysicalFields>(op);

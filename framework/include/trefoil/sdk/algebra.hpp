@@ -164,6 +164,13 @@ TREFOIL_INLINE Vec<R, M + N> concatenate(const Vec<R, M>& a, const Vec<R, N>& b)
   TREFOIL_EACH(Result, M + N, i < M ? a[i % M] : b[(i + N - M % N) % N]);
 }
 
+/// `mask ? a : b` for each lane.
+template <class R, int N>
+TREFOIL_INLINE Vec<R, N> select(Mask<width<R>> mask, const Vec<R, N>& a, const Vec<R, N>& b) {
+  using Result = Vec<R, N>;
+  TREFOIL_EACH(Result, N, (Cx<R>{select(mask, a[i].re, b[i].re), select(mask, a[i].im, b[i].im)}));
+}
+
 #undef TREFOIL_EACH
 
 /// What a kernel adds to a sum. It is double, because the square of a float may not be one.

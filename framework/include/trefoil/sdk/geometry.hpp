@@ -118,6 +118,26 @@ struct Geometry {
     return point;
   }
 
+  /// `neighbour` for any number of steps, of either sign.
+  template <int L>
+  TREFOIL_INLINE Point<L> moved(Point<L> point, int direction, int steps) const {
+    const int size = extent[direction];
+    const int within = steps < size && -steps < size ? steps : steps % size;
+    const Int<L> x = point.x[direction] + within;
+    const Int<L> change =
+        select(steps > 0 ? x >= size : x < 0, broadcast<Int<L>>(steps > 0 ? within - size : within + size),
+               broadcast<Int<L>>(within));
+    point.x[direction] += change;
+    point.position += change * stride[direction];
+    return point;
+  }
+
+  /// Whether so many steps leave the local lattice.
+  template <int L>
+  TREFOIL_INLINE Mask<L> leaves_after(const Point<L>& point, int direction, int steps) const {
+    return steps > 0 ? point.x[direction] + steps >= extent[direction] : point.x[direction] + steps < 0;
+  }
+
   /// The site at local coordinates point + shift of this lattice, for a point of another.
   template <int L>
   TREFOIL_INLINE Point<L> embed(Point<L> point, const Coordinate& shift) const {

@@ -58,6 +58,9 @@ struct Axis {
     return {from.position + select(wraps, broadcast<I>(around * stride), broadcast<I>(steps * stride)),
             from.part ^ (steps & 1)};
   }
+
+  /// `move` for any number of steps.
+  TREFOIL_INLINE Spot move_far(Spot from, int steps) const { return move(from, steps % extent); }
 };
 
 /// Both parts of a field in double, in groups of N.
@@ -76,6 +79,23 @@ struct BothParts {
 
   View<Double, N> parts[2];
 };
+
+/// The same for at most `batch_limit` fields.
+template <int N>
+struct BatchParts {
+  explicit BatchParts(Fields fields)
+      : parts{{fields, {0, static_cast<int>(fields.size())}, 0}, {fields, {0, static_cast<int>(fields.size())}, 1}} {}
+
+  BatchView<Double, N> parts[2];
+};
+
+/// `with_border` for each field of a chunk.
+inline std::vector<Field> with_borders(Fields fields, Chunk chunk, int depth) {
+  std::vector<Field> bordered;
+  for (const Field& field : fields.subspan(chunk.first, chunk.count))
+    bordered.push_back(with_border(field, depth).field);
+  return bordered;
+}
 
 /// Finds local sites in the fields that `with_border` has made for one depth.
 class Surroundings {

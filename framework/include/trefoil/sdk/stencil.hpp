@@ -1,4 +1,4 @@
-// Nearest-neighbour kernels, on one rank or many.
+// Kernels that read along the axes, on one rank or many. The StencilPlan says how far.
 //
 // What crosses a link is the kernel's choice: a Carrier computes it from the site that it leaves,
 //
@@ -32,6 +32,17 @@ struct Ghosts {
                                                             int item) const {
     return values.load(Scattered<L>{first_slots[face_of(Direction, -Step)] + within_face<Direction>(geometry, point)},
                        item);
+  }
+
+  /// `load` for a site that is `Steps` away, of either sign, if the plan has the depth `Depth`.
+  template <int Direction, int Steps, int Depth, int L>
+  TREFOIL_STAGE Vec<Simd<typename Format::Real, L>, N> load_deep(const Geometry& geometry, const Point<L>& point,
+                                                                 int item) const {
+    const Int<L> beyond = point.x[Direction] + Steps + (Steps > 0 ? -geometry.extent[Direction] : Depth);
+    const Int<L> layer = min(max(beyond, Int<L>{}), broadcast<Int<L>>(Depth - 1));
+    const int per_layer = geometry.by_extent[Direction].quotient(geometry.sites[0]);
+    const Int<L> first = first_slots[face_of(Direction, -Steps)] + layer * per_layer;
+    return values.load(Scattered<L>{first + within_face<Direction>(geometry, point)}, item);
   }
 
   /// `load` for the face that the point is on, in a direction whose local extent is at least 2.

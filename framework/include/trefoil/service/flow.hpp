@@ -18,6 +18,9 @@ struct FlowAction {
   double c1 = 0;                ///< 0 for Wilson's, and -1/12 for Symanzik's.
   int directions = dimensions;  ///< Those that take part. With 3, U_t stays as it is and enters no loop.
 
+  /// Doubles the staples along time of the spatial links on the first and last slice. It needs c1 = 0.
+  bool open = false;
+
   /// How far from a link its loops reach.
   int depth() const { return c1 == 0 ? 1 : 2; }
 };
