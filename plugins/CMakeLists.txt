@@ -15,7 +15,9 @@ trefoil_add_plugin(textbook BACKENDS reference
   SOURCES reference/coarse_kernels.cpp reference/forces.cpp reference/gauge_kernels.cpp reference/host_arrays.cpp
           reference/link_update.cpp reference/smearing.cpp reference/twisted_clover.cpp
           reference/contractions.cpp reference/covariant_shift.cpp reference/quark_sources.cpp
-  SCHEMAS ${nodes}/twisted_clover.json ${nodes}/twisted_clover_doublet.json
+          reference/block_operator.cpp reference/moebius.cpp reference/path_sums.cpp reference/staggered.cpp
+  SCHEMAS ${nodes}/hisq.json ${nodes}/moebius.json ${nodes}/naive_staggered.json ${nodes}/twisted_clover.json
+          ${nodes}/twisted_clover_doublet.json
   SERVICES coarse_dslash dynamics_kernels gauge_kernels host_arrays smearing_kernels
            contraction_kernels covariant_shift source_kernels
   LIBRARIES Eigen3::Eigen)
@@ -40,8 +42,8 @@ trefoil_add_plugin(krylov
 set_target_properties(plugin-krylov-host PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 trefoil_add_plugin(measure
-  SOURCES measure/pcac.cpp measure/pion_correlator.cpp measure/plaquette.cpp
-  SCHEMAS ${nodes}/pcac.json ${nodes}/pion_correlator.json ${nodes}/plaquette.json)
+  SOURCES measure/multi_mass.cpp measure/pcac.cpp measure/pion_correlator.cpp measure/plaquette.cpp
+  SCHEMAS ${nodes}/multi_mass.json ${nodes}/pcac.json ${nodes}/pion_correlator.json ${nodes}/plaquette.json)
 
 trefoil_add_plugin(bench
   SOURCES bench/bench_coarse.cpp bench/bench_force.cpp bench/bench_multigrid.cpp bench/bench_operator.cpp
@@ -56,8 +58,10 @@ add_subdirectory(forces)
 add_subdirectory(gauge)
 add_subdirectory(hadrons)
 add_subdirectory(hdf5)
+add_subdirectory(hisq)
 add_subdirectory(hmc)
 add_subdirectory(io)
+add_subdirectory(moebius)
 add_subdirectory(multigrid)
 add_subdirectory(slater)
 

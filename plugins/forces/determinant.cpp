@@ -4,9 +4,11 @@
 //   determinant_ratio   |S^-1 S_2 phi|^2 - 2 log |det M_ee / det M_2,ee|
 //
 // For |S^-1 b|^2, let x = S^-1 b and y = S^-dagger x. It changes by 2 Re y^dagger (db - dS x). If M_2 is M, then
-// dS_2 = dS, and the logarithm vanishes.
+// dS_2 = dS, and the logarithm vanishes. For domain walls, each S stands for its adjoint, as in other codes.
 #include <algorithm>
 
+#include "denominators.hpp"
+#include "staggered_determinant.hpp"
 #include "trefoil/core/context.hpp"
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/plugin.hpp"
@@ -18,9 +20,13 @@
 namespace trefoil::forces {
 namespace {
 
+/// The operator of a term, with the shift at a key.
 OperatorPtr with_rho(OperatorPtr op, const Config& config, std::string_view key) {
   const double rho = config.find<double>(key).value_or(0);
-  if (rho == 0) return op;
+  if (ability<AntiHermitianHops>(*op) != nullptr) {
+    throw InputError(config.path(), "a ratio of staggered determinants is the term determinant_power; use that");
+  }
+  if (rho == 0) return ability<FifthDimension>(*op) != nullptr ? adjoint_operator(op) : op;
   const auto* shift = ability<HasenbuschShift>(*op);
   if (shift == nullptr) config.fail(key, "the operator has no Hasenbusch shift; use 0");
   return shift->with_rho(Parity::odd, rho);
@@ -66,11 +72,11 @@ class TwoFlavours : public FermionTerm {
   explicit TwoFlavours(const Config& config)
       : FermionTerm(config, with_rho(differentiable_operator(config), config, "rho")) {
     const OperatorPtr adjoint = adjoint_operator(schur_);
-    const auto* multi_shift = dynamic_cast<const MultiShift*>(solver_.get());
+
     if (!solver_->prefers_positive()) {
       first_ = solver_->bind(schur_);
       second_ = solver_->bind(adjoint);
-    } else if (multi_shift != nullptr && multi_shift->takes_shifts()) {
+    } else if (const MultiShift* multi_shift = multi_shift_of(*solver_)) {
       first_ = std::make_unique<WithoutShift>(multi_shift->bind_shifts(normal_operator(adjoint)));
     } else {
       first_ = solver_->bind(normal_operator(adjoint));
@@ -163,6 +169,9 @@ class DeterminantRatio final : public TwoFlavours {
   }
 
   void check_among(const std::vector<const ForceTerm*>& action) const override {
+    const auto* walls =
+        two_operators_ ? ability<FifthDimension>(*config_.node<Operator>("operator_denominator")) : nullptr;
+    if (walls != nullptr && walls->is_pauli_villars()) return;
     const double rho = config_.find<double>("rho_denominator").value_or(0);
     const Config node = config_.of(two_operators_ ? "operator_denominator" : "operator");
     const auto cancels = [&](const ForceTerm* term) {
@@ -203,13 +212,7 @@ class DeterminantRatio final : public TwoFlavours {
       if (config_.has("rho_denominator")) return differentiable_operator(config_);
       throw InputError(config_.path(), R"(a ratio needs the key "rho_denominator" or "operator_denominator")");
     }
-    OperatorPtr op = config_.node<Operator>("operator_denominator");
-    const auto* links = ability<LinkDerivative>(*op);
-    if (ability<EvenOddBlocks>(*op) == nullptr || links == nullptr || !serves(links->gauge()) ||
-        op->space() != op_->space()) {
-      config_.fail("operator_denominator", "name a Dirac operator with the same links and flavours as `operator`");
-    }
-    return op;
+    return denominator_like(config_, *op_);
   }
 
   std::shared_ptr<const Solver> heatbath_solver() const {
@@ -232,7 +235,14 @@ class DeterminantRatio final : public TwoFlavours {
   std::unique_ptr<BoundSolver> heatbath_;
 };
 
-TREFOIL_NODE("determinant", Determinant);
+std::shared_ptr<Node> make_determinant(const Config& config) {
+  const OperatorPtr op = differentiable_operator(config);
+  if (ability<AntiHermitianHops>(*op) != nullptr) return staggered_determinant(config);
+  require_regulator(config, *op);
+  return std::make_shared<Determinant>(config);
+}
+
+const Registration registration_determinant({"determinant", &make_determinant, nullptr, nullptr});
 TREFOIL_NODE("determinant_ratio", DeterminantRatio);
 
 }  // namespace

@@ -10,24 +10,28 @@
 #include "trefoil/field/blas.hpp"
 #include "trefoil/field/field_access.hpp"
 #include "trefoil/gauge/force_check.hpp"
+#include "trefoil/linear/dirac_parameters.hpp"
 
 namespace trefoil::forces {
 namespace {
 
-/// A formula of the site, spin and colour, which other codes can evaluate too.
-void fill_test_pseudofermion(const Field& phi) {
+/// A formula of the site, spin and colour, which other codes can evaluate too. The slice s of a fifth dimension has the
+/// factor exp(i s) / (1 + s).
+void fill_test_pseudofermion(const Field& phi, int slices) {
   const Lattice& lattice = phi.lattice();
-  const int components = phi.space().components;
+  const int components = phi.space().components / slices;
   std::vector<Complex> values;
   for (int index = 0; index < phi.space().local_sites(); ++index) {
     Coordinate site = lattice.coordinate_of(phi.space().first_part(), index);
     for (int d = 0; d < dimensions; ++d) site[d] += lattice.origin()[d];
     const auto [x, y, z, t] = site;
-    for (int n = 0; n < components; ++n) {
-      const int s = n / 3;
+    for (int n = 0; n < slices * components; ++n) {
+      const int slice = n / components;
+      const int s = n % components / 3;
       const int c = n % 3;
       values.emplace_back(std::cos(1 + x + 2 * y + 3 * z + 5 * t + 7 * s + 11 * c),
                           std::sin(2 + 3 * x + 5 * y + 7 * z + 2 * t + s + 4 * c + x * t + y * z));
+      values.back() *= std::polar(1.0 / (1 + slice), 1.0 * slice);
     }
   }
   upload(phi, values);
@@ -90,7 +94,7 @@ class Force final : public Task {
     const auto seed = config_.get<std::uint64_t>("seed");
     const std::optional<Field> phi = term_->pseudofermion();
     if (phi && config_.get<std::string>("pseudofermion") == "test") {
-      fill_test_pseudofermion(*phi);
+      fill_test_pseudofermion(*phi, underlying_parameters(config_, "term").ls.value_or(1));
     } else if (phi) {
       report["heatbath_action"] = term_->refresh(*gauge_, {seed, "force pseudofermion"});
     }

@@ -176,19 +176,23 @@ class ByFactors final : public BoundSolver {
 
 }  // namespace
 
+std::unique_ptr<ShiftedSolver> bind_shifts(const Solver& solver, const OperatorPtr& positive,
+                                           std::vector<double> shifts) {
+  if (const MultiShift* together = multi_shift_of(solver))
+    return std::make_unique<Together>(together->bind_shifts(positive), std::move(shifts));
+  std::vector<std::unique_ptr<BoundSolver>> solvers;
+  solvers.reserve(shifts.size());
+  for (const double shift : shifts) solvers.push_back(solver.bind(std::make_shared<ShiftedSquare>(positive, shift)));
+  return std::make_unique<OneByOne>(std::move(solvers));
+}
+
 std::unique_ptr<ShiftedSolver> bind_shifts(const Solver& solver, const RationalApproximation& approximation,
                                            std::vector<double> shifts,
                                            const std::shared_ptr<const DynamicsKernels>& kernels) {
-  if (const auto* multi_shift = dynamic_cast<const MultiShift*>(&solver);
-      multi_shift != nullptr && multi_shift->takes_shifts()) {
-    return std::make_unique<Together>(multi_shift->bind_shifts(approximation.squared()), std::move(shifts));
-  }
+  if (multi_shift_of(solver) != nullptr || solver.prefers_positive())
+    return bind_shifts(solver, approximation.squared(), std::move(shifts));
   std::vector<std::unique_ptr<BoundSolver>> solvers;
   for (const double shift : shifts) {
-    if (solver.prefers_positive()) {
-      solvers.push_back(solver.bind(std::make_shared<ShiftedSquare>(approximation.squared(), shift)));
-      continue;
-    }
     const auto factor = std::make_shared<ShiftedFactor>(schur_complement(approximation.op(), {}), std::sqrt(shift),
                                                         approximation.gamma(), kernels);
     solvers.push_back(std::make_unique<ByFactors>(solver, factor, std::sqrt(approximation.interval()[1] + shift)));

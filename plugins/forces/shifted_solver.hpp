@@ -24,4 +24,8 @@ std::unique_ptr<ShiftedSolver> bind_shifts(const Solver& solver, const RationalA
                                            std::vector<double> shifts,
                                            const std::shared_ptr<const DynamicsKernels>& kernels);
 
+/// The same for any positive operator in the place of Q^2, with one solve for a shift at most.
+std::unique_ptr<ShiftedSolver> bind_shifts(const Solver& solver, const OperatorPtr& positive,
+                                           std::vector<double> shifts);
+
 }  // namespace trefoil::forces

@@ -6,8 +6,9 @@ trefoil_add_plugin(gauge_kernels BACKENDS cpu cuda hip
 
 trefoil_add_plugin(gauge
   SOURCES ape.cpp fixed_gauge.cpp flow.cpp flow_integrator.cpp flow_scales.cpp flowed.cpp gauge_start.cpp heatbath.cpp
-          polyakov_loop.cpp stout.cpp
+          open_boundary.cpp polyakov_loop.cpp stout.cpp
   SCHEMAS ${nodes}/ape.json ${nodes}/fixed_gauge.json ${nodes}/flow.json ${nodes}/flowed.json ${nodes}/gauge_start.json
-          ${nodes}/heatbath.json ${nodes}/hyp.json ${nodes}/polyakov_loop.json ${nodes}/stout.json)
+          ${nodes}/heatbath.json ${nodes}/hyp.json ${nodes}/open_boundary.json ${nodes}/polyakov_loop.json
+          ${nodes}/stout.json)
 set_target_properties(plugin-gauge-host PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(plugin-gauge-host PRIVATE ${TREFOIL_LIGHT_OPTIMISATION})

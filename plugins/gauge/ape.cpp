@@ -11,12 +11,20 @@
 namespace trefoil {
 namespace {
 
+/// A link of zeros has no projection.
+void require_periodic_directions(const Config& config, const GaugeField& gauge) {
+  if (!gauge.open() || directions_of(config) < dimensions) return;
+  config.fail("gauge", R"(these links have open boundaries; give "directions": "space", or use stout)");
+}
+
 class Ape final : public RepeatedSmearing {
  public:
   explicit Ape(const Config& config)
       : RepeatedSmearing(config),
         kernels_(config.context().service<ApeKernels>()),
-        step_{config.get<double>("alpha"), directions_of(config)} {}
+        step_{config.get<double>("alpha"), directions_of(config)} {
+    require_periodic_directions(config, *this);
+  }
 
  private:
   void smear(const Field& v, const Field& u) const override { kernels_->ape(v, u, step_); }
@@ -40,7 +48,9 @@ HypStep hyp_step_of(const Config& config) {
 class Hyp final : public RepeatedSmearing {
  public:
   explicit Hyp(const Config& config)
-      : RepeatedSmearing(config), kernels_(config.context().service<ApeKernels>()), step_(hyp_step_of(config)) {}
+      : RepeatedSmearing(config), kernels_(config.context().service<ApeKernels>()), step_(hyp_step_of(config)) {
+    require_periodic_directions(config, *this);
+  }
 
  private:
   void smear(const Field& v, const Field& u) const override { kernels_->hyp(v, u, step_); }

@@ -8,6 +8,7 @@
 #include "trefoil/core/format.hpp"
 #include "trefoil/field/blas.hpp"
 #include "trefoil/field/halo.hpp"
+#include "trefoil/gauge/gauge_field.hpp"
 
 namespace trefoil {
 namespace {
@@ -27,11 +28,14 @@ FlowIntegrator::FlowIntegrator(const Config& config)
     : context_(config.context()),
       kernels_(context_.service<FlowKernels>()),
       dynamics_(context_.service<DynamicsKernels>()),
-      action_{config.get<std::string>("action") == "symanzik" ? -1.0 / 12 : 0, directions_of(config)},
+      action_{config.get<std::string>("action") == "symanzik" ? -1.0 / 12 : 0, directions_of(config),
+              config.node<GaugeField>("gauge")->open()},
       until_(config.get<double>("until")),
       step_(config.get<double>("step")),
       tolerance_(config.find<double>("tolerance")) {
   constexpr double most_steps = 1e6;
+  if (action_.open && action_.c1 != 0)
+    config.fail("action", "the links have open boundaries, for which only Wilson's flow is defined; remove this key");
   if (step_ > longest_step(action_)) {
     config.fail("step", text("this flow is unstable with steps of {}; use at most {}", step_, longest_step(action_)));
   }

@@ -20,11 +20,11 @@ Halvings halvings_of(FlowAction action, double reach) {
 }
 
 /// See Rotation.
-template <bool Rectangles>
+template <bool Rectangles, bool Open = false>
 struct RotateLinks {
   static constexpr int lanes = sdk::link_lanes;
   static constexpr bool items_share_data = true;
-  [[maybe_unused]] static constexpr int gpu_registers = Rectangles ? 255 : 128;
+  [[maybe_unused]] static constexpr int gpu_registers = Rectangles || Open ? 255 : 128;
   /// The two parities of a packet read mostly the same links.
   [[maybe_unused]] static constexpr int gpu_block_rows = Rectangles ? dimensions : sdk::link_items;
 
@@ -37,7 +37,9 @@ struct RotateLinks {
         weight(rotation.weight),
         keep(rotation.keep),
         halvings(halvings_of(rotation.action, rotation.reach)),
-        two_rows(rotation.two_rows && !Rectangles) {}
+        two_rows(rotation.two_rows && !Rectangles),
+        first_slice(u.margin[time_direction] - result.lattice().origin()[time_direction]),
+        last_slice(first_slice + result.lattice().global()[time_direction] - 1) {}
 
   /// (1 - 8 c1) C + c1 R
   TREFOIL_INLINE LinkMatrix staples(const Link& at) const {
@@ -51,6 +53,12 @@ struct RotateLinks {
         sum = sum + closing_paths<-1>(plane, loops);
       }
       return dagger(sum);
+    } else if constexpr (Open) {
+      const LinkMatrix sum = settled(around.staples(at));
+      const auto on_boundary = (at.point.x[time_direction] == first_slice) | (at.point.x[time_direction] == last_slice);
+      if (at.direction == time_direction || around.directions < dimensions || !sdk::any(on_boundary)) return sum;
+      const sdk::LinkPlane plane = around.plane(around.links, at, at.direction ^ time_direction);
+      return select(on_boundary, settled(sum + staple<+1>(plane, plane)) + staple<-1>(plane, plane), sum);
     } else {
       return around.staples(at);
     }
@@ -82,6 +90,7 @@ struct RotateLinks {
   double weight, keep;
   Halvings halvings;
   bool two_rows;
+  int first_slice, last_slice;  ///< The times of the boundaries, on the bordered lattice.
 };
 
 /// error = V - exp(X_0 / 4 + 9/4 X_1) U, since that exponent is 2 Z_1 - Z_0.
@@ -137,6 +146,7 @@ TREFOIL_SERVICE(FlowKernels::service, SdkFlowKernels);
 void rotate_links(const Field& v, const Field& u, const Rotation& rotation) {
   require_space(v, u.space(), 1);
   const BorderedField bordered = with_border(u, rotation.action.depth());
+  if (rotation.action.open) return for_each_link(u, RotateLinks<false, true>(v, bordered, rotation));
   if (rotation.action.c1 == 0) return for_each_link(u, RotateLinks<false>(v, bordered, rotation));
   for_each_link(u, RotateLinks<true>(v, bordered, rotation));
 }

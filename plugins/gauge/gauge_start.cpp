@@ -3,6 +3,7 @@
 #include "trefoil/core/context.hpp"
 #include "trefoil/field/field_access.hpp"
 #include "trefoil/gauge/gauge_field.hpp"
+#include "trefoil/gauge/open_boundary.hpp"
 #include "unit_matrices.hpp"
 
 namespace trefoil {
@@ -19,12 +20,16 @@ std::shared_ptr<const Lattice> lattice_of(const Config& config) {
 class GaugeStart final : public GaugeField {
  public:
   explicit GaugeStart(const Config& config)
-      : GaugeField(config.context().backend(), lattice_of(config)),
+      : GaugeField(config.context().backend(), lattice_of(config),
+                   config.find<bool>("open") == true ? TimeBoundary::open : TimeBoundary::periodic),
         kernels_(config.context().service<GaugeKernels>()),
         hot_(config.get<std::string>("start") == "hot"),
         seed_(config.get<std::uint64_t>("seed")) {}
 
-  void load() override { hot_ ? fill_random(modify()) : fill_unit(modify()); }
+  void load() override {
+    hot_ ? fill_random(modify()) : fill_unit(modify());
+    if (open()) cut_time_links(modify());
+  }
 
  private:
   /// Orthonormalised Gaussian rows are distributed by the Haar measure.

@@ -17,7 +17,10 @@ class PolyakovLoop final : public Task {
       : gauge_(config.node<GaugeField>("gauge")),
         observables_(config.context().service<GaugeObservables>()),
         log_(config.context().log()),
-        direction_(static_cast<int>(axis_names.find(config.get<std::string>("direction")))) {}
+        direction_(static_cast<int>(axis_names.find(config.get<std::string>("direction")))) {
+    if (gauge_->open() && direction_ == time_direction)
+      config.fail("direction", "the links have open boundaries, so no loop winds round time; use x, y or z");
+  }
 
   /// Two matrices for each line.
   std::size_t workspace() const override {

@@ -24,6 +24,7 @@ class Solutions final : public Columns {
         loop_(config),
         source_(config.node<Source>("source")) {
     if (space().sites != Sites::all) config.fail("operator", "a propagator needs an operator on all sites");
+    loop_.require_inside(*source_, config.path("source"));
     fields_ = make_fields(space(), source_->count(space()));
     for (const auto& node : gauge_nodes_of(config)) gauges_.push_back(std::dynamic_pointer_cast<GaugeField>(node));
   }

@@ -2,6 +2,7 @@
 
 #include "trefoil/core/context.hpp"
 #include "trefoil/core/format.hpp"
+#include "trefoil/gauge/open_boundary.hpp"
 
 namespace trefoil::hadrons {
 
@@ -14,6 +15,14 @@ Sink::Sink(const Config& config, const QuarkPropagator& quark, const std::string
   const int times = space_.lattice->global()[time_direction];
   if (separation_ >= times) {
     config.fail("separation", text("the lattice has {} time slices; use at most {}", times, times - 1));
+  }
+  if (has_open_boundaries(*quark.dirac())) {
+    const int start = quark.source().structure(space_).anchor_follows_links
+                          ? 1
+                          : quark.source().anchor(space_).origin[time_direction];
+    if (start + separation_ > times - 2)
+      config.fail("separation",
+                  text("the sink would lie on or beyond an open boundary; use at most {}", times - 2 - start));
   }
   for (int d = 0; d < time_direction; ++d) momentum_[d] = config.get<int>(text("{}/{}", momentum_key, d));
   if (!smearing_) return;

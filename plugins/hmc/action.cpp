@@ -21,6 +21,7 @@ Json definition_with_links(const Config& config, const std::string& key, const G
   Json definition = definition_of(config, key);
   const GaugeField* served = field_served(*config.node<ForceTerm>(key), gauge);
   if (const auto* derived = dynamic_cast<const DerivedGaugeField*>(served)) definition["gauge"] = derived->definition();
+  if (gauge.open()) definition["open"] = true;
   return definition;
 }
 
@@ -29,6 +30,7 @@ Json definition_with_links(const Config& config, const std::string& key, const G
 Action::Action(const Config& config, std::shared_ptr<const GaugeField> gauge)
     : gauge_(std::move(gauge)), kernels_(config.context().service<DynamicsKernels>()) {
   std::vector<const ForceTerm*> all;
+  std::optional<bool> open;
   for (int level = 0; config.has(text("levels/{}", level)); ++level) {
     for (int n = 0; config.has(text("levels/{}/terms/{}", level, n)); ++n) {
       const std::string key = text("levels/{}/terms/{}", level, n);
@@ -37,6 +39,11 @@ Action::Action(const Config& config, std::shared_ptr<const GaugeField> gauge)
       if (std::ranges::count(all, node.get()) > 0) {
         config.fail(key, "this term is listed twice; for two copies of it, define two nodes");
       }
+      const GaugeField* served = field_served(*node, *gauge_);
+      if (served != nullptr && open.value_or(served->open()) != served->open()) {
+        config.fail(key, "one term of the action has open boundaries, and another has none; give them the same links");
+      }
+      if (served != nullptr) open = served->open();
       all.push_back(node.get());
       terms_.push_back({written.is_string() ? written.get<std::string>() : key, key, config.of(key),
                         force_term(config, key, *gauge_), level, definition_with_links(config, key, *gauge_),

@@ -93,19 +93,22 @@ Distribution::Distribution(const std::vector<std::string>& terms) try {
   struct Couplings {
     double beta = 0;
     double beta_c1 = 0;
+    double beta_cg = 0;  ///< With cg - 1.
   };
   std::map<std::string, Couplings> loops;  // by the definition of their links
   for (const std::string& source : terms) {
     const Json term = normal_form(parse_json(source));
     const std::string type = term.at("type");
     const Json links = term.value("gauge", Json());
+    if (term.contains("open")) powers_[Json{{"type", "open_boundary"}}.dump()] = 1;
     const auto determinant = [&](const char* op, const char* shift) {
       const Json matrix = term.value(op, term.at("operator"));
       return on_links({{"type", "determinant"}, {"operator", matrix}, {"rho", term.value(shift, Json(0.0))}}, links);
     };
     const auto rational = [&](bool exact) { return on_links(rational_factor(term.at("approximation"), exact), links); };
     if (type == "gauge_action") {
-      auto& [beta, beta_c1] = loops[links.dump()];
+      auto& [beta, beta_c1, beta_cg] = loops[links.dump()];
+      beta_cg += term.at("beta").get<double>() * (term.value("cg", 1.0) - 1);
       beta += term.at("beta").get<double>();
       beta_c1 += term.at("beta").get<double>() * term.at("c1").get<double>();
     } else if (type == "determinant" || type == "determinant_ratio") {
@@ -121,10 +124,12 @@ Distribution::Distribution(const std::vector<std::string>& terms) try {
     }
   }
   for (const auto& [links, couplings] : loops) {
-    const auto [beta, beta_c1] = couplings;
+    const auto [beta, beta_c1, beta_cg] = couplings;
     if (beta == 0 && beta_c1 == 0) continue;
     const double c1 = rounded(beta == 0 ? beta_c1 : beta_c1 / beta);
-    multiply(on_links({{"type", "gauge_action"}, {"beta", rounded(beta)}, {"c1", c1}}, Json::parse(links)), 1);
+    Json factor{{"type", "gauge_action"}, {"beta", rounded(beta)}, {"c1", c1}};
+    if (beta_cg != 0) factor["cg"] = rounded(1 + beta_cg / beta);
+    multiply(on_links(factor, Json::parse(links)), 1);
   }
 } catch (const Json::exception& error) {
   throw InputError("a term of the action is unreadable: " + json_reason(error));

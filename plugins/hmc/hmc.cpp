@@ -16,6 +16,7 @@
 #include "trefoil/field/blas.hpp"
 #include "trefoil/field/philox.hpp"
 #include "trefoil/file/file_lock.hpp"
+#include "trefoil/gauge/open_boundary.hpp"
 #include "trefoil/measure/measurement.hpp"
 
 namespace trefoil::hmc {
@@ -254,7 +255,7 @@ class Hmc final : public Task, public Exclusive, public detail::TunableChain {
         context_.log().progress(text("hmc: trajectory {}, time {:.3f} of {}", number, time, length_));
       }
     });
-    gauge_kernels_->project_to_su3(gauge_->modify());
+    project_links(*gauge_kernels_, gauge_->modify(), *gauge_);
     const double delta_h = kinetic_energy(momenta) - first_kinetic_energy + action_.change();
     if (!std::isfinite(delta_h)) throw NotConverged("delta H is not finite; check the couplings, or use more steps");
     return delta_h;

@@ -27,7 +27,9 @@ class GaugeFile final : public GaugeField, public ReadFromFile, public StatesPro
 
  private:
   GaugeFile(const Context& context, GaugeReader reader)
-      : GaugeField(context.backend(), reader.lattice()), reader_(std::move(reader)), log_(context.log()) {}
+      : GaugeField(context.backend(), reader.lattice(), reader.open() ? TimeBoundary::open : TimeBoundary::periodic),
+        reader_(std::move(reader)),
+        log_(context.log()) {}
 
   GaugeReader reader_;
   Log& log_;

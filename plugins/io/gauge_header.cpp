@@ -12,6 +12,20 @@
 namespace trefoil::io {
 namespace {
 
+/// Whether the last link along time is zero, and another at the same site is not, as it would be in a file that ends in
+/// zeros.
+bool ends_open(const InputFile& file, const GaugeHeader& header) {
+  const std::size_t link_bytes = header.array.site_bytes() / dimensions;
+  const auto is_zero = [&](int from_end) {
+    std::vector<Complex> link(header.array.components / dimensions);
+    const std::string bytes = file.read(header.array.end() - from_end * link_bytes, link_bytes);
+    header.array.encoding.decode(std::as_bytes(std::span(bytes)), link);
+    return std::ranges::count(link, 0.0) == std::ssize(link);
+  };
+  if (header.order == LinkOrder::odd_sites) return is_zero(8) && !is_zero(6);
+  return header.order == LinkOrder::xyzt ? is_zero(1) && !is_zero(2) : is_zero(4) && !is_zero(1);
+}
+
 std::vector<GaugeHeader> recognise(const InputFile& file, const std::optional<Coordinate>& lattice, int field) {
   if (is_lime(file)) return {read_ildg_header(LimeFile(file), lattice, field)};
   if (field > 0) refuse(file.path(), "only a LIME file can hold several fields; leave \"field\" out");
@@ -40,7 +54,11 @@ std::optional<StatedValue> StatedValue::parse(std::string_view word) {
 
 std::vector<GaugeHeader> read_gauge_headers(const std::string& path, const std::optional<std::string>& format,
                                             const std::optional<Coordinate>& lattice, int field) {
-  const std::vector<GaugeHeader> all = recognise(InputFile(path), lattice, field);
+  const InputFile file(path);
+  std::vector<GaugeHeader> all = recognise(file, lattice, field);
+  for (GaugeHeader& header : all) header.open = ends_open(file, header);
+  if (std::ranges::any_of(all, &GaugeHeader::open))
+    std::erase_if(all, [](const GaugeHeader& header) { return !header.open; });
   std::vector<GaugeHeader> headers = all;
 
   // One reader serves ILDG and SciDAC, and many files are both.

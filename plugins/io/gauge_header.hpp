@@ -44,6 +44,8 @@ struct GaugeHeader {
   Provenance provenance = {};
   /// The factor that the file has in U_d on the last slice along d. No header states it: the reader finds it.
   Phases boundary = no_phases;
+  /// Whether U_t is zero on the last slice. No header states it either.
+  bool open = false;
 
   int rows() const { return array.components / 12; }
   double stated_plaquette() const { return plaquette ? plaquette->value : 0; }

@@ -15,6 +15,7 @@
 #include "trefoil/field/boundary.hpp"
 #include "trefoil/field/field_access.hpp"
 #include "trefoil/field/halo.hpp"
+#include "trefoil/gauge/open_boundary.hpp"
 
 namespace trefoil::io {
 namespace {
@@ -24,6 +25,8 @@ constexpr double summation_error = 1e-10;
 constexpr double rounding_error = 1e-6;
 
 constexpr std::size_t site_reals = 2 * std::size_t{GaugeField::components};
+
+int periodic_directions(const GaugeHeader& header) { return header.open ? time_direction : dimensions; }
 
 /// Adds the sites as an ILDG file of 64 bits would hold them.
 void add_as_ildg(RunningChecksum& sum, std::span<const Complex> links, std::int64_t first_site,
@@ -43,7 +46,7 @@ void add_as_ildg(RunningChecksum& sum, std::span<const Complex> links, std::int6
 LinkSurvey survey_links(GaugeHeader& header, const Lattice& lattice, const VisitSites& use) {
   const bool computes = header.checksum.kind == Checksum::Kind::none;
   RunningChecksum computed(Checksum::Kind::scidac, site_reals * sizeof(double), std::endian::big);
-  LinkSurvey mine;
+  LinkSurvey mine(header.open);
   const Checksum found = read_links(header, lattice, [&](std::span<Complex> links, std::int64_t first_site) {
     mine.add(links, first_site, lattice);
     if (computes) add_as_ildg(computed, links, first_site, lattice);
@@ -51,7 +54,7 @@ LinkSurvey survey_links(GaugeHeader& header, const Lattice& lattice, const Visit
   });
   // The most telling fault comes first: a boundary is no accident, and a wrong checksum explains any bad link.
   const LinkSurvey survey = mine.total(lattice.communicator());
-  survey.require_periodic(header.array.path, lattice.global());
+  survey.require_known_boundaries(header.array.path, lattice.global());
   require_checksum(header.array.path, header.checksum, found);
   if (computes) header.computed_checksum = computed.total(lattice.communicator());
   return survey;
@@ -81,8 +84,10 @@ GaugeReader::GaugeReader(const Config& config)
   });
   for (GaugeHeader& header : headers) {
     if (boundary_given_) header.boundary = boundary_phases(config);
+    if (header.open && copies_[time_direction] > 1)
+      config.fail("copies", "the file has open boundaries, so it cannot be repeated in time; use 1 there");
     if (boundary_given_ || header.rows() == 3) continue;
-    for (int d = 0; d < dimensions; ++d) {
+    for (int d = 0; d < periodic_directions(header); ++d) {
       if (from_first_rank(context_.communicator(), [&] { return has_negated_rows(header, d); }))
         header.boundary[d] = -1;
     }
@@ -190,7 +195,7 @@ void GaugeReader::refuse_links() const {
     refuse(
         header.array.path,
         "wrong plaquette: the file states {:.12f}, which its links do not give, whether read as {}; it is damaged, or "
-        "its boundaries are not periodic",
+        "its boundaries are neither periodic nor open",
         stated, formats_of(found_.headers));
   }
   refuse(header.array.path,
@@ -228,7 +233,7 @@ void GaugeReader::warn_of_doubts() const {
              "\"boundary\": {}",
              boundary_key(header).dump()));
   }
-  for (int d = 0; d < dimensions && header.rows() == 2; ++d) {
+  for (int d = 0; d < periodic_directions(header) && header.rows() == 2; ++d) {
     if (!from_first_rank(context_.communicator(), [&] { return has_seam(header, d); })) continue;
     warn(
         text("its plaquettes across the {} boundary are too small, as if its links held a boundary phase; state that "
@@ -239,7 +244,9 @@ void GaugeReader::warn_of_doubts() const {
 
 void GaugeReader::load(const Field& links) {
   read_and_verify(links);
-  if (found_.needs_projection()) kernels_->project_to_su3(links);
+  if (!found_.needs_projection()) return;
+  kernels_->project_to_su3(links);
+  if (open()) cut_time_links(links);
 }
 
 void GaugeReader::check() {

@@ -15,6 +15,7 @@ class GaugeReader {
   explicit GaugeReader(const Config& config);
 
   const std::shared_ptr<const Lattice>& lattice() const { return links_space_.lattice; }
+  bool open() const { return found_.header().open; }
 
   /// Leaves special unitary links without boundary phases in `links`.
   void load(const Field& links);

@@ -13,6 +13,7 @@ void GaugeFindings::describe(Json& report, const char* extents_key) const {
   report["bits"] = file.array.encoding.bits;
   report["byte_order"] = file.array.encoding.order == std::endian::big ? "big" : "little";
   report["rows"] = file.rows();
+  if (file.open) report["open"] = true;
   if (file.fields > 1) report["fields"] = file.fields;
   if (file.trailing_bytes > 0) report["trailing_bytes"] = file.trailing_bytes;
   if (file.provenance.trajectory) report["trajectory"] = *file.provenance.trajectory;
@@ -36,6 +37,7 @@ std::string GaugeFindings::summary() const {
   std::string line =
       text("{}: {}, {}, {} bits, {}", file.array.path, file.format, to_string(file.array.extents),
            file.array.encoding.bits, file.checksum.kind == Checksum::Kind::none ? "no checksum" : "checksum verified");
+  if (file.open) line += ", open boundaries";
   if (file.provenance.trajectory) line += text(", trajectory {}", *file.provenance.trajectory);
   if (plaquette) line += text(", plaquette {:.12f}", *plaquette);
   if (file.boundary != no_phases) line += ", boundary phases removed";

@@ -34,12 +34,18 @@ double squared_deviation(const Complex* u) {
 }  // namespace
 
 void LinkSurvey::add(std::span<const Complex> links, std::int64_t first_site, const Lattice& lattice) {
+  const int last_time = lattice.global()[time_direction] - 1 - lattice.origin()[time_direction];
+  const std::int64_t first_cut = lexicographic({0, 0, 0, last_time}, lattice.local());
   for (std::size_t n = 0; n < links.size() / link_size; ++n) {
-    const double squared = squared_deviation(&links[n * link_size]);
+    const auto link = links.subspan(n * link_size, link_size);
+    const bool cut = open_ && n % dimensions == time_direction &&
+                     first_site + static_cast<std::int64_t>(n / dimensions) >= first_cut;
+    const double squared =
+        cut ? static_cast<double>(std::ranges::count(link, 0.0) < std::ssize(link)) : squared_deviation(link.data());
     largest_square_ = std::max(largest_square_, squared);
     if (squared <= largest_deviation * largest_deviation) continue;
     const Coordinate site = global_site(lattice, first_site + static_cast<std::int64_t>(n / dimensions));
-    add_bad(links.subspan(n * link_size, link_size), site, static_cast<int>(n % dimensions), lattice.global());
+    add_bad(link, site, static_cast<int>(n % dimensions), lattice.global());
   }
 }
 
@@ -92,12 +98,13 @@ std::optional<Complex> LinkSurvey::boundary_determinant(int direction, const Coo
   return mean;
 }
 
-void LinkSurvey::require_periodic(const std::string& path, const Coordinate& extents) const {
+void LinkSurvey::require_known_boundaries(const std::string& path, const Coordinate& extents) const {
   if (not_finite_ > 0) return;
-  constexpr std::string_view remedy = "only periodic gauge fields are supported";
+  constexpr std::string_view remedy = "a field has to be periodic, or open with U_t = 0 on its last slice";
   const std::int64_t slice = volume(extents) / extents[time_direction];
   if (bad_ == slice && zero_ == bad_) {
-    refuse(path, "it has open boundaries: {} links, one per site of a time slice, are zero; {}", bad_, remedy);
+    refuse(path, "it has open boundaries of another kind: {} links, one per site of a time slice, are zero; {}", bad_,
+           remedy);
   }
   if (bad_ == 3 * slice && in_first_slice_ == bad_) {
     refuse(path, "it has Schroedinger functional boundaries: the {} spatial links at t = 0 are not in SU(3); {}", bad_,

@@ -17,6 +17,9 @@ inline constexpr double largest_deviation = 1e-4;
 /// |c - (a x b)*|. It vanishes exactly in SU(3).
 class LinkSurvey {
  public:
+  /// In an `open` field, the links along time on the last slice have to be zero instead.
+  explicit LinkSurvey(bool open = false) : open_(open) {}
+
   /// Takes the links of consecutive local sites.
   void add(std::span<const Complex> links, std::int64_t first_site, const Lattice& lattice);
 
@@ -35,8 +38,8 @@ class LinkSurvey {
   /// Operators keep two rows of each link and rebuild the third, which must not change it by more than rounding.
   bool needs_projection() const { return deviation() > 1e-13; }
 
-  /// Throws an InputError if the links that are not in SU(3) are those of an open or a fixed boundary.
-  void require_periodic(const std::string& path, const Coordinate& extents) const;
+  /// Throws an InputError if the links that are not in SU(3) are those of a boundary that is not supported.
+  void require_known_boundaries(const std::string& path, const Coordinate& extents) const;
 
   /// Throws an InputError unless `in_su3`.
   void require_su3(const std::string& path, const Coordinate& extents) const;
@@ -44,6 +47,7 @@ class LinkSurvey {
  private:
   void add_bad(std::span<const Complex> link, const Coordinate& site, int direction, const Coordinate& extents);
 
+  bool open_;
   double largest_square_ = 0;
   std::int64_t first_bad_ = std::numeric_limits<std::int64_t>::max();  ///< 4 * global site + direction
   std::int64_t bad_ = 0;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "gauge_header.hpp"
+#include "output_file.hpp"
 
 namespace trefoil::io {
 
@@ -20,5 +21,8 @@ std::vector<GaugeHeader> read_openqcd_and_ddalphaamg_headers(const InputFile& fi
 
 /// As read_links. A rank also reads the faces just above its box, which hold the links of its outermost even sites.
 void read_openqcd_links(const SiteArray& array, const Lattice& lattice, const VisitSites& use);
+
+/// Collective. Its temporary memory is one border of depth 1.
+void write_openqcd(OutputFile& file, const Field& links, double plaquette);
 
 }  // namespace trefoil::io

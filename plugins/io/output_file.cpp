@@ -31,9 +31,13 @@ Checksum OutputFile::append(const Field& field, Encoding encoding, Checksum::Kin
 
 Checksum OutputFile::append(const Lattice& lattice, int components, Encoding encoding, Checksum::Kind kind,
                             const VisitSites& fill) {
-  const SiteArray array{temporary_path_, size_, lattice.global(), components, encoding};
+  return write_sites(append_array(lattice, components, encoding), lattice, kind, fill);
+}
+
+SiteArray OutputFile::append_array(const Lattice& lattice, int components, Encoding encoding) {
+  SiteArray array{temporary_path_, size_, lattice.global(), components, encoding};
   size_ = array.end();
-  return write_sites(array, lattice, kind, fill);
+  return array;
 }
 
 void OutputFile::overwrite(std::uint64_t offset, std::string_view bytes) {

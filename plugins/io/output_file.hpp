@@ -24,6 +24,8 @@ class OutputFile {
   /// The sites that `fill` gives.
   Checksum append(const Lattice& lattice, int components, Encoding encoding, Checksum::Kind kind,
                   const VisitSites& fill);
+  /// Leaves room for an array, which the caller fills.
+  SiteArray append_array(const Lattice& lattice, int components, Encoding encoding);
   void overwrite(std::uint64_t offset, std::string_view bytes);
   void commit();
 

@@ -24,6 +24,7 @@ class Propagator final : public WritingTask {
     const Space space = loop_.space();
     if (space.sites != Sites::all) config.fail("operator", "a propagator needs an operator on all sites");
     count_ = source_->count(space);
+    loop_.require_inside(*source_, config.path("source"));
     convention_ = convention_of(config, space, count_);
   }
 

@@ -3,6 +3,7 @@
 
 #include "ildg.hpp"
 #include "nersc.hpp"
+#include "openqcd.hpp"
 #include "trefoil/core/context.hpp"
 #include "trefoil/field/halo.hpp"
 #include "trefoil/file/chain_files.hpp"
@@ -19,7 +20,12 @@ class SaveGauge final : public WritingTask, public LabelledOutput {
         format_(config.get<std::string>("format")),
         encoding_(output_encoding(config)),
         gauge_(config.node<GaugeField>("gauge")),
-        kernels_(context_.service<GaugeKernels>()) {}
+        kernels_(context_.service<GaugeKernels>()) {
+    if (format_ == "openqcd" && encoding_.bits != 64)
+      config.fail("precision", "openQCD's files are in double; remove this key");
+    if (format_ == "nersc" && gauge_->open())
+      config.fail("format", "a NERSC file cannot state open boundaries; use openqcd or ildg");
+  }
 
   std::size_t workspace() const override { return border_bytes(gauge_->links().space(), 1); }
 
@@ -45,14 +51,18 @@ class SaveGauge final : public WritingTask, public LabelledOutput {
       if (communicator.rank() == 0 && !in_chain() && holds_other_work()) kept.emplace(path_, context_.log());
     });
     OutputFile file(path_, communicator);
-    const Checksum checksum =
-        (format_ == "ildg" ? write_ildg : write_nersc)(file, links, encoding_, plaquette, provenance_);
+    std::optional<Checksum> checksum;
+    if (format_ == "openqcd") {
+      write_openqcd(file, links, plaquette);
+    } else {
+      checksum = (format_ == "ildg" ? write_ildg : write_nersc)(file, links, encoding_, plaquette, provenance_);
+    }
     file.commit();
-
     report["path"] = path_;
-    report["checksum"] = checksum.hex();
+    if (checksum) report["checksum"] = checksum->hex();
     report["plaquette"] = plaquette;
-    context_.log().note(text("wrote {}: {}, {} bits, checksum {}", path_, format_, encoding_.bits, checksum.hex()));
+    context_.log().note(text("wrote {}: {}, {} bits{}", path_, format_, encoding_.bits,
+                             checksum ? ", checksum " + checksum->hex() : ""));
   }
 
  private:

@@ -11,6 +11,7 @@
 #include "trefoil/field/blas.hpp"
 #include "trefoil/field/gamma.hpp"
 #include "trefoil/field/philox.hpp"
+#include "trefoil/gauge/open_boundary.hpp"
 #include "trefoil/measure/measurement.hpp"
 #include "trefoil/measure/noise_seed.hpp"
 #include "trefoil/measure/source_loop.hpp"
@@ -35,6 +36,9 @@ class Pcac final : public Task, public PerTrajectory {
         last_(config.find<int>("window/1").value_or(slices_ - first_)) {
     if (loop_.space().sites != Sites::all || loop_.space().components != 12 || slices_ < 4) {
       config.fail("operator", "pcac needs an operator of one flavour on all sites, and 4 or more time slices");
+    }
+    if (has_open_boundaries(*config.node<Operator>("operator"))) {
+      config.fail("operator", "its links have open boundaries, and pcac averages round a periodic time; use mesons");
     }
     if (time_.value_or(0) >= slices_) config.fail("time", text("it is outside the lattice; use 0 to {}", slices_ - 1));
     if (first_ > last_ || last_ > slices_ - 2) {

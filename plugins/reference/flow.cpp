@@ -6,6 +6,7 @@
 #include "host_field.hpp"
 #include "trefoil/core/plugin.hpp"
 #include "trefoil/field/blas.hpp"
+#include "trefoil/gauge/open_boundary.hpp"
 
 namespace trefoil::reference {
 namespace {
@@ -24,6 +25,8 @@ Exponents gradient(const Field& links, double h, FlowAction action) {
   for (std::int64_t n = 0; n < dimensions * volume(links.lattice().local()); ++n) {
     const Coordinate x = coordinate_at(n / dimensions, links.lattice().local());
     const int d = static_cast<int>(n % dimensions);
+    const bool doubled =
+        action.open && on_boundary(links.lattice(), links.lattice().origin()[time_direction] + x[time_direction]);
     Link staples = Link::Zero();
     for (int e = 0; d < action.directions && e < action.directions; ++e) {
       if (e == d) continue;
@@ -32,7 +35,7 @@ Exponents gradient(const Field& links, double h, FlowAction action) {
         const Step back{d, -1};
         const Step out{e, side};
         const Step in{e, -side};
-        staples += (1 - 8 * action.c1) * u.product(x, {out, on, in});
+        staples += (e == time_direction && doubled ? 2 : 1 - 8 * action.c1) * u.product(x, {out, on, in});
         if (action.c1 == 0) continue;
         staples += action.c1 * (u.product(x, {out, out, on, in, in}) + u.product(x, {out, on, on, in, back}) +
                                 u.product(x, {back, out, on, on, in}));

@@ -56,7 +56,7 @@ class HostField {
 
   /// The components at a local coordinate, which may lie `depth` steps outside in each direction.
   const Complex* at(Coordinate x) const {
-    for (int d = 0; d < dimensions; ++d) x[d] = (x[d] + margin_[d] + extents_[d]) % extents_[d];
+    for (int d = 0; d < dimensions; ++d) x[d] = ((x[d] + margin_[d]) % extents_[d] + extents_[d]) % extents_[d];
     return &values_[lexicographic(x, extents_) * components_];
   }
 

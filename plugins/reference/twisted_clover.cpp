@@ -3,45 +3,36 @@
 //   M = 1 + C + 2 i kappa mu gamma_5 - kappa H
 //   M_doublet = M(mu = 0) + 2 i kappa mubar gamma_5 tau_3 - 2 kappa epsbar tau_1
 //   H psi(x) = sum_d (1 - gamma_d) U_d(x) psi(x + d) + (1 + gamma_d) U_d(x - d)^dagger psi(x - d)
-//   C = (i/2) kappa csw sum_{d,e} sigma_de F_de,   sigma_de = (i/2) [gamma_d, gamma_e],   F_de = (Q_de - Q_de^dagger) /
-//   8
+//   C = (i/2) kappa csw sum_{d,e} sigma_de F_de,   sigma_de = (i/2) [gamma_d, gamma_e]
+//   F_de = (Q_de - Q_de^dagger) / 8
 //
-// It computes in double, and the backend rounds the result to the field's precision.
+// With open boundaries, the first and last slice have neither H nor C, and the slices beside them gain 2 kappa (cf -
+// 1). It computes in double, and the backend rounds the result to the field's precision.
 #include <Eigen/LU>
 #include <nlohmann/json.hpp>
 #include <numbers>
 
 #include "forces.hpp"
+#include "gamma_matrices.hpp"
 #include "trefoil/core/config.hpp"
 #include "trefoil/core/definition.hpp"
 #include "trefoil/core/plugin.hpp"
 #include "trefoil/field/blas.hpp"
 #include "trefoil/gauge/gauge_field.hpp"
 #include "trefoil/gauge/link_derivative.hpp"
+#include "trefoil/gauge/open_boundary.hpp"
 #include "trefoil/linear/dirac_parameters.hpp"
 #include "trefoil/linear/stencil_operator.hpp"
 
 namespace trefoil::reference {
 namespace {
 
-using Gamma = Eigen::Matrix<Complex, 4, 4>;
 using SiteMatrix = Eigen::Matrix<Complex, 12, 12>;
 using LocalMatrix = Eigen::Matrix<Complex, Eigen::Dynamic, Eigen::Dynamic>;  ///< Over flavour, spin and colour.
-using Spinor = Eigen::Matrix<Complex, 4, 3, Eigen::RowMajor>;                ///< A row per spin.
-
 using Steps = std::array<std::array<bool, 2>, 4>;  ///< The terms of H: for each direction, forward and backward.
 
 constexpr Steps all_steps{{{true, true}, {true, true}, {true, true}, {true, true}}};
 constexpr Complex i{0, 1};
-
-std::array<Gamma, 4> gamma_matrices() {
-  std::array<Gamma, 4> gamma;
-  gamma[0] << 0, 0, 0, -i, /**/ 0, 0, -i, 0, /**/ 0, i, 0, 0, /**/ i, 0, 0, 0;
-  gamma[1] << 0, 0, 0, -1, /**/ 0, 0, 1, 0, /**/ 0, 1, 0, 0, /**/ -1, 0, 0, 0;
-  gamma[2] << 0, 0, -i, 0, /**/ 0, 0, 0, i, /**/ i, 0, 0, 0, /**/ 0, -i, 0, 0;
-  gamma[3] << 0, 0, -1, 0, /**/ 0, 0, 0, -1, /**/ -1, 0, 0, 0, /**/ 0, -1, 0, 0;
-  return gamma;
-}
 
 SiteMatrix kronecker(const Gamma& spin, const Link& colour) {
   SiteMatrix product;
@@ -79,6 +70,7 @@ class Matrix {
         mu_(config.get<double>(flavours == 1 ? "mu" : "mubar")),
         epsilon_(flavours == 1 ? 0 : config.get<double>("epsbar")),
         csw_(config.get<double>("csw")),
+        cf_(boundary_coefficient(config, "cf", *gauge_)),
         size_(12 * flavours),
         blocks_(space().backend, 2 * sizeof(Complex) * size_ * size_ * volume(lattice().local())) {
     for (int d = 0; d < dimensions; ++d) {
@@ -97,7 +89,7 @@ class Matrix {
             gauge_->version(),
             "textbook",
             {kappa_, theta_[0], theta_[1], theta_[2], theta_[3]},
-            {mu_, epsilon_, csw_, rho_[0], rho_[1]}};
+            {mu_, epsilon_, csw_, cf_, rho_[0], rho_[1]}};
   }
 
   std::shared_ptr<Matrix> with_rho(Parity parity, double rho) const {
@@ -156,7 +148,8 @@ class Matrix {
   }
 
   /// The W_de for which Re tr (dC density) = sum_{d,e} Re tr (dQ_de W_de), given that Q_ed = Q_de^dagger.
-  Link leaf_weight(const LocalMatrix& density, int d, int e) const {
+  Link leaf_weight(const LocalMatrix& density, const Coordinate& x, int d, int e) const {
+    if (at_depth(x, 0)) return Link::Zero();
     const Gamma sigma = i / 2.0 * (gamma_[d] * gamma_[e] - gamma_[e] * gamma_[d]);
     Link traced = Link::Zero();
     for (int first = 0; first < size_; first += 12) {
@@ -191,8 +184,15 @@ class Matrix {
   }
 
  private:
+  /// Whether the site is so many slices from an open boundary.
+  bool at_depth(const Coordinate& x, int depth) const {
+    const int t = lattice().origin()[time_direction] + x[time_direction];
+    return gauge_->open() && (t == depth || t == lattice().global()[time_direction] - 1 - depth);
+  }
+
   /// The links of the last slice carry the boundary phase.
   Link phased_link(const Coordinate& x, int d) const {
+    if (at_depth(x, 0) || at_depth(shifted(x, d, 1), 0)) return Link::Zero();
     const bool last = (lattice().origin()[d] + x[d] + 1) % lattice().global()[d] == 0;
     return (last ? std::exp(i * std::numbers::pi * theta_[d]) : 1.0) * links_->link(x, d);
   }
@@ -210,6 +210,8 @@ class Matrix {
   SiteMatrix one_flavour(const Coordinate& x, double mu) const {
     const Gamma gamma5 = gamma_[3] * gamma_[0] * gamma_[1] * gamma_[2];
     SiteMatrix term = kronecker(Gamma::Identity() + 2.0 * i * kappa_ * mu * gamma5, Link::Identity());
+    if (at_depth(x, 0)) return term;
+    if (at_depth(x, 1)) term += 2 * kappa_ * (cf_ - 1) * SiteMatrix::Identity();
     for (int d = 0; d < dimensions; ++d) {
       for (int e = 0; e < dimensions; ++e) {
         if (d == e) continue;
@@ -224,7 +226,7 @@ class Matrix {
   Config config_;
   std::array<double, 2> rho_;
   std::shared_ptr<const GaugeField> gauge_;
-  double kappa_, mu_, epsilon_, csw_;
+  double kappa_, mu_, epsilon_, csw_, cf_;
   int size_;
   std::array<double, 4> theta_{};
   std::array<Gamma, 4> gamma_ = gamma_matrices();
@@ -332,7 +334,7 @@ class TextbookTwistedClover : public Operator,
         density += Vector(x[k].at(site), size) * Vector(y[k].at(site), size).adjoint();
       }
       for (int plane = 0; plane < 16; ++plane) {
-        const Link weight = matrix_->leaf_weight(density, plane / 4, plane % 4);
+        const Link weight = matrix_->leaf_weight(density, site, plane / 4, plane % 4);
         values.insert(values.end(), weight.data(), weight.data() + 9);
       }
     }

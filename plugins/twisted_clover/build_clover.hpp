@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clover.hpp"
+#include "open_slices.hpp"
 #include "trefoil/sdk/link_forces.hpp"
 
 namespace trefoil::twisted_clover {
@@ -16,7 +17,8 @@ struct BuildClover {
   sdk::Surroundings surroundings;
   sdk::BothParts<9> links;
   sdk::View<sdk::Double, 1> clover[2];
-  double kappa_csw;
+  double kappa_csw, boundary_term;
+  OpenSlices open;
 
   /// The two leaves that share the link to (A, 0): that link, times the difference of its staples.
   template <int A>
@@ -36,8 +38,10 @@ struct BuildClover {
 
   template <int N>
   TREFOIL_INLINE void store(sdk::Site<lanes> site, int part, int first, const sdk::Vec<R, N>& numbers) const {
+    const auto inside = open.depth(site, part) > 0;
     TREFOIL_UNROLL
-    for (int n = 0; n < N; ++n) clover[part].store(site, sdk::slice<1>(numbers, n), first + n);
+    for (int n = 0; n < N; ++n)
+      clover[part].store(site, select(inside, sdk::slice<1>(numbers, n), sdk::zero<R, 1>()), first + n);
   }
 
   /// The planes come in the order B_1, E_1, B_2, E_2, B_3, E_3. The first four make K_1 - i K_2, and the others K_3.
@@ -61,11 +65,12 @@ struct BuildClover {
         k[chirality] = sdk::zero<R, 9>();
       }
     }
+    const R added = sdk::select(open.depth(site, part) == 1, sdk::broadcast<R>(boundary_term), R{});
     TREFOIL_UNROLL
     for (int chirality = 0; chirality < 2; ++chirality) {
       const Matrix& k3 = k[chirality];
       store(site, part, chirality * block_size + 9,
-            sdk::Vec<R, 5>{{k3[1], k3[2], k3[5], {k3[0].re, k3[4].re}, {k3[8].re, R{}}}});
+            sdk::Vec<R, 5>{{k3[1], k3[2], k3[5], {k3[0].re, k3[4].re}, {k3[8].re, added}}});
     }
   }
 };

@@ -19,7 +19,8 @@ namespace trefoil::twisted_clover {
 using sdk::Cx;
 using sdk::HalfSpinor;
 
-/// K_1 - i K_2 (9 numbers), the upper triangle of K_3 (3), and its real diagonal (1.5).
+/// K_1 - i K_2 (9 numbers), the upper triangle of K_3 (3), its real diagonal (1.5), and a real number that is added
+/// to the diagonal of the whole block beside an open boundary (0.5).
 inline constexpr int block_size = 14;
 
 template <class R>
@@ -52,7 +53,8 @@ TREFOIL_INLINE Entry<R> entry(const Block<R>& block, const Cx<R>& shift, int row
   if (row / 3 != column / 3) return {block[row < 3 ? 3 * i + j : 3 * j + i], row >= 3, false};
   if (i != j) return {block[8 + i + j], i > j, row >= 3};
   const R diagonal = i == 0 ? block[12].re : i == 1 ? block[12].im : block[13].re;
-  return {{row < 3 ? shift.re + diagonal : shift.re - diagonal, shift.im}, false, false};
+  const R common = shift.re + block[13].im;
+  return {{row < 3 ? common + diagonal : common - diagonal, shift.im}, false, false};
 }
 
 /// sum += (shift + block) x

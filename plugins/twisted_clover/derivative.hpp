@@ -12,7 +12,7 @@ namespace trefoil::twisted_clover {
 struct LocalBlocks {
   Parity parity;
   double rho;
-  Buffer clover;  ///< In double, and up to date; empty if csw is zero.
+  Buffer clover;  ///< In double, and up to date; empty unless the operator has blocks.
 };
 
 class Derivative {

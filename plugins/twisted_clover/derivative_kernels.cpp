@@ -10,6 +10,8 @@
 // gathers its six plaquettes, each with Lambda inserted at each corner in turn.
 #include "clover.hpp"
 #include "derivative.hpp"
+#include "trefoil/field/blas.hpp"
+#include "trefoil/gauge/open_boundary.hpp"
 #include "trefoil/sdk/wilson_force.hpp"
 
 namespace trefoil::twisted_clover {
@@ -237,6 +239,15 @@ sdk::Range in_cache_order(StencilPlan& plan) {
   return {plan.lattice().sites_in(0), plan.packets(0, sdk::link_items), plan.packet_count()};
 }
 
+/// No hop touches a boundary slice, which is the same as a field that is zero there.
+std::vector<Field> for_hops(Fields fields, sdk::Chunk chunk, bool open) {
+  if (!open || chunk.count == 0) return sdk::with_borders(fields, chunk, 1);
+  const auto cleared = make_fields(fields.space(), chunk.count);
+  copy(cleared, fields.subspan(chunk.first, chunk.count));
+  for (const Field& field : cleared) clear_boundary_slices(field);
+  return sdk::with_borders(cleared, {0, chunk.count}, 1);
+}
+
 Space with_components(Space space, int components) {
   space.components = components;
   return space;
@@ -254,15 +265,17 @@ std::size_t Derivative::workspace(std::size_t pairs) const {
   const Space inserted = with_components(links_space_, insertion_components);
   const std::size_t hops = 2 * std::min<std::size_t>(pairs, sdk::batch_limit) * border_bytes(spinors, 1);
   const std::size_t clover = parameters_.csw == 0 ? 0 : inserted.bytes() + border_bytes(inserted, 1);
-  return border_bytes(links_space_, 1) + hops + clover;
+  const std::size_t cleared =
+      parameters_.open ? 2 * std::min<std::size_t>(pairs, sdk::batch_limit) * spinors.bytes() : 0;
+  return border_bytes(links_space_, 1) + hops + clover + cleared;
 }
 
 void Derivative::add(const Field& force, const Field& links, Fields left, Fields right, const LocalBlocks& blocks,
                      double log_weight) {
   const BorderedField bordered = with_border(links, 1);
   const auto run = [&](sdk::Chunk chunk) {
-    const std::vector<Field> y = sdk::with_borders(left, chunk, 1);
-    const std::vector<Field> x = sdk::with_borders(right, chunk, 1);
+    const std::vector<Field> y = for_hops(left, chunk, parameters_.open);
+    const std::vector<Field> x = for_hops(right, chunk, parameters_.open);
     const sdk::WilsonHopForce hops(force, bordered, y, x, parameters_.kappa, parameters_.boundary_phases);
     if (chunk.first > 0 || parameters_.csw == 0) {
       return sdk::for_each(force.backend(), in_cache_order(plan_), sdk::link_items, hops);
@@ -294,6 +307,7 @@ Field Derivative::insertions(Fields left, Fields right, const LocalBlocks& block
   };
   if (left.empty()) run({0, 0});
   sdk::for_each_chunk(left.size(), run);
+  if (parameters_.open) clear_boundary_slices(field);
   return field;
 }
 

@@ -1,6 +1,7 @@
 // The hopping term H, and the links as it stores them.
 #pragma once
 
+#include "open_slices.hpp"
 #include "packed.hpp"
 #include "trefoil/sdk/spinor.hpp"
 #include "trefoil/sdk/stencil.hpp"
@@ -46,13 +47,17 @@ struct StoreLinks {
   int part;
   sdk::View<sdk::Double, 9> here, there;
   Links to;
+  OpenSlices open;
 
   TREFOIL_INLINE sdk::Term<lanes> operator()(sdk::Site<lanes> site, int group) const {
     const int d = Links::has_backward ? group / 2 : group;
     const auto link = group == Links::group(d, +1)
                           ? here.load(site, d)
                           : there.load(geometry.place(geometry.neighbour(geometry.point(site, part), d, -1)), d);
-    to.view().store(site, sdk::convert<typename Format::Real>(sdk::slice<LinkSize>(link, 0)), group);
+    const int step = d != time_direction ? 0 : group == Links::group(d, +1) ? +1 : -1;
+    const auto inside = sdk::min(open.depth(site, part), open.depth(site, part, step)) > 0;
+    const auto kept = select(inside, sdk::slice<LinkSize>(link, 0), sdk::zero<sdk::Simd<double, lanes>, LinkSize>());
+    to.view().store(site, sdk::convert<typename Format::Real>(kept), group);
     return norm2(link);
   }
 };

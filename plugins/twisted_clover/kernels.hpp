@@ -4,6 +4,9 @@
 //                      A = 1 + C + 2 i kappa mu gamma_5 tau_3 - 2 kappa epsilon tau_1
 //   H psi(x) = sum_d (1 - gamma_d) U_d(x) psi(x + d) + (1 + gamma_d) U_d(x - d)^dagger psi(x - d)
 //   C = -kappa csw sum_{d<e} gamma_d gamma_e F_de
+//
+// With open boundaries, the first and last slice have neither H nor C, and on the slices beside them C gains
+// 2 kappa (cf - 1).
 #pragma once
 
 #include <array>
@@ -23,6 +26,11 @@ struct Parameters {
   double csw;
   std::array<Complex, 4> boundary_phases;  ///< psi(x + L_d) = phase_d psi(x)
   bool compress_links;                     ///< Whether two rows of each link are stored, or for one flavour all three.
+  bool open;
+  double cf;
+
+  /// Whether the site-local term differs between sites.
+  bool has_blocks() const { return csw != 0 || cf != 1; }
 };
 
 /// One pass over the sites of a parity, from which every form of the operator is made:
@@ -61,7 +69,7 @@ class Kernels {
   /// Returns this rank's |out|^2 if the pass wants it.
   virtual std::optional<Scalars> run(const Pass& pass) = 0;
 
-  /// The blocks of clover.hpp on one parity; empty if csw is zero.
+  /// The blocks of clover.hpp on one parity; empty unless the operator has them.
   virtual Buffer clover_blocks(int part) const = 0;
 };
 

@@ -48,7 +48,7 @@ struct LocalTerm {
   LocalTerm(typename Blocks<Format>::Word* blocks, double t, double s)
       : clover(blocks), twist(static_cast<Real>(t)), splitting(static_cast<Real>(s)), triangular(t, s) {}
 
-  typename Blocks<Format>::Word* clover;  ///< Null if csw is zero.
+  typename Blocks<Format>::Word* clover;  ///< Null without blocks.
   Real twist, splitting;
   TriangularFlavours<Real> triangular;
 

@@ -20,26 +20,32 @@ class SdkKernels final : public Kernels {
     for (int part = 0; part < 2; ++part) {
       const int sites = space.lattice->sites_in(part);
       links_[part] = Buffer(space.backend, Links::View::bytes(sites, Links::groups));
-      if (parameters.csw != 0) clover_[part] = Buffer(space.backend, Blocks<Format>::bytes(sites, 2));
+      if (parameters.has_blocks()) clover_[part] = Buffer(space.backend, Blocks<Format>::bytes(sites, 2));
     }
   }
 
   void prepare(const Field& gauge, [[maybe_unused]] const Kernels& exact) override {
+    const OpenSlices open(*space_.lattice, parameters_.open);
     const sdk::Sum<sdk::lanes_for<sdk::Double>> squares(gauge.space(), 1, Links::groups);
     for (int part = 0; part < 2; ++part) {
-      const StoreLinks<Format, LinkSize> kernel{sdk::Geometry(*space_.lattice), part,
+      const StoreLinks<Format, LinkSize> kernel{sdk::Geometry(*space_.lattice),
+                                                part,
                                                 sdk::view<sdk::Double, 9>(gauge, part),
-                                                sdk::view<sdk::Double, 9>(gauge, 1 - part), links(part)};
+                                                sdk::view<sdk::Double, 9>(gauge, 1 - part),
+                                                links(part),
+                                                open};
       sdk::for_each(*space_.backend, {space_.lattice->sites_in(part)}, Links::groups, kernel, squares.partials(part));
     }
     finite_ = std::isfinite(squares.finish().read_real().front());
-    if (parameters_.csw == 0) return;
+    if (!parameters_.has_blocks()) return;
     if constexpr (std::is_same_v<Format, sdk::Double>) {
       const BorderedField bordered = with_border(gauge, 1);
       const BuildClover kernel{{*space_.lattice, bordered},
                                sdk::BothParts<9>(bordered.field),
                                {{clover(0), 2 * block_size}, {clover(1), 2 * block_size}},
-                               parameters_.kappa * parameters_.csw};
+                               parameters_.kappa * parameters_.csw,
+                               2 * parameters_.kappa * (parameters_.cf - 1),
+                               open};
       sdk::for_each(*space_.backend,
                     {space_.lattice->sites_in(0), plan_.packets(0, sdk::link_items), plan_.packet_count()}, 2, kernel);
     } else {

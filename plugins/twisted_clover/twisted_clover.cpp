@@ -8,6 +8,7 @@
 #include "trefoil/field/boundary.hpp"
 #include "trefoil/field/stencil_plan.hpp"
 #include "trefoil/gauge/gauge_field.hpp"
+#include "trefoil/gauge/open_boundary.hpp"
 #include "trefoil/linear/dirac_parameters.hpp"
 #include "trefoil/linear/operator.hpp"
 #include "trefoil/linear/stencil_operator.hpp"
@@ -28,6 +29,8 @@ class Stored {
     parameters_.csw = config.get<double>("csw");
     parameters_.compress_links = config.find<int>("link_reals") != 18;
     parameters_.boundary_phases = boundary_phases(config);
+    parameters_.open = gauge_->open();
+    parameters_.cf = boundary_coefficient(config, "cf", *gauge_);
   }
 
   const Parameters& parameters() const { return parameters_; }
@@ -270,8 +273,11 @@ class TwistedClover : public Operator,
   Origin origin() const override {
     const Parameters& p = matrix_.stored->parameters();
     const GaugeField& gauge = matrix_.stored->gauge();
-    Origin made{
-        &gauge, gauge.version(), "twisted_clover", {p.kappa}, {p.mu, p.epsilon, p.csw, matrix_.rho[0], matrix_.rho[1]}};
+    Origin made{&gauge,
+                gauge.version(),
+                "twisted_clover",
+                {p.kappa},
+                {p.mu, p.epsilon, p.csw, p.cf, matrix_.rho[0], matrix_.rho[1]}};
     for (const Complex phase : p.boundary_phases) made.hops.push_back(std::arg(phase));
     return made;
   }

@@ -6,6 +6,7 @@
 #include "trefoil/core/graph.hpp"
 #include "trefoil/core/validation.hpp"
 #include "trefoil/gauge/derived_gauge_field.hpp"
+#include "trefoil/gauge/link_field.hpp"
 #include "trefoil/linear/adaptive.hpp"
 #include "trefoil/linear/eigensolver.hpp"
 
@@ -35,6 +36,7 @@ std::size_t setup_workspace(const Node& node) {
 
 /// A derived field is computed in the middle of whatever reads it, so this adds to every other workspace.
 std::size_t deriving_workspace(const Node& node) {
+  if (const auto* holder = dynamic_cast<const HoldsLinkFields*>(&node)) return holder->derive_workspace();
   const auto* derived = dynamic_cast<const DerivedGaugeField*>(&node);
   return derived != nullptr ? derived->derive_workspace() : 0;
 }

@@ -101,10 +101,11 @@ void HaloExchange::finish() {
   backend_->side_join();
 }
 
-void require_halo_depth(const Lattice& lattice, int depth) {
+void require_halo_depth(const Lattice& lattice, int depth, const std::string& node_path) {
   for (int d = 0; d < dimensions; ++d) {
     if (!lattice.has_halo(d) || lattice.local()[d] >= depth) continue;
     throw InputError(
+        node_path,
         text("this node reads {} sites away, and on the grid {} the local {} extent is only {}; choose a --grid that "
              "leaves {} or more in each direction with halos",
              depth, to_string(lattice.grid(), ","), axis_names[d], lattice.local()[d], depth));

@@ -1,5 +1,8 @@
 // Every writer asks what it is about to replace, also one that loads no plugin. So the marks of a chain's files are
 // looked for here, and a file that is too damaged for its reader may still show them.
+#include <endian.h>
+
+#include <array>
 #include <filesystem>
 #include <fstream>
 
@@ -36,6 +39,20 @@ std::string chain_after(std::string_view bytes, std::string_view mark) {
 FileIdentity gauge_identity(std::string chain, bool says_origin) {
   if (!chain.empty()) return {FileKind::configuration, std::move(chain)};
   return {says_origin ? FileKind::plain_field : FileKind::unknown_field};
+}
+
+/// openQCD's and DDalphaAMG's files have no mark but their size, which follows from the four extents that they start
+/// with.
+bool has_bare_links(std::string_view start, std::uint64_t size) {
+  constexpr std::size_t header_bytes = 24;
+  if (start.size() <= header_bytes) return false;
+  double link_bytes = 576;
+  std::array<std::uint32_t, 4> extents{};
+  start.copy(reinterpret_cast<char*>(extents.data()), sizeof extents);
+  for (const std::uint32_t extent : extents) {
+    link_bytes *= le32toh(extent);
+  }
+  return link_bytes == static_cast<double>(size - header_bytes);
 }
 
 /// A record has a header of 144 bytes, with its length at byte 8 and its type at byte 16, and is padded to 8 bytes.
@@ -83,6 +100,7 @@ FileIdentity identify_file(const std::string& path) {
   const std::string start = bytes_at(file, 0, marked_bytes);
   if (start.starts_with("\x45\x67\x89\xab")) return lime_identity(file, size);
   if (start.starts_with(R"({"trajectory":)")) return {FileKind::history, chain_after(start, R"("chain":")")};
+  if (has_bare_links(start, size)) return {FileKind::unknown_field};
   if (!start.starts_with("BEGIN_HEADER")) return {};
   return gauge_identity(chain_after(start, "\nTREFOIL_CHAIN = "),
                         has_mark(start, "\nCREATOR = Trefoil\n") && has_mark(start, "\nSEQUENCE_NUMBER"));

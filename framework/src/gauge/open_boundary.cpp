@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "trefoil/core/config.hpp"
 #include "trefoil/field/blas.hpp"
 #include "trefoil/field/field_access.hpp"
 #include "trefoil/gauge/link_derivative.hpp"
@@ -11,6 +12,13 @@ namespace trefoil {
 bool has_open_boundaries(const Operator& op) {
   const auto* derivative = ability<LinkDerivative>(op);
   return derivative != nullptr && derivative->gauge().open();
+}
+
+double boundary_coefficient(const Config& config, std::string_view key, const GaugeField& gauge) {
+  const double coefficient = config.find<double>(key).value_or(1);
+  if (coefficient != 1 && !gauge.open())
+    config.fail(key, "the links are periodic, and this acts only at an open boundary; remove it, or use open links");
+  return coefficient;
 }
 
 void cut_time_links(const Field& links) {

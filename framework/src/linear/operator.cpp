@@ -2,6 +2,7 @@
 #include "trefoil/linear/operator.hpp"
 
 #include "trefoil/field/blas.hpp"
+#include "trefoil/linear/anti_hermitian_hops.hpp"
 #include "unfused.hpp"
 
 namespace trefoil {
@@ -14,6 +15,7 @@ class SchurFromBlocks final : public Operator, public PrecisionCopies, public Co
   Space space() const override { return full_->space().with(sites_of(form_.parity)); }
   std::size_t workspace() const override { return 3 * space().bytes() + full_->workspace(); }
   OperatorPtr whole() const override { return full_; }
+  bool positive() const override { return ability<AntiHermitianHops>(*full_) != nullptr; }
   SchurForm form() const override { return form_; }
 
   OperatorPtr copy_in(Precision precision) const override {

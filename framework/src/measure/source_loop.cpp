@@ -7,6 +7,7 @@
 #include "time_slices.hpp"
 #include "trefoil/core/context.hpp"
 #include "trefoil/core/format.hpp"
+#include "trefoil/field/blas.hpp"
 #include "trefoil/gauge/open_boundary.hpp"
 
 namespace trefoil {
@@ -63,7 +64,12 @@ void SourceLoop::fill_own(const Visit& fill, int source, const Field& b) const {
   const auto* physical = ability<PhysicalFields>(*op_);
   const Field eta = physical == nullptr ? b : Field(space());
   fill(source, eta);
-  if (has_open_boundaries(*op_)) clear_boundary_slices(eta);
+  if (has_open_boundaries(*op_)) {
+    clear_boundary_slices(eta);
+    if (norm(eta) == 0)
+      throw InputError(path_,
+                       text("source {} lies on an open boundary, where quarks vanish; give it a time within", source));
+  }
   if (physical != nullptr) physical->import_source(b, eta);
 }
 

@@ -59,7 +59,7 @@ struct BorderedField {
 
 /// Throws an InputError if the lattice is split into pieces that are thinner than `depth`. A node that reads so far
 /// calls it in its constructor, so that `trefoil check` finds that.
-void require_halo_depth(const Lattice& lattice, int depth);
+void require_halo_depth(const Lattice& lattice, int depth, const std::string& node_path = "");
 
 /// For a field on all sites, and a depth no larger than the local extents. Without halos, nothing is copied.
 BorderedField with_border(const Field& field, int depth);

@@ -45,4 +45,14 @@ class LinkField : public Component {
   mutable std::optional<std::uint64_t> derived_version_;
 };
 
+/// An ability of a Node that reads LinkFields. They are computed in the middle of whatever uses the node.
+class HoldsLinkFields {
+ public:
+  /// The temporary memory of that. A job counts it on top of that of each task.
+  virtual std::size_t derive_workspace() const = 0;
+
+ protected:
+  ~HoldsLinkFields() = default;
+};
+
 }  // namespace trefoil

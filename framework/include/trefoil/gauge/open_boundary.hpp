@@ -14,6 +14,10 @@ inline bool on_boundary(const Lattice& lattice, int time) {
 /// Whether the operator has a derivative, and the links behind it are open.
 bool has_open_boundaries(const Operator& op);
 
+/// The improvement coefficient at a key, or 1 if that is absent. Throws an InputError if it is another number, and the
+/// links have no boundary.
+double boundary_coefficient(const Config& config, std::string_view key, const GaugeField& gauge);
+
 /// Sets the matrices along time on the last slice to zero, in links or in a force.
 void cut_time_links(const Field& links);
 

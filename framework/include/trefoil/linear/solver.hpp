@@ -148,6 +148,12 @@ class MultiShift {
   ~MultiShift() = default;
 };
 
+/// Null unless the solver has that ability, and takes shifts.
+inline const MultiShift* multi_shift_of(const Solver& solver) {
+  const auto* able = dynamic_cast<const MultiShift*>(&solver);
+  return able != nullptr && able->takes_shifts() ? able : nullptr;
+}
+
 /// The operator that a solver at JSON path `path` iterates with, given its `precision` key. Throws an InputError if the
 /// operator has no copy in that precision.
 OperatorPtr iteration_operator(const OperatorPtr& op, std::optional<Precision> precision, const std::string& path);

@@ -16,7 +16,9 @@ using LinkMatrix = ColourMatrix<LinkReal>;
 inline constexpr int link_items = 2 * dimensions;
 
 /// `multiply`, as a stage.
-TREFOIL_STAGE static LinkMatrix times(const LinkMatrix& a, const LinkMatrix& b) { return settled(multiply(a, b)); }
+[[maybe_unused]] TREFOIL_STAGE static LinkMatrix times(const LinkMatrix& a, const LinkMatrix& b) {
+  return settled(multiply(a, b));
+}
 
 /// sum + a b, as a stage.
 [[maybe_unused]] TREFOIL_STAGE static LinkMatrix add_times(const LinkMatrix& sum, const LinkMatrix& a,
