@@ -8,6 +8,8 @@ trefoil_add_plugin(gpu IS_BACKEND BACKENDS cuda hip
   SERVICES absent_device
   LIBRARIES OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 
+trefoil_add_plugin(nccl SOURCES nccl/transport.cpp SERVICES transport_nccl LIBRARIES ${CMAKE_DL_LIBS})
+
 if(TREFOIL_HAS_MPI)
   # Cray's MPICH reaches a GPU only through a library that nothing refers to, and that its modules name.
   set(accelerator $ENV{CRAY_ACCEL_TARGET})

@@ -85,7 +85,7 @@ endfunction()
 add_suite_tests(BACKENDS reference ${cpus} ${gpus}
   SUITES archives c_api fields heatbath twisted_clover fused_steps force_kernels forces stout tmlqcd multigrid_quick
          flow)
-add_suite_tests(BACKENDS ${cpus} ${gpus} SUITES coarse)
+add_suite_tests(BACKENDS ${cpus} ${gpus} SUITES coarse fermion_kernels)
 add_suite_tests(BACKENDS reference ${cpus} ${gpus} SUITES quark_kernels)
 
 # Algorithms are the same code on every backend. They run on the best build of cpu, and on a GPU for its queue.
@@ -119,6 +119,8 @@ if(TREFOIL_HAS_MPI AND MPIEXEC_EXECUTABLE)
     add_grid_test(${backend} 1,1,3,1 ranks,coarse,force_kernels,flow,quark_kernels)
     add_grid_test(${backend} 2,2,2,2 multigrid_quick)  # A rank holds one coarse site, and none of the other parity.
     add_grid_test(${backend} 1,5,1,1 ranks)
+    add_grid_test(${backend} 1,1,1,3 fermion_kernels)
+    add_grid_test(${backend} 2,2,1,1 fermion_kernels)
   endforeach()
   add_grid_test(reference 2,1,1,2 ranks)
 

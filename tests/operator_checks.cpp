@@ -2,7 +2,7 @@
 
 namespace trefoil::test {
 
-void compare_operator_with_reference(const Json& nodes, const std::string& forced_halos) {
+void compare_operator_with_reference(const Json& nodes, const std::string& forced_halos, double roundings) {
   INFO(nodes.dump(), ", halos in \"", forced_halos, "\"");
   Nodes tested(tested_context(forced_halos), nodes);
   Nodes reference(reference_context(), nodes);
@@ -21,9 +21,21 @@ void compare_operator_with_reference(const Json& nodes, const std::string& force
         const Field got(op->space());
         op->apply(got, noise(op->space(), 1), adjoint);
         // In double, the two backends' random links already differ in their last bits.
-        CHECK(distance(got, wanted) < (precision == Precision::double_ ? 10 : 2) * epsilon(precision));
+        CHECK(distance(got, wanted) < roundings * (precision == Precision::double_ ? 10 : 2) * epsilon(precision));
       }
     }
+  }
+}
+
+void check_batch(const OperatorPtr& op, std::size_t count, Adjoint adjoint) {
+  std::vector<Field> in;
+  while (in.size() < count) in.push_back(noise(op->space(), static_cast<int>(in.size())));
+  const auto out = make_fields(op->space(), count);
+  const std::vector<double> norms = apply_axpby_norm2(*op, 1.0, in, 0.0, out, adjoint).read_real();
+  for (std::size_t i = 0; i < count; ++i) {
+    const Field alone(op->space());
+    CHECK(apply_axpby_norm2(*op, 1.0, in[i], 0.0, alone, adjoint).read_real()[0] == norms[i]);
+    CHECK((download(alone) == download(out[i])));
   }
 }
 

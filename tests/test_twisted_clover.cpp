@@ -73,18 +73,6 @@ TEST_CASE("a process can exchange halos with itself in any direction") {
   compare_operator_with_reference(random_operator({2, 2, 2, 2}), "xyzt");
 }
 
-void check_batch(const OperatorPtr& op, std::size_t count, Adjoint adjoint) {
-  std::vector<Field> in;
-  while (in.size() < count) in.push_back(noise(op->space(), static_cast<int>(in.size())));
-  const auto out = make_fields(op->space(), count);
-  const std::vector<double> norms = apply_axpby_norm2(*op, 1.0, in, 0.0, out, adjoint).read_real();
-  for (std::size_t i = 0; i < count; ++i) {
-    const Field alone(op->space());
-    CHECK(apply_axpby_norm2(*op, 1.0, in[i], 0.0, alone, adjoint).read_real()[0] == norms[i]);
-    CHECK((download(alone) == download(out[i])));
-  }
-}
-
 TEST_CASE("a batch gives the bits of its sources taken one at a time") {
   for (const char* halos : {"", "xt", "t"}) {
     Nodes nodes(tested_context(halos), random_operator({4, 4, 4, 6}));

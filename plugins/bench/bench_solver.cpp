@@ -1,5 +1,5 @@
 // The time of a solve of S^dagger S x_o = S^dagger [M_oo^-1] (b_o - M_oe M_ee^-1 b_e), with S the Schur complement of
-// M. The factor in brackets belongs to the symmetric form.
+// M. The factor in brackets belongs to the symmetric form. If S is positive, S^dagger is left out on both sides.
 #include "least_bytes.hpp"
 #include "timing.hpp"
 #include "trefoil/core/config.hpp"
@@ -19,6 +19,7 @@ class BenchSolver final : public Task {
         symmetric_(config.get<bool>("symmetric")),
         schur_(schur_complement(full_, {Parity::odd, symmetric_})),
         sources_(config.get<int>("sources")),
+        link_reals_(config.find<int>("link_reals")),
         precision_(detail::setting<Precision>(config.of("solver"), "precision").value_or(Precision::double_)) {
     if (const auto preconditioner = detail::key_with(config.of("solver"), "node", "solver")) {
       const Config polynomial = config.of("solver").of(*preconditioner);
@@ -76,12 +77,14 @@ class BenchSolver final : public Task {
  private:
   const EvenOddBlocks& blocks() const { return *ability<EvenOddBlocks>(*full_); }
 
-  /// Of CG. Beside two Schur complements, r is read twice, and p and the solution are read and written.
+  /// Of CG. Beside the Schur complements, r is read twice, and p and the solution are read and written.
   double iteration_bytes() const {
     const Space space = schur_->space().with(precision_);
     const Space inner = space.with(inner_precision_);
-    const double polynomial = (degree_ - 1) * (2 * schur_bytes(inner, sources_) + field_bytes(inner));
-    return polynomial + 2 * schur_bytes(space, sources_) + 4 * field_bytes(space) +
+    const int factors = schur_->positive() ? 1 : 2;
+    const double polynomial =
+        (degree_ - 1) * (factors * schur_bytes(inner, sources_, link_reals_) + field_bytes(inner));
+    return polynomial + factors * schur_bytes(space, sources_, link_reals_) + 4 * field_bytes(space) +
            2 * field_bytes(space.with(std::max(precision_, Precision::single)));
   }
 
@@ -92,7 +95,7 @@ class BenchSolver final : public Task {
     axpby(1.0, b[Parity::odd], -1.0, work[Parity::odd]);
     const Field reduced = symmetric_ ? Field(schur_->space()) : work[Parity::odd];
     if (symmetric_) blocks().diagonal_inverse(reduced, work[Parity::odd], Adjoint::no);
-    schur_->apply(right_side, reduced, Adjoint::yes);
+    schur_->positive() ? copy(right_side, reduced) : schur_->apply(right_side, reduced, Adjoint::yes);
   }
 
   double residual_of_full_system(const Field& x_odd, const Field& b) const {
@@ -112,6 +115,7 @@ class BenchSolver final : public Task {
   bool symmetric_;
   OperatorPtr schur_;
   int sources_;
+  std::optional<int> link_reals_;
   Precision precision_;  ///< Of the iteration.
   int degree_ = 1;       ///< Of a polynomial that preconditions it.
   Precision inner_precision_ = precision_;

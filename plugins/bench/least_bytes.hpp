@@ -1,5 +1,7 @@
-// The least memory traffic of the twisted-clover operator, for the bounds that the benchmarks report.
+// The least memory traffic of the Dirac operators, for the bounds that the benchmarks report.
 #pragma once
+
+#include <optional>
 
 #include "trefoil/field/field.hpp"
 
@@ -23,6 +25,16 @@ inline double schur_bytes(const Space& space, int sources) {
   const double bytes = bytes_per_real(space.precision);
   const double packing = space.precision == Precision::half ? 1 : (bytes - 1) / bytes;
   return field_bytes(space) * (5 + packing * shared_reals / (2 * space.components * sources));
+}
+
+/// Per source, for one hop that reads so many reals of links at a site.
+inline double hop_bytes(const Space& space, int sources, int link_reals) {
+  return field_bytes(space) * (2 + link_reals / (2.0 * space.components * sources));
+}
+
+/// With `link_reals`, for an operator that has no other data. Without, for twisted clover.
+inline double schur_bytes(const Space& space, int sources, std::optional<int> link_reals) {
+  return link_reals ? 2 * hop_bytes(space, sources, *link_reals) + field_bytes(space) : schur_bytes(space, sources);
 }
 
 }  // namespace trefoil::bench

@@ -185,7 +185,11 @@ class DeterminantPower final : public FermionTerm {
 
  private:
   RationalFunction approximate(const std::string& use, double exponent, double error) {
-    const PowerApproximation found = remez(exponent, interval_.ends(), error);
+    const std::optional<PowerApproximation> best = remez(exponent, interval_.ends(), error);
+    if (!best)
+      config_.fail("interval",
+                   text("no rational function has the error {:g} on all of it; narrow it, or allow more", error));
+    const PowerApproximation& found = *best;
     approximations_[use] = {
         {"exponent", exponent}, {"degree", found.function.shifts.size()}, {"relative_error", found.error}};
     return found.function;

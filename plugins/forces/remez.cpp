@@ -10,8 +10,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "trefoil/core/format.hpp"
-
 namespace trefoil::forces {
 namespace {
 
@@ -99,6 +97,16 @@ void move_nodes(std::vector<double>& nodes, const std::vector<Extremum>& peaks) 
   for (int j = 0; j < count; ++j) nodes[j] += share * moves[j];
 }
 
+/// The best nodes are Chebyshev's on a narrow interval, and are evenly spaced on a wide one.
+std::vector<double> first_nodes(int count, double edge) {
+  std::vector<double> nodes(count);
+  for (int n = 0; n < count; ++n) {
+    const double even = (2.0 * n + 1) / count - 1;
+    nodes[n] = edge * std::lerp(std::sin(std::numbers::pi / 2 * even), even, edge / (edge + 8));
+  }
+  return nodes;
+}
+
 /// For u = log x within [-edge, edge]. It returns the largest error.
 double level_nodes(std::vector<double>& nodes, double power, double edge) {
   constexpr int most_steps = 60;
@@ -114,14 +122,13 @@ double level_nodes(std::vector<double>& nodes, double power, double edge) {
 
 }  // namespace
 
-PowerApproximation remez(double exponent, const std::array<double, 2>& interval, double error) {
+std::optional<PowerApproximation> remez(double exponent, const std::array<double, 2>& interval, double error) {
   constexpr int largest_degree = 60;
   const double power = std::abs(exponent);
   const double edge = std::log(interval[1] / interval[0]) / 2;
   const double centre = std::sqrt(interval[0] * interval[1]);
   for (int degree = 1; degree <= largest_degree; ++degree) {
-    std::vector<double> nodes(2 * degree + 1);
-    for (int n = 0; n <= 2 * degree; ++n) nodes[n] = -edge * std::cos(std::numbers::pi * (n + 0.5) / (2 * degree + 1));
+    std::vector<double> nodes = first_nodes(2 * degree + 1, edge);
     if (!(level_nodes(nodes, power, edge) <= error)) continue;
 
     const ContinuedFraction fraction(nodes, power);
@@ -136,10 +143,9 @@ PowerApproximation remez(double exponent, const std::array<double, 2>& interval,
     for (std::vector<double>* roots : {&f.zeros, &f.shifts}) {
       for (double& root : *roots) root *= centre;
     }
-    return {exponent > 0 ? f : reciprocal(f), reached};
+    return PowerApproximation{exponent > 0 ? f : reciprocal(f), reached};
   }
-  throw std::runtime_error(
-      text("no rational function has the error {:g} for the power {} on this interval", error, exponent));
+  return std::nullopt;
 }
 
 RationalFunction reciprocal(const RationalFunction& f) { return {1 / f.factor, f.shifts, f.zeros}; }

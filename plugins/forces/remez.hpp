@@ -10,9 +10,9 @@ struct PowerApproximation {
   double error;  ///< The largest |1 - function(x) / x^exponent| on the interval.
 };
 
-/// That of the lowest degree whose error is at most the one given, for 0 < |exponent| < 1. Throws a std::runtime_error
-/// if there is none of a degree up to 60.
-PowerApproximation remez(double exponent, const std::array<double, 2>& interval, double error);
+/// That of the lowest degree whose error is at most the one given, for 0 < |exponent| < 1. Empty if there is none
+/// of a degree up to 60.
+std::optional<PowerApproximation> remez(double exponent, const std::array<double, 2>& interval, double error);
 
 /// 1 / f
 RationalFunction reciprocal(const RationalFunction& f);

@@ -82,7 +82,7 @@ struct GaussianStep {
   static constexpr int lanes = sdk::lanes_for<Format>;
   static constexpr bool items_share_data = true;
   static constexpr int gpu_registers = std::is_same_v<Format, sdk::Double> ? 168 : 128;
-  static constexpr int gpu_block_rows = 4;
+
   using Real = typename Format::Real;
   using R = sdk::Simd<Real, lanes>;
   using Values = sdk::Vec<R, N>;

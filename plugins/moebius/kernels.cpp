@@ -2,9 +2,13 @@
 #include <cmath>
 #include <limits>
 
-#include "pass_kernels.hpp"
 #include "trefoil/sdk/boundary_phases.hpp"
 #include "trefoil/sdk/link_forces.hpp"
+#if TREFOIL_GPU
+#include "pass_gpu.hpp"
+#else
+#include "pass_cpu.hpp"
+#endif
 
 namespace trefoil::moebius {
 namespace {
@@ -76,7 +80,7 @@ class SdkKernels final : public Kernels {
     if (pass.after != nullptr && pass.after->scalar()) pass.factor *= *std::exchange(pass.after, nullptr)->scalar();
     if (!sdk::on_gpu || pass.after == nullptr) return launch(pass, pass.in.has_value());
     const auto hopped = make_fields(pass.out.space(), pass.out.size());
-    launch({.out = hopped, .in = pass.in, .factor = pass.factor, .adjoint = pass.adjoint}, true);
+    launch({.out = hopped, .in = pass.in, .adjoint = pass.adjoint}, true);
     pass.in = hopped;
     return launch(pass, false);
   }

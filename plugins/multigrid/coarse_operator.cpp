@@ -11,7 +11,7 @@ using Part = CoarseMatrix::Part;
 class CoarseForm : public Operator, public PrecisionCopies, public FusedSteps {
  public:
   CoarseForm(std::shared_ptr<Galerkin> galerkin, Precision precision, Sites sites)
-      : galerkin_(std::move(galerkin)), space_(galerkin_->aggregation().coarse().with(precision).with(sites)) {}
+      : galerkin_(std::move(galerkin)), space_(galerkin_->coarse().with(precision).with(sites)) {}
 
   Space space() const override { return space_; }
   std::size_t workspace() const override { return 3 * space_.with(Precision::single).bytes(); }

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "even_odd.hpp"
+#include "gathering.hpp"
 #include "trefoil/core/timing.hpp"
 #include "trefoil/field/stencil_plan.hpp"
 
@@ -12,8 +13,11 @@ namespace trefoil::multigrid {
 Coarsening::Coarsening(std::shared_ptr<const CoarseKernels> kernels, Settings settings)
     : kernels_(std::move(kernels)),
       settings_(std::move(settings)),
+      coarse_(settings_.gathers ? gathered_space(aggregation()) : aggregation().coarse()),
       vectors_(make_fields(aggregation().fine.with(Precision::single), aggregation().vectors)),
-      prolongator_(kernels_->prolongator(aggregation(), settings_.storage)) {}
+      prolongator_(kernels_->prolongator(aggregation(), settings_.storage)) {
+  if (settings_.gathers) prolongator_ = gathering(std::move(prolongator_), aggregation());
+}
 
 void Coarsening::release_spare_memory() const {
   constexpr std::size_t large = std::size_t{1} << 28U;
@@ -26,7 +30,7 @@ void Coarsening::adopt_vectors(Spare spare) {
   prolongator_->orthonormalise(vectors_);
   if (spare == Spare::release) release_spare_memory();
   ++version_;
-  if (settings_.check) settings_.check->of_prolongator(*prolongator_, vectors_, aggregation().coarse());
+  if (settings_.check) settings_.check->of_prolongator(*prolongator_, vectors_, coarse_);
 }
 
 OperatorPtr Coarsening::coarsen(const OperatorPtr& finer) {
@@ -52,7 +56,7 @@ std::vector<Field> Coarsening::prolonged(Fields coarse) const {
 }
 
 std::vector<Field> Coarsening::restricted(Fields fine) const {
-  std::vector<Field> coarse = make_fields(aggregation().coarse(), fine.size());
+  std::vector<Field> coarse = make_fields(coarse_, fine.size());
   for (std::size_t i = 0; i < fine.size(); i += setup_batch)
     prolongator_->restrict(batch_of(coarse, i), batch_of(fine, i));
   return coarse;
@@ -60,8 +64,7 @@ std::vector<Field> Coarsening::restricted(Fields fine) const {
 
 std::size_t Coarsening::workspace() const {
   if (operators_.empty()) return adoption_workspace();
-  const Space coarse = aggregation().coarse();
-  const std::size_t dense = coarse.components * coarse.bytes();
+  const std::size_t dense = coarse_.components * coarse_.bytes();
   const std::size_t projecting = setup_batch * (2 * vectors_.front().space().bytes() + prolongator_->workspace());
   return std::max({adoption_workspace(), projecting + dense, 2 * dense});
 }
@@ -69,6 +72,7 @@ std::size_t Coarsening::workspace() const {
 void Coarsening::describe(Json& report) const {
   report["coarse_lattice"] = aggregation().coarse_lattice->global();
   report["even_odd"] = aggregation().coarse_lattice->parts() == 2;
+  if (settings_.gathers) report["gathered"] = true;
   report["hop_builds"] = hop_builds_;
   report["diagonal_builds"] = diagonal_builds_;
   if (settings_.check) settings_.check->describe(report["self_check"]);
@@ -78,8 +82,8 @@ Galerkin::Galerkin(std::shared_ptr<Coarsening> level, OperatorPtr finer, const G
     : level_(std::move(level)),
       finer_(std::move(finer)),
       hops_(relative != nullptr ? relative->hops_
-                                : std::make_shared<Hops>(Hops{level_->kernels_->hops(
-                                      aggregation().coarse(), aggregation().vectors, level_->settings_.storage)})),
+                                : std::make_shared<Hops>(Hops{level_->kernels_->hops(coarse(), aggregation().vectors,
+                                                                                     level_->settings_.storage)})),
       matrix_(level_->kernels_->matrix(hops_->matrices)) {}
 
 Origin Galerkin::origin() const {
@@ -102,7 +106,7 @@ const CoarseMatrix& Galerkin::matrix() {
 void Galerkin::compute(bool with_hops) {
   const ProfileRange range(*aggregation().fine.backend, "multigrid: coarse operator");
   const Prolongator& p = level_->prolongator();
-  const Space coarse = aggregation().coarse();
+  const Space& coarse = level_->coarse();
   const auto sums = make_fields(coarse, coarse.components);
   for (int first = 0; first < coarse.components; first += setup_batch) {
     const Fields batch = batch_of(sums, first);

@@ -31,12 +31,15 @@ class Coarsening : public std::enable_shared_from_this<Coarsening> {
     Precision storage;
     double twist_ratio;  ///< Of the coarse operator's twisted mass to that of the finer one.
     std::optional<SelfCheck> check;
+    bool gathers = false;  ///< See gathering.hpp.
   };
 
   Coarsening(std::shared_ptr<const CoarseKernels> kernels, Settings settings);
 
   const Aggregation& aggregation() const { return settings_.aggregation; }
   const Prolongator& prolongator() const { return *prolongator_; }
+  /// The space of the coarse fields.
+  const Space& coarse() const { return coarse_; }
 
   /// In single. After a change of their values, call `adopt_vectors`.
   const std::vector<Field>& vectors() const { return vectors_; }
@@ -63,6 +66,7 @@ class Coarsening : public std::enable_shared_from_this<Coarsening> {
 
   std::shared_ptr<const CoarseKernels> kernels_;
   Settings settings_;
+  Space coarse_;
   std::vector<Field> vectors_;
   std::unique_ptr<Prolongator> prolongator_;
   std::uint64_t version_ = 0;  ///< Of P.
@@ -81,6 +85,7 @@ class Galerkin {
   const CoarseMatrix& matrix();
 
   const Aggregation& aggregation() const { return level_->aggregation(); }
+  const Space& coarse() const { return level_->coarse(); }
   const Stencil& finer() const { return *ability<Stencil>(*finer_); }
   double twist() const { return level_->settings_.twist_ratio * finer().twist(); }
   Origin origin() const;

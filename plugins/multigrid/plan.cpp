@@ -11,6 +11,8 @@ namespace trefoil::multigrid {
 namespace {
 
 constexpr std::size_t most_levels = 3;
+/// On a GPU, a lattice of so many sites costs only launches and messages.
+constexpr std::int64_t most_small_sites = 1024;
 
 void choose(Json& level, const char* key, const Json& value) {
   if (!level.contains(key)) level[key] = value;
@@ -118,7 +120,6 @@ Json coarsest_solver(bool small, double mu_factor) {
 }
 
 void choose_solvers(Json& level, const Space& coarse, bool finest, bool last, bool k_cycle, double twist) {
-  constexpr std::int64_t most_small_sites = 1024;
   const bool on_gpu = !coarse.backend->uses_host_memory();
   choose(level, "mu_factor", last && !finest ? coarsest_mu_factor(twist, on_gpu) : 1);
   choose(level, "smoother", polynomial(finest || !k_cycle ? 6 : 4));
@@ -156,6 +157,17 @@ void check_keys(const Json& level, bool last, bool k_cycle, const std::string& p
 }
 
 }  // namespace
+
+bool gathers(const Config& level, const Aggregation& aggregation, bool last) {
+  const Lattice& coarse = *aggregation.coarse_lattice;
+  const bool possible = last && !level.has("deflation");
+  const bool pays = !aggregation.fine.backend->uses_host_memory() && coarse.communicator().size() > 1 &&
+                    volume(coarse.global()) <= most_small_sites;
+  const bool wanted = level.find<bool>("gather").value_or(possible && pays);
+  if (wanted && !possible)
+    level.fail("gather", "only the last level is gathered, and only without `deflation`; remove this key");
+  return wanted;
+}
 
 std::vector<Aggregation> settle_levels(const Config& config, const OperatorPtr& op) {
   if (!config.has("precision")) {

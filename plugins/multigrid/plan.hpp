@@ -12,4 +12,7 @@ namespace trefoil::multigrid {
 /// Completes `precision`, `storage` and `levels` in the effective job, and returns each level's aggregation.
 std::vector<Aggregation> settle_levels(const Config& config, const OperatorPtr& op);
 
+/// Whether every rank holds the whole of a level's coarse lattice, by its key `gather` or else by its size.
+bool gathers(const Config& level, const Aggregation& aggregation, bool last);
+
 }  // namespace trefoil::multigrid

@@ -1,6 +1,6 @@
 #include "path_sums.hpp"
 
-#include <Eigen/Eigenvalues>
+#include <Eigen/SVD>
 
 #include "forces.hpp"
 
@@ -21,17 +21,19 @@ Link share_of_step(const HostField& u, const HostField& g, int direction, const 
   return step.sign > 0 ? share : share.adjoint();
 }
 
-/// V^dagger V = E diag(s^2) E^dagger
+/// V = W E diag(s) E^dagger
 struct Singular {
   explicit Singular(const Link& v) {
-    const Eigen::SelfAdjointEigenSolver<Eigen::Matrix3cd> eigen(Link(v.adjoint() * v));
-    e = eigen.eigenvectors();
-    s = eigen.eigenvalues().cwiseSqrt();
-    w = v * e * s.cwiseInverse().asDiagonal() * e.adjoint();
+    const Eigen::JacobiSVD<Eigen::Matrix3cd> svd(v, Eigen::ComputeFullU | Eigen::ComputeFullV);
+    if (svd.info() != Eigen::Success) return;
+    e = svd.matrixV();
+    s = svd.singularValues();
+    w = svd.matrixU() * e.adjoint();
   }
 
-  Link e, w;
-  Eigen::Vector3d s;
+  Link e = Link::Constant(std::nan(""));
+  Link w = e;
+  Eigen::Vector3d s = Eigen::Vector3d::Ones();
 };
 
 }  // namespace

@@ -18,6 +18,9 @@ SHRUNK = {
     "hadrons.json": ["/nodes/U/lattice=[4,4,4,8]", "/tasks/0/sweeps=10", "/nodes/W/steps=5"],
     "hmc_2.json": ["/tasks/0/trajectories=2"],
     "hmc_2+1+1.json": ["/tasks/0/trajectories=1"],
+    "hmc_domain_walls.json": ["/tasks/0/trajectories=1", "/tasks/0/length=0.1", "/tasks/0/levels/0/steps=1"],
+    "hmc_hisq.json": ["/tasks/0/trajectories=1"],
+    "hmc_open.json": ["/tasks/0/trajectories=1", *(f"/tasks/0/measurements/{n}/every=1" for n in range(3))],
     "hmc_field.json": [
         "/nodes/U/lattice=[4,4,4,4]",
         "/tasks/0/sweeps=10",

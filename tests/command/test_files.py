@@ -152,7 +152,7 @@ class BadFiles(FileTest):
         def scaled(factor, where):
             return FIELD.changed(lambda site, d, u: [factor * z for z in u] if where(site[3], d) else u)
 
-        self.assert_bad(scaled(0, lambda t, d: (t, d) == (7, 3)).openqcd(), "open boundaries")
+        self.assert_bad(scaled(0, lambda t, d: (t, d) == (2, 3)).openqcd(), "open boundaries of another kind")
         self.assert_bad(scaled(0.5, lambda t, d: t == 0 and d < 3).milc(), "Schroedinger functional")
         self.assert_bad(scaled(1j, lambda t, d: (t, d) == (7, 3)).ildg(), "boundary phase")
         self.assert_bad(FIELD.nersc(BOUNDARY_4="OPEN"), "boundary in t is OPEN")
@@ -278,7 +278,6 @@ class RealFiles(CommandTest):
         for name, cause in [
             ("gaugefieldsjl_su2_4444.ildg", "only SU(3)"),
             ("milc_5p7", "Schroedinger functional"),
-            ("openqcd_open_8888.oqcd", "open boundaries"),
         ]:
             self.assert_refused(self.run_job(reading_job(Path(PUBLIC).resolve() / name)), name, cause)
 

@@ -40,6 +40,21 @@ class Jobs(CommandTest):
         self.assertIn("mu_factor", chosen)
         self.assertEqual(self.succeed(report["job"])["tasks"][0]["correlator"], report["tasks"][0]["correlator"])
 
+    @needs_mpi
+    def test_a_gathered_coarsest_lattice_gives_the_same_solves(self):
+        first, second = THREE_LEVELS
+        for levels, grid in ([first, second], "2,1,1,2"), ([first], "1,2,1,1"):
+            ranks = {"ranks": 2 ** grid.count("2")}
+            spread, gathered = (
+                self.succeed(
+                    multigrid_job(*levels[:-1], levels[-1] | {"gather": gather}, self_check=True), "--grid", grid, **ranks
+                )
+                for gather in (False, True)
+            )
+            self.assertTrue(gathered["nodes"]["/nodes/mg"]["levels"][-1]["gathered"])
+            self.assert_close(gathered["tasks"][0]["correlator"], CORRELATOR, 1e-10)
+            self.assertLessEqual(abs(iterations(gathered) - iterations(spread)), 1)
+
     def test_faults_name_their_place_and_remedy(self):
         first, second = THREE_LEVELS
         deflation = {"type": "lanczos", "count": 4}
@@ -47,6 +62,7 @@ class Jobs(CommandTest):
             ([level([4, 3, 2, 2], 8)], {}, ["/levels/0/block: 3 does not divide the local y extent 4; use 2 or 4"]),
             ([first, level([2, 2, 2, 3], 8)], {}, ["/levels/1/block: 3 does not divide the local t extent 4"]),
             ([level([1, 1, 1, 2], 13)], {}, ["/levels/0/vectors", "room for 12"]),
+            ([first | {"gather": True}, second], {}, ["/levels/0/gather", "only the last level"]),
             ([first] * 4, {}, ["/nodes/mg/levels", "1 to 3"]),
             ([level([2, 2, 2, 2], 97)], {}, ["/levels/0/vectors", "96"]),
             ([first | {"deflation": deflation}, second], {}, ["/levels/0/deflation", "last level"]),

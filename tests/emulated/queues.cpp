@@ -77,6 +77,10 @@ void emulated_launch(hipStream_t stream, dim3 grid, dim3 block, std::function<vo
   }
 }
 
+hipError_t emulated_command(hipStream_t stream, std::function<void()> command) {
+  return queue(stream, std::move(command));
+}
+
 hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t bytes, hipMemcpyKind /*kind*/, hipStream_t stream) {
   return queue(stream, [=] { std::memcpy(to, from, bytes); });
 }

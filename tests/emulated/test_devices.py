@@ -50,6 +50,22 @@ class Devices(CommandTest):
                 self.assertEqual(self.succeed(job, ranks=2, env=posing | environment, **EMULATED)["halo_path"], path)
 
 
+class Transport(CommandTest):
+    """Against tests/emulated/rccl.cpp."""
+
+    @needs_mpi
+    def test_queued_halos_and_sums_give_the_result_of_the_reference(self):
+        right = self.succeed(halo_job(), backend="reference")["tasks"][0]["correlator"]
+        environment = {"TREFOIL_TRANSPORT": "nccl", "LD_LIBRARY_PATH": str(COMMAND.parents[1] / "lib" / "test_mocks")}
+        for ranks in 1, 2:
+            report = self.succeed(halo_job(), "--force-halos", "xt", ranks=ranks, env=environment, **EMULATED)
+            self.assertEqual(report["halo_path"], "rccl")
+            self.assert_close(report["tasks"][0]["correlator"], right, 1e-8)
+
+    def test_an_unknown_transport_is_refused(self):
+        self.assert_refused(self.run_job(halo_job(), env={"TREFOIL_TRANSPORT": "ucx"}, **EMULATED), "use mpi or nccl")
+
+
 class PlantedFaults(CommandTest):
     """The backend's own code, with all its barriers or all its waits between queues left out."""
 

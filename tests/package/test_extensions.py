@@ -1,5 +1,5 @@
-"""The manual's solver, source, task and derived field, built against an installation for one CPU target; and what the
-compiler says to the usual slips in a formula."""
+"""The manual's solver, source, task and derived field, and the Moebius plugin, built against an installation for one
+CPU target; and what the compiler says to the usual slips in a formula."""
 
 import json
 import math
@@ -7,7 +7,7 @@ import re
 import subprocess
 import unittest
 
-from installation import BUILD, MPIRUN, InstallationTest
+from installation import BUILD, MPIRUN, ROOT, InstallationTest
 
 
 def cached(name):
@@ -33,12 +33,12 @@ class Installed(InstallationTest):
         cls.examples = cls.prefix / "share" / "doc" / "trefoil" / "examples"
 
 
-class Extensions(Installed):
+class Built(Installed):
+    """The project in `source`, against the installation."""
+
     @classmethod
-    def setUpClass(cls):
-        super().setUpClass()
+    def build_project(cls, source):
         cls.variant = cached("TREFOIL_CPU_VARIANTS").split(";")[0]
-        cls.job = cls.examples / "extensions" / "job.json"
         options = {
             "CMAKE_PREFIX_PATH": cls.prefix,
             "CMAKE_CXX_COMPILER": cached("CMAKE_CXX_COMPILER"),
@@ -48,13 +48,34 @@ class Extensions(Installed):
             "TREFOIL_HIP": "OFF",
             "TREFOIL_MPI": "OFF",
         }
-        succeed("cmake", "-S", cls.job.parent, "-B", cls.folder / "build", *(f"-D{k}={v}" for k, v in options.items()))
+        succeed("cmake", "-S", source, "-B", cls.folder / "build", *(f"-D{k}={v}" for k, v in options.items()))
         succeed("cmake", "--build", cls.folder / "build")
 
     def trefoil(self, command, *words, ranks=1):
         launcher = [MPIRUN, "-n", ranks] if ranks > 1 else []
         places = ("--backend", f"cpu-{self.variant}", "--plugin-path", self.folder / "build" / "plugins")
         return succeed(*launcher, self.prefix / "bin" / "trefoil", command, self.job, *places, *words)
+
+
+class Moebius(Built):
+    def test_it_builds_outside_the_tree_and_replaces_the_built_in_plugin(self):
+        self.build_project(ROOT / "plugins" / "moebius")
+        built_in = list(self.prefix.glob("lib*/**/trefoil/moebius-*"))
+        self.assertTrue(built_in)
+        for path in built_in:
+            path.unlink()
+        self.job = self.examples / "domain_walls.json"
+        self.trefoil("run", "--report", self.folder / "report.json")
+        wanted = json.loads((ROOT / "tests" / "data" / "fermion_values.json").read_text())["cases"]["moebius"]
+        self.assert_same(self.tasks("report.json")[0]["midpoint"], wanted["midpoint"])
+
+
+class Extensions(Built):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.job = cls.examples / "extensions" / "job.json"
+        cls.build_project(cls.job.parent)
 
     def report(self, *changes):
         path = self.folder / "report.json"

@@ -68,6 +68,10 @@ std::vector<Run> all_runs(const Options& common, bool on_gpu) {
   add("force", "", {{"Determinant force"}});
   add("stout", "", {{"Stout step"}});
   add("flow", "", {{"Wilson flow, one step"}});
+  for (const char* precision : {"double", "single", "half"})
+    add("hisq", precision, {{text("HISQ hop, {}", precision)}});
+  add("hisq", "single", {{"HISQ hop, single, per source of 12"}}).sources = 12;
+  for (const char* precision : {"single", "half"}) add("moebius", precision, {{text("Moebius Schur, {}", precision)}});
   const int electrons = std::min(1536, 1536 * lattice[0] / benchmark_lattice({}, on_gpu)[0]);
   add("slater", "", {{"Slater sweep, delayed"}, {"Slater sweep, rank 1", "rank_one_seconds", "rank_one_bound_seconds"}})
       .assignments = {text("/tasks/0/electrons={}", electrons)};

@@ -83,6 +83,24 @@ Job cg_benchmark(const Options& options, bool on_gpu) {
   return job;
 }
 
+/// The benchmarks `operator` and `cg`, for the quarks that the benchmark's name starts with.
+Job fermion_benchmark(const Options& options, bool on_gpu) {
+  const bool solves = options.subject.ends_with("-cg");
+  Job job = (solves ? cg_benchmark : operator_benchmark)(options, on_gpu);
+  Json& nodes = job.document["nodes"];
+  Json& task = job.document["tasks"].back();
+  if (options.subject.starts_with("hisq")) {
+    nodes["M"] = {{"type", "hisq"}, {"gauge", "U"}, {"mass", 0.02}};
+    task["link_reals"] = 248;
+    solves ? task["normal"] = "S" : task["hop"] = true;
+    return job;
+  }
+  nodes["M"] = {{"type", "moebius"}, {"gauge", "U"}, {"ls", 12}, {"m5", 1.8}, {"b5", 1.5}, {"c5", 0.5}, {"mass", 0.05}};
+  nodes["U"]["lattice"] = lattice_of(options, on_gpu ? Coordinate{24, 24, 24, 48} : Coordinate{12, 12, 12, 24});
+  task["link_reals"] = 96;
+  return job;
+}
+
 Job coarse_benchmark(const Options& options, bool on_gpu) {
   Job job = Job::parse(R"({"version": 1, "nodes": {}, "tasks": [{"type": "bench_coarse"}]})");
   Json& task = job.document["tasks"].back();
@@ -176,9 +194,11 @@ Job benchmark_job(const Options& options, bool on_gpu) {
       {"slater", slater_benchmark},     {"force", force_benchmark},
       {"shifts", shifts_benchmark},     {"trajectory", trajectory_benchmark},
       {"flow", smearing_benchmark},     {"stout", smearing_benchmark},
+      {"hisq", fermion_benchmark},      {"hisq-cg", fermion_benchmark},
+      {"moebius", fermion_benchmark},   {"moebius-cg", fermion_benchmark},
   };
   if (const auto found = benchmarks.find(options.subject); found != benchmarks.end()) {
-    if (options.subject != "cg" && (options.symmetric || options.degree || !options.field.empty())) {
+    if (!options.subject.ends_with("cg") && (options.symmetric || options.degree || !options.field.empty())) {
       throw InputError("--symmetric, --degree and --field are for `bench cg`; remove them");
     }
     if (options.subject != "shifts" && options.subject != "trajectory" && !(options.gauge + options.copies).empty()) {

@@ -51,10 +51,13 @@ class Arguments {
         add("verify", "Try the identities that the nodes of a job must obey", verify_command, "JOB", "The job file"));
 
     CLI::App& bench = add("bench", "Time a kernel or a solver", bench_command, "NAME",
-                          "operator, cg, coarse, multigrid, force, flow, stout, shifts, trajectory, slater or all");
+                          "operator, cg, coarse, multigrid, force, flow, stout, shifts, trajectory, hisq, hisq-cg, "
+                          "moebius, moebius-cg, slater or all");
     add_job_options(bench);
     add_output_options(bench);
-    bench.add_option("--lattice", options_.lattice, "Default: 32,32,32,64 on a GPU and 16,16,16,32 on a CPU")
+    bench
+        .add_option("--lattice", options_.lattice,
+                    "Default: 32,32,32,64 on a GPU and 16,16,16,32 on a CPU; less for moebius")
         ->type_name("X,Y,Z,T");
     bench
         .add_option("--precision", options_.precision,

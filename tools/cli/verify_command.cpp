@@ -162,8 +162,13 @@ void compare_elsewhere(Instance& own, ContextOptions options, const Job& job, Fi
   options.log = std::make_shared<Log>();
   ContextOptions with_halos = options;
   with_halos.partition.forced_halos = {true, true, true, true};
-  Instance forced(with_halos, job);
-  compare(forced, own, "halos", findings);
+  std::optional<Instance> forced;
+  try {
+    forced.emplace(with_halos, job);
+  } catch (const InputError& error) {
+    own.context().log().note("not tried with halos: " + error.faults().front().message);
+  }
+  if (forced) compare(*forced, own, "halos", findings);
 
   const Backend& backend = *own.context().backend();
   for (const Manifest* manifest : own.context().registry().backends()) {

@@ -1,8 +1,29 @@
+#include <algorithm>
+#include <limits>
+
 #include "trefoil/field/blas.hpp"
 #include "trefoil/gauge/force_check.hpp"
 #include "verify.hpp"
 
 namespace trefoil::cli {
+
+namespace {
+
+/// An action may turn faster than the usual step follows, as that of HISQ does on rough links. A wrong force fails at
+/// any step.
+double difference_error(ForceTerm& term, GaugeField& gauge, const Field& force, Context& context) {
+  const auto action = [&] { return term.action(gauge); };
+  double least = std::numeric_limits<double>::infinity();
+  for (const double step : {5e-4, 5e-5, 5e-6}) {
+    const RandomStream direction(0, "verify direction");
+    least =
+        std::min(least, check_force(*context.service<DynamicsKernels>(), gauge, force, action, step, direction).error);
+    if (least <= solver_limit) break;
+  }
+  return least;
+}
+
+}  // namespace
 
 Field force_of(ForceTerm& term, const GaugeField& gauge) {
   Field force(gauge.links().space());
@@ -13,7 +34,6 @@ Field force_of(ForceTerm& term, const GaugeField& gauge) {
 }
 
 Findings verify_force_term(ForceTerm& term, GaugeField& gauge, Context& context) {
-  constexpr double step = 5e-4;
   Findings findings;
   const Field force = force_of(term, gauge);
   const double action = term.action(gauge);
@@ -21,10 +41,7 @@ Findings verify_force_term(ForceTerm& term, GaugeField& gauge, Context& context)
   findings.push_back(
       {"refresh returns the action", relative(term.refresh(gauge, RandomStream(0, "verify term"))), solver_limit});
   if (term.has_force()) {
-    const ForceCheck found = check_force(
-        *context.service<DynamicsKernels>(), gauge, force, [&] { return term.action(gauge); }, step,
-        RandomStream(0, "verify direction"));
-    findings.push_back({"finite differences", found.error, solver_limit});
+    findings.push_back({"finite differences", difference_error(term, gauge, force, context), solver_limit});
 
     const Field sum(force.space());
     copy(sum, force);

@@ -80,6 +80,8 @@ void __syncthreads();
 /// The value that this lane of the caller's wave passes. A lane that takes no part gives all bits set.
 std::uint64_t emulated_exchange(std::uint64_t value, int lane);
 void emulated_launch(hipStream_t stream, dim3 grid, dim3 block, std::function<void()> thread);
+/// Queues work that is no kernel, for a library that runs on the device.
+hipError_t emulated_command(hipStream_t stream, std::function<void()> command);
 
 hipError_t hipGetLastError();
 const char* hipGetErrorString(hipError_t error);
