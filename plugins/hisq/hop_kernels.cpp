@@ -66,7 +66,8 @@ struct ColourCarrier {
 
   template <int Direction, int Step, class Place>
   TREFOIL_INLINE auto carry(Place site, int source) const {
-    return sdk::slice<3>(sdk::View<Format, 4>{in.data[source]}.load(site), 0);
+    constexpr sdk::Reuse reuse = Direction < 2 ? sdk::Reuse::often : sdk::Reuse::later;
+    return sdk::slice<3>(sdk::View<Format, 4>{in.data[source]}.template load<reuse>(site), 0);
   }
 };
 
@@ -121,8 +122,9 @@ struct StaggeredHop {
   TREFOIL_INLINE sdk::Term<lanes> run(Site site, int source, std::integer_sequence<int, Faces...> /*faces*/) const {
     const sdk::Point<lanes> point = geometry.point(site, part);
     const auto own = [&](const sdk::BatchView<Format, 4>& fields) {
-      return sdk::slice<3>(fields[source].load(site), 0);
+      return sdk::slice<3>(fields[source].template load<sdk::Reuse::later>(site), 0);
     };
+    out[source].prefetch(site, 0);
     Colours sum = has_x ? sdk::broadcast<R>(x_weight) * own(x) : sdk::zero<R, 3>();
     (add_face<Faces, Halos>(sum, site, point, source), ...);
     sum = a.template get<R>(source) * sum;
