@@ -3,8 +3,8 @@ set(types gauge_action determinant determinant_ratio determinant_power zolotarev
 list(TRANSFORM types REPLACE "(.+)" "${nodes}/\\1.json" OUTPUT_VARIABLE schemas)
 
 trefoil_add_plugin(forces
-  SOURCES boundary_loops.cpp determinant.cpp determinant_power.cpp force.cpp gauge_action.cpp rational.cpp remez.cpp
-          reweighting.cpp shifted_solver.cpp staggered_determinant.cpp zolotarev.cpp
+  SOURCES boundary_loops.cpp denominators.cpp determinant.cpp determinant_power.cpp force.cpp gauge_action.cpp
+          rational.cpp remez.cpp reweighting.cpp shifted_solver.cpp staggered_determinant.cpp zolotarev.cpp
   SCHEMAS ${schemas}
   LIBRARIES Eigen3::Eigen)
 target_include_directories(plugin-forces-host SYSTEM PRIVATE ${TREFOIL_BOOST_INCLUDE})

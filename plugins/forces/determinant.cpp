@@ -15,7 +15,9 @@
 #include "trefoil/field/blas.hpp"
 #include "trefoil/field/gamma.hpp"
 #include "trefoil/gauge/fermion_term.hpp"
+#include "trefoil/linear/anti_hermitian_hops.hpp"
 #include "trefoil/linear/normal_operator.hpp"
+#include "trefoil/linear/physical_fields.hpp"
 
 namespace trefoil::forces {
 namespace {
@@ -24,7 +26,9 @@ namespace {
 OperatorPtr with_rho(OperatorPtr op, const Config& config, std::string_view key) {
   const double rho = config.find<double>(key).value_or(0);
   if (ability<AntiHermitianHops>(*op) != nullptr) {
-    throw InputError(config.path(), "a ratio of staggered determinants is the term determinant_power; use that");
+    throw InputError(config.path(),
+                     "this term takes no staggered quarks; use determinant_power, and for four tastes two of them with "
+                     "the power 0.5");
   }
   if (rho == 0) return ability<FifthDimension>(*op) != nullptr ? adjoint_operator(op) : op;
   const auto* shift = ability<HasenbuschShift>(*op);
@@ -155,7 +159,7 @@ class Determinant final : public TwoFlavours {
   SpinMatrix gamma5_;
 };
 
-class DeterminantRatio final : public TwoFlavours {
+class DeterminantRatio final : public TwoFlavours, public RatioOfDeterminants {
  public:
   explicit DeterminantRatio(const Config& config)
       : TwoFlavours(config),
@@ -168,10 +172,11 @@ class DeterminantRatio final : public TwoFlavours {
     return std::max(TwoFlavours::workspace(gauge), 3 * phi_.space().bytes() + heatbath_->workspace(1));
   }
 
+  const Config& keys() const override { return config_; }
+  double power() const override { return 2; }
+
   void check_among(const std::vector<const ForceTerm*>& action) const override {
-    const auto* walls =
-        two_operators_ ? ability<FifthDimension>(*config_.node<Operator>("operator_denominator")) : nullptr;
-    if (walls != nullptr && walls->is_pauli_villars()) return;
+    if (check_walls_among(action)) return;
     const double rho = config_.find<double>("rho_denominator").value_or(0);
     const Config node = config_.of(two_operators_ ? "operator_denominator" : "operator");
     const auto cancels = [&](const ForceTerm* term) {
@@ -209,10 +214,11 @@ class DeterminantRatio final : public TwoFlavours {
  private:
   OperatorPtr denominator_operator() const {
     if (!two_operators_) {
+      require_no_walls(config_);
       if (config_.has("rho_denominator")) return differentiable_operator(config_);
       throw InputError(config_.path(), R"(a ratio needs the key "rho_denominator" or "operator_denominator")");
     }
-    return denominator_like(config_, *op_);
+    return denominator_of(config_);
   }
 
   std::shared_ptr<const Solver> heatbath_solver() const {
@@ -238,7 +244,7 @@ class DeterminantRatio final : public TwoFlavours {
 std::shared_ptr<Node> make_determinant(const Config& config) {
   const OperatorPtr op = differentiable_operator(config);
   if (ability<AntiHermitianHops>(*op) != nullptr) return staggered_determinant(config);
-  require_regulator(config, *op);
+  require_no_walls(config);
   return std::make_shared<Determinant>(config);
 }
 

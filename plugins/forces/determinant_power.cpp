@@ -13,6 +13,7 @@
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/plugin.hpp"
 #include "trefoil/field/blas.hpp"
+#include "trefoil/linear/anti_hermitian_hops.hpp"
 #include "trefoil/linear/normal_operator.hpp"
 
 namespace trefoil::forces {
@@ -104,7 +105,7 @@ struct Side {
   PartialFractions action, heatbath, force;
 };
 
-class DeterminantPower final : public FermionTerm {
+class DeterminantPower final : public FermionTerm, public RatioOfDeterminants {
  public:
   explicit DeterminantPower(const Config& config)
       : FermionTerm(config, differentiable_operator(config), PositiveForm::parity_of(*differentiable_operator(config))),
@@ -114,20 +115,19 @@ class DeterminantPower final : public FermionTerm {
     const double largest = form.staggered != nullptr ? 1 : 2;
     const double p = power_ / largest;
     if (std::abs(p) < 1e-3 || std::abs(p) > 1 - 1e-3) {
-      config.fail("power",
-                  text("for this operator, expected a power between -{0} and {0}, and not close to 0 or to those; "
-                       "the terms determinant and determinant_ratio have the power {0}",
-                       largest));
+      config.fail("power", text("for this operator, expected a power between -{0} and {0}, and not close to 0 or to "
+                                "those; split a larger one among several terms",
+                                largest));
     }
     const double error = config.get<double>("error");
     const double force_error = config.find<double>("force_error").value_or(error);
     const RationalFunction r = approximate("action", -p / 2, error);
     sides_.emplace_back(std::move(form), r, approximate("force", -p, force_error), *solver_);
     if (config.has("operator_denominator")) {
-      sides_.emplace_back(PositiveForm(denominator_like(config, *op_)), reciprocal(r),
+      sides_.emplace_back(PositiveForm(denominator_of(config)), reciprocal(r),
                           approximate("denominator_force", p / 2, force_error), *solver_);
     } else {
-      require_regulator(config, *op_);
+      require_no_walls(config);
     }
     for (const Side& side : sides_) interval_.watch(side.form.n, side.form.scale);
   }
@@ -135,6 +135,9 @@ class DeterminantPower final : public FermionTerm {
   Json definition() const override {
     return defining_keys(config_, {"force_tolerance", "action_tolerance", "interval", "error", "force_error"});
   }
+  const Config& keys() const override { return config_; }
+  double power() const override { return power_; }
+  void check_among(const std::vector<const ForceTerm*>& action) const override { check_walls_among(action); }
   void describe(Json& report) const override { report.update(approximations_); }
   void check_spectrum(Json& report) override { interval_.check(report); }
 

@@ -13,6 +13,7 @@
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/task.hpp"
 #include "trefoil/field/blas.hpp"
+#include "trefoil/gauge/open_boundary.hpp"
 #include "trefoil/linear/eigensolver.hpp"
 #include "trefoil/linear/normal_operator.hpp"
 #include "trefoil/measure/measurement.hpp"
@@ -114,7 +115,10 @@ class Loops final : public Task, public PerTrajectory {
     modes_->require_converged(*spectrum);
     for (const Eigenpair& pair : spectrum->pairs) {
       vectors.push_back(pair.vector);
-      add(sums, 1 / pair.value.real(), pair.vector, applied(*op_, pair.vector));
+      const Field mode(pair.vector.space());
+      copy(mode, pair.vector);
+      if (has_open_boundaries(*op_)) clear_boundary_slices(mode);
+      add(sums, 1 / pair.value.real(), mode, applied(*op_, mode));
     }
     return vectors;
   }

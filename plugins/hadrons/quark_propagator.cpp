@@ -9,7 +9,6 @@
 #include "trefoil/core/format.hpp"
 #include "trefoil/field/blas.hpp"
 #include "trefoil/gauge/gauge_field.hpp"
-#include "trefoil/linear/dirac_parameters.hpp"
 #include "trefoil/measure/source_loop.hpp"
 
 namespace trefoil::hadrons {
@@ -129,7 +128,7 @@ class SolvedQuark final : public QuarkPropagator {
       : solutions_(std::make_shared<Solutions>(config)),
         op_(config.node<Operator>("operator")),
         solver_(config.node<Solver>("solver")),
-        theta_(underlying_parameters(config, "operator").theta.value_or(antiperiodic_time)),
+        theta_(theta_of(config, "operator")),
         path_(config.path("operator")) {
     if (source().structure(space()).smeared) require_periodic_space(theta_, path_);
   }

@@ -5,6 +5,8 @@
 
 #include "spin.hpp"
 #include "trefoil/core/format.hpp"
+#include "trefoil/gauge/open_boundary.hpp"
+#include "trefoil/linear/dirac_parameters.hpp"
 
 namespace trefoil::hadrons {
 namespace {
@@ -15,6 +17,12 @@ std::string in_words(const SourceStructure& source) {
 }
 
 }  // namespace
+
+Theta theta_of(const Config& config, std::string_view key) {
+  Theta theta = underlying_parameters(config, key).theta.value_or(antiperiodic_time);
+  if (has_open_boundaries(*config.node<Operator>(key))) theta[time_direction] = 0;
+  return theta;
+}
 
 void require_periodic_space(const Theta& theta, const std::string& path) {
   if (theta[0] == 0 && theta[1] == 0 && theta[2] == 0) return;
@@ -48,6 +56,10 @@ Quarks::Quarks(const Config& config, const std::map<std::string, std::shared_ptr
       config.fail(key, text("this quark has {}, and {} has {}; name quarks on one lattice", to_string(node->space()),
                             config.path(first_key), to_string(space())));
     }
+    if (has_open_boundaries(*node->dirac()) != has_open_boundaries(*first().node->dirac())) {
+      config.fail(key, text("of this quark and {}, only one has open boundaries; give them like links",
+                            config.path(first_key)));
+    }
     if (in_words(source) != in_words(structure_)) {
       config.fail(key, text("this quark's source has {}, and that of {} has {}; give them like sources",
                             in_words(source), config.path(first_key), in_words(structure_)));
@@ -75,6 +87,8 @@ Coordinate Quarks::origin() const {
 Coordinate Quarks::report_origin(Json& report) const {
   const Coordinate site = origin();
   report["origin"] = site;
+  if (has_open_boundaries(*first().node->dirac()))
+    report["last_distance"] = space().lattice->global()[time_direction] - 2 - site[time_direction];
   report["axes"]["origin"] = {"direction"};
   report["coordinates"]["direction"] = {"x", "y", "z", "t"};
   return site;

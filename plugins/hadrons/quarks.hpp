@@ -15,6 +15,9 @@ using Theta = std::array<double, dimensions>;
 
 inline constexpr Theta antiperiodic_time{0, 0, 0, 1};
 
+/// Of the operator at a key. With open boundaries no hop crosses the edge in time, which so has no phase.
+Theta theta_of(const Config& config, std::string_view key);
+
 /// Throws an InputError at `path` unless a quark with this boundary can be smeared.
 void require_periodic_space(const Theta& theta, const std::string& path);
 

@@ -17,12 +17,12 @@ Sink::Sink(const Config& config, const QuarkPropagator& quark, const std::string
     config.fail("separation", text("the lattice has {} time slices; use at most {}", times, times - 1));
   }
   if (has_open_boundaries(*quark.dirac())) {
-    const int start = quark.source().structure(space_).anchor_follows_links
-                          ? 1
-                          : quark.source().anchor(space_).origin[time_direction];
-    if (start + separation_ > times - 2)
-      config.fail("separation",
-                  text("the sink would lie on or beyond an open boundary; use at most {}", times - 2 - start));
+    const int start = quark.source().possible_times(space_).value_or(std::array{0, times - 2})[1];
+    if (start + separation_ > times - 2) {
+      config.fail("separation", text("from a source at t = {}, the sink would lie on or beyond an open boundary; use "
+                                     "at most {}, or an earlier source",
+                                     start, times - 2 - start));
+    }
   }
   for (int d = 0; d < time_direction; ++d) momentum_[d] = config.get<int>(text("{}/{}", momentum_key, d));
   if (!smearing_) return;

@@ -34,6 +34,7 @@ class PlacedSource : public DeviceSource {
     made.on_one_slice = on_one_slice_;
     made.smeared = smearing_ != nullptr;
     made.anchor_follows_links = draws() && seed_->follows_links();
+    if (on_one_slice_) made.times = times(*space.lattice);
     return made;
   }
 
@@ -41,8 +42,10 @@ class PlacedSource : public DeviceSource {
     const std::uint64_t seed = draws() ? seed_->value() : 0;
     SourceAnchor made{stated_, noise_ ? seed : 0};
     for (int d = place_key_ == "site" ? 0 : time_direction; random_place_ && d < dimensions; ++d) {
-      const int extent = space.lattice->global()[d];
-      made.origin[d] = static_cast<int>(uniform_pair({seed, "source site"}, 0, d)[0] * extent) % extent;
+      const auto [first, last] =
+          d == time_direction ? times(*space.lattice) : std::array{0, space.lattice->global()[d] - 1};
+      const int extent = last - first + 1;
+      made.origin[d] = first + static_cast<int>(uniform_pair({seed, "source site"}, 0, d)[0] * extent) % extent;
     }
     return made;
   }
@@ -69,6 +72,8 @@ class PlacedSource : public DeviceSource {
       config.fail(config.has("seed_from") ? "seed_from" : "seed",
                   text(R"(nothing is drawn; remove this key, or write "{}": "random")", place_key_));
     }
+    if (config.has("window") && !random_place_)
+      config.fail("window", text(R"(no time is drawn; remove this key, or write "{}": "random")", place_key_));
     if (on_one_slice_ && !random_place_) {
       stated_ = place_key_ == "site" ? config.get<Coordinate>("site") : Coordinate{0, 0, 0, config.get<int>("time")};
     }
@@ -96,6 +101,15 @@ class PlacedSource : public DeviceSource {
 
  private:
   bool draws() const { return noise_ || random_place_; }
+
+  std::array<int, 2> times(const Lattice& lattice) const {
+    if (!random_place_) return {stated_[time_direction], stated_[time_direction]};
+    const int latest = lattice.global()[time_direction] - 1;
+    const std::array window{config_.find<int>("window/0").value_or(0), config_.find<int>("window/1").value_or(latest)};
+    if (window[0] > window[1] || window[1] > latest)
+      config_.fail("window", text("expected [first, last] within 0 to {}", latest));
+    return window;
+  }
 
   void make(int number, const Field& b) const final {
     const SourceAnchor at = anchor(b.space());

@@ -17,6 +17,7 @@
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/task.hpp"
 #include "trefoil/field/blas.hpp"
+#include "trefoil/gauge/open_boundary.hpp"
 #include "trefoil/linear/dirac_parameters.hpp"
 #include "trefoil/linear/stencil_operator.hpp"
 #include "trefoil/measure/source_loop.hpp"
@@ -51,8 +52,8 @@ OperatorPtr final_operator(const Config& config, const QuarkPropagator& struck, 
                 "this operator has other fields than its quarks, so its adjoint cannot be solved for here; use a "
                 "sequential_source");
   }
-  if (own && (op->space() != struck.space() ||
-              underlying_parameters(config, key).theta.value_or(antiperiodic_time) != struck.theta())) {
+  if (own && (op->space() != struck.space() || theta_of(config, key) != struck.theta() ||
+              has_open_boundaries(*op) != has_open_boundaries(*struck.dirac()))) {
     config.fail(key,
                 "this operator differs from that of the first quark in its fields or its boundary; make them alike");
   }

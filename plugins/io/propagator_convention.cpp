@@ -35,7 +35,8 @@ Convention convention_of(const Config& config, const Space& space, int sources) 
   const auto name = config.get<std::string>("convention");
   if (name == "trefoil") return {};
   const DiracParameters op = own_parameters(config, "operator");
-  if (space.components != 12 || !op.kappa || !op.theta) {
+  const bool walls = op.ls && name != "tmlqcd";  // Their quark has the same normalisation in all codes.
+  if (space.components != 12 || !(op.kappa || walls) || !op.theta) {
     config.fail("convention", name + R"( needs an operator of one flavour with the keys "kappa" and "boundary")");
   }
   if (name == "tmlqcd") return tmlqcd_convention(op);
@@ -46,7 +47,7 @@ Convention convention_of(const Config& config, const Space& space, int sources) 
   }
   return {name == "chroma" ? FermionRecords::chroma : FermionRecords::usqcd,
           {.gamma_y = true},
-          {.scale = 2 * *op.kappa, .gamma_y = true}};
+          {.scale = 2 * op.kappa.value_or(0.5), .gamma_y = true}};
 }
 
 }  // namespace trefoil::io

@@ -6,6 +6,7 @@
 #include "trefoil/core/context.hpp"
 #include "trefoil/core/task.hpp"
 #include "trefoil/field/field_access.hpp"
+#include "trefoil/gauge/open_boundary.hpp"
 
 namespace trefoil {
 namespace {
@@ -15,7 +16,8 @@ class PionCorrelator final : public Task {
   explicit PionCorrelator(const Config& config)
       : sources_(config),
         site_(source_site(config, sources_)),
-        walls_(ability<FifthDimension>(*config.node<Operator>("operator"))),
+        op_(config.node<Operator>("operator")),
+        walls_(ability<FifthDimension>(*op_)),
         log_(config.context().log()) {}
 
   std::size_t workspace() const override { return sources_.workspace(); }
@@ -37,6 +39,7 @@ class PionCorrelator final : public Task {
 
     report["correlator"] = correlator;
     report["axes"]["correlator"] = {"t"};
+    if (has_open_boundaries(*op_)) report["last_distance"] = std::ssize(correlator) - 2 - site_[time_direction];
     log_.note(walls_ != nullptr ? "   t  C(t)                m_res(t)" : "   t  C(t)");
     for (std::size_t t = 0; t < correlator.size(); ++t) {
       log_.note(text("{:4}  {:.12e}", t, correlator[t]) +
@@ -51,6 +54,7 @@ class PionCorrelator final : public Task {
  private:
   SourceLoop sources_;
   Coordinate site_;
+  OperatorPtr op_;
   const FifthDimension* walls_;  ///< Null for an operator in four dimensions.
   Log& log_;
 };

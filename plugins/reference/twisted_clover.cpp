@@ -398,7 +398,9 @@ class TextbookNode : public TextbookTwistedClover, public Defined, public Parame
   explicit TextbookNode(const Config& config, int flavours = 1)
       : TextbookTwistedClover(config, flavours), config_(config) {}
 
-  Json definition() const override { return defining_keys(config_, {"link_reals"}); }
+  Json definition() const override {
+    return defining_keys(config_, {"link_reals", config_.find<double>("cf") == 1 ? "cf" : ""});
+  }
   DiracParameters dirac_parameters() const override { return stated_parameters(config_); }
 
  private:

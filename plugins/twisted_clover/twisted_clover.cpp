@@ -321,7 +321,9 @@ class TwistedCloverNode : public TwistedClover, public Defined, public Parametri
   explicit TwistedCloverNode(const Config& config, int flavours = 1)
       : TwistedClover(config, flavours), config_(config) {}
 
-  Json definition() const override { return defining_keys(config_, {"link_reals"}); }
+  Json definition() const override {
+    return defining_keys(config_, {"link_reals", config_.find<double>("cf") == 1 ? "cf" : ""});
+  }
   DiracParameters dirac_parameters() const override { return stated_parameters(config_); }
 
  private:

@@ -30,7 +30,9 @@ class Kernel:
 def kernels_in(path):
     code, metadata = path.read_text().split(".amdgpu_metadata")[:2]
     bodies = dict(re.findall(r"(?ms)^(\w+): +; @\1$(.*?)^\.Lfunc_end", code))
-    entries = [dict(re.findall(r"(?m)^    \.(\w+): +(\S+)$", entry)) for entry in metadata.split("  - .agpr_count:")[1:]]
+    entries = [
+        dict(re.findall(r"(?m)^    \.(\w+): +(\S+)$", entry)) for entry in metadata.split("  - .agpr_count:")[1:]
+    ]
     mangled = [entry["name"] for entry in entries]
     names = subprocess.run(["c++filt", "-p"], input="\n".join(mangled), capture_output=True, text=True, check=True)
     for entry, name in zip(entries, names.stdout.splitlines(), strict=True):

@@ -43,7 +43,9 @@ def chain_of(terms, trajectories, steps=4, **keys):
 class FermionTest(ChainFolderTest):
     def solutions(self, source, solver=EVEN_ODD, **nodes):
         """Of the operator M, through a file."""
-        self.succeed(job_of({"type": "propagator", "operator": "M", "solver": solver, "source": source, "path": "S"}, **nodes))
+        self.succeed(
+            job_of({"type": "propagator", "operator": "M", "solver": solver, "source": source, "path": "S"}, **nodes)
+        )
         return [unpack(data) for data in payloads(self.folder / "S", "scidac-binary-data")]
 
     def check_propagator(self, operator, case):
@@ -59,7 +61,9 @@ class FermionTest(ChainFolderTest):
     def check_action(self, term, case):
         wanted = case.get("derivatives", [])
         links = [{"site": entry["site"], "direction": entry["direction"]} for entry in wanted]
-        found = self.chain(job_of({"type": "force", "gauge": "U", "term": term, "pseudofermion": "test", "links": links}))
+        found = self.chain(
+            job_of({"type": "force", "gauge": "U", "term": term, "pseudofermion": "test", "links": links})
+        )
         self.assert_close([found["action"]], [case["action"]], 1e-11)
         for derivatives, entry in zip(found["derivatives"], wanted, strict=True):
             self.assertAlmostEqual(derivatives[entry["generator"] - 1], entry["value"], delta=1e-9)

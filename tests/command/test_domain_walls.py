@@ -2,15 +2,44 @@
 
 import unittest
 
-from fermion_support import CASES, CG, EVEN_ODD, EXACT_CG, EXTENTS, HOT, OUTSIDE, PION, PUBLIC, FermionTest, job_of, needs_public_files, operator_of
-from lattice_files import Gauge, fermion_file, shifted, sites
+from fermion_support import (
+    CASES,
+    CG,
+    EVEN_ODD,
+    EXACT_CG,
+    EXTENTS,
+    HOT,
+    OUTSIDE,
+    PION,
+    PUBLIC,
+    FermionTest,
+    chain_of,
+    job_of,
+    needs_public_files,
+    operator_of,
+)
+from lattice_files import Gauge, fermion_file, payloads, shifted, sites, unpack
+from support import BACKEND
 
-WALL = {"type": "moebius", "gauge": "U", "ls": 4, "m5": 1.4, "b5": [1.5, 1.2, 1.1, 1.4], "c5": [0.5, 0.2, 0.1, 0.4], "mass": 0.1}
+WALL = {
+    "type": "moebius",
+    "gauge": "U",
+    "ls": 4,
+    "m5": 1.4,
+    "b5": [1.5, 1.2, 1.1, 1.4],
+    "c5": [0.5, 0.2, 0.1, 0.4],
+    "mass": 0.1,
+}
 GLUE = {"type": "gauge_action", "beta": 2.13, "c1": "iwasaki"}
 
 
 def ratio(operator, heavier, solver=EXACT_CG, **keys):
-    return {"type": "determinant_ratio", "operator": operator, "operator_denominator": operator | {"mass": heavier}, "solver": solver} | keys
+    return {
+        "type": "determinant_ratio",
+        "operator": operator,
+        "operator_denominator": operator | {"mass": heavier},
+        "solver": solver,
+    } | keys
 
 
 def one_flavour(operator, solver=EXACT_CG, **keys):
@@ -25,7 +54,9 @@ def laplace_step(gauge, psi):
             behind = shifted(site, d, -1, EXTENTS)
             u, v, ahead = gauge.links[site][d], gauge.links[behind][d], psi[shifted(site, d, 1, EXTENTS)]
             for i in range(3):
-                total[i] += 0.2 * sum(u[3 * i + j] * ahead[j] + v[3 * j + i].conjugate() * psi[behind][j] for j in range(3))
+                total[i] += 0.2 * sum(
+                    u[3 * i + j] * ahead[j] + v[3 * j + i].conjugate() * psi[behind][j] for j in range(3)
+                )
     return result
 
 
@@ -37,7 +68,9 @@ class Values(FermionTest):
                 found = self.chain(job_of(PION, M=operator))
                 self.assert_close(found["correlator"], case["correlator"], 1e-9)
                 self.assert_close(found["midpoint"], case["midpoint"], 1e-8)
-                self.assert_close(found["m_res"], [a / b for a, b in zip(case["midpoint"], case["correlator"], strict=True)], 1e-8)
+                self.assert_close(
+                    found["m_res"], [a / b for a, b in zip(case["midpoint"], case["correlator"], strict=True)], 1e-8
+                )
                 ward = case["mass"] * sum(found["correlator"]) + sum(found["midpoint"])
                 self.assert_close([ward], [self.check_propagator(operator, case)], 1e-9)
 
@@ -62,9 +95,15 @@ class Values(FermionTest):
         ]
         (self.folder / "source").write_bytes(fermion_file(fields, EXTENTS))
         case = OUTSIDE["chroma"]
-        columns = self.solutions({"type": "file_source", "path": "source"}, U={"type": "gauge_file", "path": str(path)}, M=operator_of("moebius", case))
+        columns = self.solutions(
+            {"type": "file_source", "path": "source"},
+            U={"type": "gauge_file", "path": str(path)},
+            M=operator_of("moebius", case),
+        )
         size = 12 * 4**3
-        correlator = [sum(abs(z) ** 2 for column in columns for z in column[t * size : (t + 1) * size]) for t in range(8)]
+        correlator = [
+            sum(abs(z) ** 2 for column in columns for z in column[t * size : (t + 1) * size]) for t in range(8)
+        ]
         self.assert_close(correlator, case["correlator"], 1e-6)
 
 
@@ -75,9 +114,18 @@ class Solvers(FermionTest):
         pion, found = self.succeed(job_of(PION, mesons, U=HOT, M=WALL, q=quark))["tasks"]
         self.assert_close([abs(complex(*value)) for value in found["correlators"][0][0]], pion["correlator"], 1e-8)
 
+    def test_a_propagator_for_chroma_keeps_its_normalisation(self):
+        task = PION | {"type": "propagator", "source": {"type": "point_source"}, "path": "S", "convention": "chroma"}
+        pion = self.succeed(job_of(PION, task, U=HOT, M=WALL))["tasks"][0]
+        square = sum(abs(z) ** 2 for z in unpack(*payloads(self.folder / "S", "scidac-binary-data")))
+        self.assert_close([square], [sum(pion["correlator"])], 1e-9)
+
     def test_deflation_saves_iterations(self):
         deflated = {"type": "deflated", "eigensolver": {"type": "lanczos", "count": 48}, "solver": CG}
-        plain, fast = (self.chain(job_of(PION | {"solver": EVEN_ODD | {"solver": inner}}, U=HOT, M=WALL)) for inner in (CG, deflated))
+        plain, fast = (
+            self.chain(job_of(PION | {"solver": EVEN_ODD | {"solver": inner}}, U=HOT, M=WALL))
+            for inner in (CG, deflated)
+        )
         self.assert_close(fast["correlator"], plain["correlator"], 1e-9)
         self.assertLess(fast["solves"][0]["iterations"], 0.8 * plain["solves"][0]["iterations"])
 
@@ -89,7 +137,13 @@ class Solvers(FermionTest):
 class Forces(FermionTest):
     def test_forces_agree_with_finite_differences(self):
         clover = {"type": "twisted_clover", "gauge": "U", "kappa": 0.11, "mu": 0.1, "csw": 1.2}
-        wilson = {"type": "determinant_power", "operator": clover, "power": 1, "interval": [0.01, 6], "solver": EXACT_CG}
+        wilson = {
+            "type": "determinant_power",
+            "operator": clover,
+            "power": 1,
+            "interval": [0.01, 6],
+            "solver": EXACT_CG,
+        }
         for term in (
             ratio(WALL | {"boundary": [0.3, 0, 1, -0.5]}, 0.4),
             ratio(WALL | {"b5": 1, "c5": 0}, 1),
@@ -103,9 +157,25 @@ class Forces(FermionTest):
     def test_a_chain_of_2_plus_1_flavours_is_exact(self):
         rough = {"solver": CG, "force_tolerance": 1e-4, "action_tolerance": 1e-7}
         middle = WALL | {"mass": 0.5}
-        terms = [GLUE, ratio(WALL, 0.5, **rough) | {"operator_denominator": "middle"}, ratio(middle, 1, **rough) | {"operator": "middle"},
-                 one_flavour(WALL | {"mass": 0.3}, error=1e-7, force_error=1e-3, **rough)]
+        terms = [
+            GLUE,
+            ratio(WALL, 0.5, **rough) | {"operator_denominator": "middle"},
+            ratio(middle, 1, **rough) | {"operator": "middle"},
+            one_flavour(WALL | {"mass": 0.3}, error=1e-7, force_error=1e-3, **rough),
+        ]
         self.check_chain(terms, 3, 60, middle=middle)
+
+    def test_ratios_that_do_not_end_at_the_regulator_get_a_warning(self):
+        def warns(*terms):
+            outcome = self.trefoil("check", self.write_job(job_of(chain_of(terms, 1), U=HOT)), "--backend", BACKEND)
+            self.assertEqual(outcome.status, 0, outcome.err)
+            return "no Pauli-Villars operator" in outcome.err
+
+        middle = WALL | {"mass": 0.5}
+        self.assertFalse(warns(ratio(WALL, 0.5), ratio(middle, 1), one_flavour(middle)))
+        self.assertTrue(warns(ratio(WALL, 0.5), one_flavour(middle)))
+        self.assertTrue(warns(one_flavour(WALL) | {"operator_denominator": middle}))
+        self.assertTrue(warns(ratio(WALL | {"mass": 1}, 0.1)))
 
     def test_they_pass_verify(self):
         self.verifies(job_of(U=HOT, M=WALL, term=ratio(WALL, 1, CG)))
@@ -125,8 +195,16 @@ class Refusals(FermionTest):
             (job_of(M=WALL, mg={"type": "multigrid", "operator": "M"}), "/nodes/mg"),
             (force({"type": "determinant", "operator": WALL, "solver": CG}), "Pauli-Villars"),
             (force(unregulated), "Pauli-Villars"),
+            (
+                force({"type": "determinant_ratio", "operator": WALL, "rho_denominator": 0, "solver": CG}),
+                "Pauli-Villars",
+            ),
+            (force(one_flavour(WALL) | {"operator_denominator": WALL | {"mass": 1, "c5": 0}}), "its `c5` is 0"),
             (force(ratio(WALL, 1, rho=0.1)), "no Hasenbusch shift"),
-            (force(ratio(WALL, 1) | {"operator_denominator": operator_of("moebius", CASES["shamir"])}), "the same links and flavours"),
+            (
+                force(ratio(WALL, 1) | {"operator_denominator": operator_of("moebius", CASES["shamir"])}),
+                "the same links and flavours",
+            ),
         ):
             with self.subTest(phrase):
                 self.refuses(job, phrase)

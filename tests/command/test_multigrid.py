@@ -47,7 +47,10 @@ class Jobs(CommandTest):
             ranks = {"ranks": 2 ** grid.count("2")}
             spread, gathered = (
                 self.succeed(
-                    multigrid_job(*levels[:-1], levels[-1] | {"gather": gather}, self_check=True), "--grid", grid, **ranks
+                    multigrid_job(*levels[:-1], levels[-1] | {"gather": gather}, self_check=True),
+                    "--grid",
+                    grid,
+                    **ranks,
                 )
                 for gather in (False, True)
             )

@@ -4,7 +4,22 @@ import math
 import statistics
 import unittest
 
-from fermion_support import CASES, CG, EVEN_ODD, EXACT_CG, HOT, OUTSIDE, PION, PUBLIC, FermionTest, chain_of, job_of, needs_public_files, operator_of
+from campaign_support import panels_of, points_of
+from fermion_support import (
+    CASES,
+    CG,
+    EVEN_ODD,
+    EXACT_CG,
+    HOT,
+    OUTSIDE,
+    PION,
+    PUBLIC,
+    FermionTest,
+    chain_of,
+    job_of,
+    needs_public_files,
+    operator_of,
+)
 from lattice_files import Gauge, dot, product, shifted
 from support import needs_mpi
 
@@ -17,6 +32,11 @@ FIELD = Gauge((4, 2, 6, 8)).changed(lambda site, d, u: [0j] * 9 if (site[3], d) 
 
 def saving(path, kind="openqcd"):
     return {"type": "save_gauge", "gauge": "U", "path": path, "format": kind}
+
+
+def quark_at(site, **keys):
+    source = {"type": "point_source", "site": site} | keys
+    return {"type": "quark_propagator", "operator": "M", "solver": EVEN_ODD, "source": source}
 
 
 class Files(FermionTest):
@@ -34,7 +54,12 @@ class Files(FermionTest):
 
     def test_open_and_periodic_fields_are_written_as_openqcd_writes_them(self):
         periodic = Gauge((2, 4, 2, 4))
-        for field, contents in (FIELD, FIELD.openqcd()), (FIELD, FIELD.ildg()), (FIELD, FIELD.ddalphaamg()), (periodic, periodic.ildg()):
+        for field, contents in (
+            (FIELD, FIELD.openqcd()),
+            (FIELD, FIELD.ildg()),
+            (FIELD, FIELD.ddalphaamg()),
+            (periodic, periodic.ildg()),
+        ):
             self.check_copy(field, contents)
 
     @needs_mpi
@@ -84,24 +109,65 @@ class Measurements(FermionTest):
             for inner in CG, {"type": "gcr", "preconditioner": multigrid}:
                 task = PION | {"site": [0, 0, 0, time], "solver": EVEN_ODD | {"solver": inner}}
                 found = self.chain(job_of(task, O=OPEN, M=operator_of("twisted_clover", case, "O")))
-                for got, wanted in zip(found["correlator"], case["correlator"][time:] + case["correlator"][:time], strict=True):
+                for got, wanted in zip(
+                    found["correlator"], case["correlator"][time:] + case["correlator"][:time], strict=True
+                ):
                     self.assertLessEqual(abs(got - wanted), 1e-9 * wanted + 1e-22)
                 self.assertEqual(found["unresolved_slices"], [])
 
     @needs_public_files
     def test_the_flow_that_openqcd_publishes(self):
         field = {"type": "gauge_file", "path": str(PUBLIC / "openqcd_open_8888.oqcd")}
-        found = self.chain(job_of({"type": "flow", "gauge": "U", "until": 0.2, "step": 0.00125, "time_slices": True}, U=field))
-        for index, wanted, tolerance in (0, OUTSIDE["openqcd"]["time_0"], 1e-12), (-1, OUTSIDE["openqcd"]["time_0.2"], 1e-7):
+        found = self.chain(
+            job_of({"type": "flow", "gauge": "U", "until": 0.2, "step": 0.00125, "time_slices": True}, U=field)
+        )
+        for index, wanted, tolerance in (
+            (0, OUTSIDE["openqcd"]["time_0"], 1e-12),
+            (-1, OUTSIDE["openqcd"]["time_0.2"], 1e-7),
+        ):
             self.assert_close([512 * w for w in found["action_slices"][index]], wanted["W"], tolerance)
             self.assert_close([512 * y for y in found["energy_slices"][index]], wanted["Y"], tolerance)
             self.assert_close([found["charge"][index]], wanted["Q"], tolerance)
             self.assert_close([512 * found["energy"][index]], [statistics.fmean(wanted["Y"][2:6])], tolerance)
 
+    def test_a_random_time_stays_in_its_window_and_no_result_has_the_phase_of_the_edge(self):
+        mesons = {"type": "mesons", "quarks": ["q", "p"], "gammas": [["g5", "g5"]]}
+
+        def found(seed, theta):
+            quark = quark_at("random", window=[2, 3], seed=seed)
+            other = quark | {"operator": CLOVER | {"boundary": [0, 0, 0, theta]}}
+            return self.chain(job_of(mesons, U=START, M=CLOVER, q=quark, p=other))
+
+        reports = [found(seed, 1) for seed in range(1, 9)]
+        self.assertEqual({(report["origin"][3], report["last_distance"]) for report in reports}, {(2, 2), (3, 1)})
+        self.assertEqual(found(1, 0.5)["correlators"], reports[0]["correlators"])
+
+    def test_noise_that_is_diluted_in_time_has_zeros_on_the_boundary(self):
+        columns = self.solutions({"type": "z2_source", "dilution": ["time"]}, U=START, M=CLOVER)
+        self.assertEqual([any(column) for column in columns], [False, True, True, True, True, False])
+
+    def test_the_effective_mass_is_not_folded(self):
+        mesons = {"type": "mesons", "quarks": ["q", "q"], "gammas": [["g5", "g5"]]}
+        job = job_of(
+            mesons,
+            PION | {"site": [0, 0, 0, 2]},
+            U=START | {"lattice": [2, 2, 2, 8]},
+            M=CLOVER,
+            q=quark_at([0, 0, 0, 2]),
+        )
+        correlator = self.chain(job)["correlator"]
+        self.assertEqual(self.trefoil("plot", "report.json", "-o", "plot.svg").status, 0)
+        (panel,) = (panel for title, panel in panels_of(self.folder / "plot.svg").items() if "Effective mass" in title)
+        wanted = [math.log(correlator[t] / correlator[t + 1]) for t in (1, 2, 3)]
+        self.assert_close([point[1] for point in points_of(panel, 0)], wanted, 1e-2)
+
     def test_they_pass_verify(self):
         term = {"type": "determinant", "operator": "M", "solver": CG}
-        smeared = {"V": {"type": "stout", "gauge": "U", "rho": 0.1}, "W": {"type": "flowed", "gauge": "U", "until": 0.1},
-                   "A": {"type": "hyp", "gauge": "U", "directions": "space"}}
+        smeared = {
+            "V": {"type": "stout", "gauge": "U", "rho": 0.1},
+            "W": {"type": "flowed", "gauge": "U", "until": 0.1},
+            "A": {"type": "hyp", "gauge": "U", "directions": "space"},
+        }
         self.verifies(job_of(U=START, M=CLOVER, glue=GLUE, term=term, **smeared))
         self.verifies(job_of(U=HOT, O=OPEN, M=CLOVER | {"gauge": "O"}, term=term))
 
@@ -113,14 +179,24 @@ class Measurements(FermionTest):
             total = 0
             for n in range(32):
                 p = [math.pi * (n >> d & 1) for d in range(3)] + [math.pi * (2 * (n >> 3) + 1) / 4]
-                total += 6 * math.log((1 - 0.2 * sum(map(math.cos, p))) ** 2 + 0.04 * sum(math.sin(x) ** 2 for x in p) + rho**2)
+                total += 6 * math.log(
+                    (1 - 0.2 * sum(map(math.cos, p))) ** 2 + 0.04 * sum(math.sin(x) ** 2 for x in p) + rho**2
+                )
             return 2 * total
 
         for kind, rho, wanted in (
             ("first", [0.02, 0.04], log_n(0) - log_n(0.04)),
             ("second", [0.1, 0.15], log_n(0) + log_n(0.15 * 2**0.5) - 2 * log_n(0.15)),
         ):
-            task = {"type": "reweighting", "operator": free, "rho": rho, "kind": kind, "even_odd": False, "solver": CG, "sources": 200}
+            task = {
+                "type": "reweighting",
+                "operator": free,
+                "rho": rho,
+                "kind": kind,
+                "even_odd": False,
+                "solver": CG,
+                "sources": 200,
+            }
             found = self.chain(job_of(task, U=HOT | {"start": "cold"}))
             error = math.hypot(*map(statistics.stdev, found["actions"])) / 200**0.5
             self.assertLess(10 * error, abs(wanted))
@@ -130,18 +206,32 @@ class Measurements(FermionTest):
         task = {"type": "reweighting", "operator": CLOVER, "solver": CG, "sources": 200}
         whole, split = (self.chain(job_of(task | {"rho": rho}, U=START)) for rho in ([0.05], [0.02, 0.04, 0.05]))
         self.assertLess(whole["log_weight"], -0.5)
-        self.assertLess(abs(whole["log_weight"] - split["log_weight"]), 4 * statistics.stdev(whole["actions"][0]) / 200**0.5)
+        self.assertLess(
+            abs(whole["log_weight"] - split["log_weight"]), 4 * statistics.stdev(whole["actions"][0]) / 200**0.5
+        )
 
 
 class Chains(FermionTest):
     def test_forces_agree_with_finite_differences(self):
-        doublet = {"type": "twisted_clover_doublet", "gauge": "U", "kappa": 0.11, "mubar": 0.3, "epsbar": 0.1, "csw": 1, "cf": 0.9}
+        doublet = {
+            "type": "twisted_clover_doublet",
+            "gauge": "U",
+            "kappa": 0.11,
+            "mubar": 0.3,
+            "epsbar": 0.1,
+            "csw": 1,
+            "cf": 0.9,
+        }
         approximation = {"type": "zolotarev", "operator": doublet, "interval": [0.01, 6], "degree": 6}
         for term in (
             GLUE,
             {"type": "determinant", "operator": CLOVER, "solver": EXACT_CG},
             {"type": "determinant", "operator": CLOVER | {"csw": 0}, "rho": 0.1, "solver": EXACT_CG},
-            {"type": "determinant", "operator": CLOVER | {"gauge": {"type": "stout", "gauge": "U", "rho": 0.1}}, "solver": EXACT_CG},
+            {
+                "type": "determinant",
+                "operator": CLOVER | {"gauge": {"type": "stout", "gauge": "U", "rho": 0.1}},
+                "solver": EXACT_CG,
+            },
             {"type": "rational", "approximation": approximation, "solver": EXACT_CG},
         ):
             with self.subTest(term):
@@ -165,20 +255,41 @@ class Chains(FermionTest):
         self.chain(job(1, **files))
         self.assert_kept_out(job(2, glue=GLUE | {"cg": 1.5}, **files), "`cg` of gauge_action was 1.4, and is now 1.5")
         self.assert_kept_out(job(2, start=START | {"open": False}, glue=GLUE | {"cg": 1}, **files), "open_boundary")
-        self.assertEqual(self.chain(job(2, **files))["history"][1]["delta_h"], self.chain(job(2))["history"][1]["delta_h"])
+        self.assertEqual(self.trefoil("convert", "chain.ildg", "copy", "--to", "openqcd").status, 0)
+        self.assertTrue((self.folder / "copy").read_bytes()[24:] == (self.folder / "conf.0001").read_bytes()[24:])
+        self.assertEqual(
+            self.chain(job(2, **files))["history"][1]["delta_h"], self.chain(job(2))["history"][1]["delta_h"]
+        )
         self.assertEqual(self.names("conf*"), ["conf.0001", "conf.0002"])
 
 
 class Refusals(FermionTest):
     def test_check_refuses_what_makes_no_sense(self):
-        quark = {"type": "quark_propagator", "operator": "M", "solver": CG, "source": {"type": "point_source", "site": [0, 0, 0, 5]}}
+        sequential = {"type": "sequential_source", "quark": "q", "separation": 2, "gamma": "g5"}
+        mesons = {"type": "mesons", "quarks": ["q", "p"], "gammas": "all"}
         for job, phrase in (
             (job_of(PION, U=START, M=CLOVER), "/tasks/0/site: the source is at t = 0, on an open boundary"),
-            (job_of(U=START, M=CLOVER, q=quark), "the source is at t = 5"),
+            (job_of(U=START, M=CLOVER, q=quark_at([0, 0, 0, 5])), "the source is at t = 5"),
+            (job_of(U=START, M=CLOVER, q=quark_at("random", seed_from="U")), "give it a `window` within 1 to 4"),
+            (job_of(U=START, M=CLOVER, q=quark_at("random", window=[2, 9])), "within 0 to 5"),
+            (job_of(U=START, M=CLOVER, q=quark_at("random", window=[1, 3]), s=sequential), "from a source at t = 3"),
+            (
+                job_of(
+                    mesons,
+                    U=START | {"open": False},
+                    M=CLOVER | {"gauge": OPEN},
+                    q=quark_at([0, 0, 0, 2]),
+                    p=quark_at([0, 0, 0, 2]) | {"operator": CLOVER | {"cf": 1}},
+                ),
+                "only one has open boundaries",
+            ),
             (job_of(U=HOT, M=CLOVER), "/nodes/M/cf: the links are periodic"),
             (job_of({"type": "force", "gauge": "U", "term": GLUE}, U=HOT), "cg: the links are periodic"),
             (job_of(U=START | {"lattice": [2, 2, 2, 2]}), "time slices"),
-            (job_of({"type": "heatbath", "gauge": "U", "beta": 6, "sweeps": 1}, U=START), "heatbath takes only periodic"),
+            (
+                job_of({"type": "heatbath", "gauge": "U", "beta": 6, "sweeps": 1}, U=START),
+                "heatbath takes only periodic",
+            ),
             (job_of({"type": "flow", "gauge": "U", "until": 1, "action": "symanzik"}, U=START), "only Wilson's flow"),
             (job_of({"type": "flow", "gauge": "U", "until": 1, "window": [0, 3]}, U=START), "within 1 to 4"),
             (job_of({"type": "polyakov_loop", "gauge": "U"}, U=START), "no loop winds round time"),
@@ -186,7 +297,10 @@ class Refusals(FermionTest):
             (job_of(U=START, V={"type": "ape", "gauge": "U", "alpha": 0.5}), "directions"),
             (job_of(saving("out", "nersc"), U=START), "NERSC"),
             (job_of(saving("out") | {"precision": "single"}, U=START), "in double"),
-            (job_of(chain_of([GLUE | {"gauge": OPEN}, {"type": "gauge_action", "beta": 1}], 1), U=HOT), "another has none"),
+            (
+                job_of(chain_of([GLUE | {"gauge": OPEN}, {"type": "gauge_action", "beta": 1}], 1), U=HOT),
+                "another has none",
+            ),
         ):
             with self.subTest(phrase):
                 self.refuses(job, phrase)

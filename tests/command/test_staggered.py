@@ -3,7 +3,21 @@
 import math
 import unittest
 
-from fermion_support import CASES, CG, EVEN_ODD, EXACT_CG, HOT, OUTSIDE, PION, PUBLIC, FermionTest, chain_of, job_of, needs_public_files, operator_of
+from fermion_support import (
+    CASES,
+    CG,
+    EVEN_ODD,
+    EXACT_CG,
+    HOT,
+    OUTSIDE,
+    PION,
+    PUBLIC,
+    FermionTest,
+    chain_of,
+    job_of,
+    needs_public_files,
+    operator_of,
+)
 from support import needs_mpi
 
 KINDS = {"naive": "naive_staggered", "hisq_light": "hisq", "hisq_charm": "hisq"}
@@ -12,7 +26,13 @@ GLUE = {"type": "gauge_action", "beta": 5.0, "c1": "symanzik"}
 
 
 def rooted(operator, power, solver=EXACT_CG, **keys):
-    return {"type": "determinant_power", "operator": operator, "power": power, "interval": [0.01, 40], "solver": solver} | keys
+    return {
+        "type": "determinant_power",
+        "operator": operator,
+        "power": power,
+        "interval": [0.01, 40],
+        "solver": solver,
+    } | keys
 
 
 class Values(FermionTest):
@@ -27,7 +47,9 @@ class Values(FermionTest):
     def test_actions_and_their_derivatives(self):
         for name, kind in KINDS.items():
             with self.subTest(name):
-                self.check_action({"type": "determinant", "operator": operator_of(kind, CASES[name]), "solver": EXACT_CG}, CASES[name])
+                self.check_action(
+                    {"type": "determinant", "operator": operator_of(kind, CASES[name]), "solver": EXACT_CG}, CASES[name]
+                )
 
     @needs_public_files
     def test_the_correlator_that_milc_publishes(self):
@@ -39,16 +61,27 @@ class Solvers(FermionTest):
     def test_many_masses_share_their_iterations_and_keep_their_correlators(self):
         masses = [0.3, 0.02, 0.05, 2]
         for site in [0, 0, 0, 0], [1, 2, 0, 6]:
-            together = self.chain(job_of({"type": "multi_mass", "operator": HISQ, "masses": masses, "solver": CG, "site": site}))
+            together = self.chain(
+                job_of({"type": "multi_mass", "operator": HISQ, "masses": masses, "solver": CG, "site": site})
+            )
             alone = [self.chain(job_of(PION | {"site": site}, M=HISQ | {"mass": mass})) for mass in masses]
             for got, wanted in zip(together["correlators"], alone, strict=True):
                 self.assert_close(got, wanted["correlator"], 1e-7)
             later = sum(solve["iterations"] for check in together["checks"] for solve in check["solves"])
-            self.assertLess(together["shared_iterations"] + later, 0.7 * sum(s["iterations"] for t in alone for s in t["solves"]))
+            self.assertLess(
+                together["shared_iterations"] + later, 0.7 * sum(s["iterations"] for t in alone for s in t["solves"])
+            )
 
     def test_deflation_saves_iterations(self):
         deflated = {"type": "deflated", "eigensolver": {"type": "lanczos", "count": 24}, "solver": CG}
-        plain, fast = (self.chain(job_of(PION | {"solver": EVEN_ODD | {"solver": inner}}, M=operator_of("naive_staggered", CASES["naive"]))) for inner in (CG, deflated))
+        plain, fast = (
+            self.chain(
+                job_of(
+                    PION | {"solver": EVEN_ODD | {"solver": inner}}, M=operator_of("naive_staggered", CASES["naive"])
+                )
+            )
+            for inner in (CG, deflated)
+        )
         self.assert_close(fast["correlator"], plain["correlator"], 1e-9)
         self.assertLess(fast["solves"][0]["iterations"], 0.8 * plain["solves"][0]["iterations"])
 
@@ -109,7 +142,17 @@ class Forces(FermionTest):
         self.check_chain(terms, 4)
 
     def test_a_chain_of_four_naive_tastes_is_exact(self):
-        self.check_chain([GLUE, {"type": "determinant", "operator": {"type": "naive_staggered", "gauge": "U", "mass": 0.1}, "solver": CG}], 8)
+        self.check_chain(
+            [
+                GLUE,
+                {
+                    "type": "determinant",
+                    "operator": {"type": "naive_staggered", "gauge": "U", "mass": 0.1},
+                    "solver": CG,
+                },
+            ],
+            8,
+        )
 
     @needs_mpi
     def test_two_ranks_find_the_same_force(self):
@@ -119,7 +162,14 @@ class Forces(FermionTest):
 
     def test_they_pass_verify(self):
         term = {"type": "determinant", "operator": "M", "solver": CG}
-        self.verifies(job_of(U=HOT | {"lattice": [4, 4, 4, 4]}, M=HISQ, N={"type": "naive_staggered", "gauge": "U", "mass": 0.1}, term=term))
+        self.verifies(
+            job_of(
+                U=HOT | {"lattice": [4, 4, 4, 4]},
+                M=HISQ,
+                N={"type": "naive_staggered", "gauge": "U", "mass": 0.1},
+                term=term,
+            )
+        )
 
 
 class Refusals(FermionTest):
@@ -128,7 +178,12 @@ class Refusals(FermionTest):
             return job_of({"type": "force", "gauge": "U", "term": term})
 
         quark = {"type": "quark_propagator", "operator": "M", "solver": CG, "source": {"type": "point_source"}}
-        ratio = {"type": "determinant_ratio", "operator": HISQ, "operator_denominator": HISQ | {"mass": 1}, "solver": CG}
+        ratio = {
+            "type": "determinant_ratio",
+            "operator": HISQ,
+            "operator_denominator": HISQ | {"mass": 1},
+            "solver": CG,
+        }
         clover = {"type": "twisted_clover", "gauge": "U", "kappa": 0.1}
         many = {"type": "multi_mass", "operator": HISQ, "masses": [0.1], "solver": CG}
         for job, phrase in (
@@ -136,7 +191,10 @@ class Refusals(FermionTest):
             (job_of(PION, M=HISQ | {"gauge": {"type": "open_boundary", "gauge": "U"}}), "hisq takes only periodic"),
             (job_of(PION | {"site": [0, 4, 0, 0]}, M=HISQ), "y = 4 is outside"),
             (job_of(M=HISQ, mg={"type": "multigrid", "operator": "M"}), "/nodes/mg"),
-            (job_of({"type": "mesons", "quarks": ["q", "q"], "gammas": "all"}, M=HISQ, q=quark), "this quark has 3 components"),
+            (
+                job_of({"type": "mesons", "quarks": ["q", "q"], "gammas": "all"}, M=HISQ, q=quark),
+                "this quark has 3 components",
+            ),
             (job_of({"type": "pcac", "operator": HISQ, "solver": CG}), "pcac needs"),
             (job_of(many | {"operator": clover}), "staggered quarks"),
             (job_of(many | {"solver": EVEN_ODD}), "takes no shifts"),
@@ -144,12 +202,22 @@ class Refusals(FermionTest):
             (force({"type": "determinant", "operator": HISQ, "rho": 0.1, "solver": CG}), "no Hasenbusch shift"),
             (force(rooted(HISQ, 1.5)), "between -1 and 1"),
             (force(rooted(HISQ, 0.5, operator_denominator=clover)), "the same links and flavours"),
+            (force(rooted(HISQ, 0.5, operator_denominator=HISQ | {"type": "naive_staggered"})), "its `type` is"),
         ):
             with self.subTest(phrase):
                 self.refuses(job, phrase)
 
+    def test_a_grid_that_is_too_fine_gets_those_that_fit(self):
+        job = job_of(U=HOT | {"lattice": [4, 4, 8, 8]}, M=HISQ)
+        self.refuses(job, "use --grid 1,1,2,2", words=("--grid", "1,1,1,4"))
+
     def test_check_refuses_a_local_extent_below_the_reach_of_the_long_links(self):
-        self.refuses(job_of(U=HOT, M=HISQ), "/nodes/M: this node reads 3 sites away", "local y extent is only 2", words=("--force-halos", "yt"))
+        self.refuses(
+            job_of(U=HOT, M=HISQ),
+            "/nodes/M: this node reads 3 sites away",
+            "local y extent is only 2",
+            words=("--force-halos", "yt"),
+        )
 
 
 if __name__ == "__main__":

@@ -69,19 +69,22 @@ class Transport(CommandTest):
 class PlantedFaults(CommandTest):
     """The backend's own code, with all its barriers or all its waits between queues left out."""
 
-    def check_that_it_needs(self, call, **options):
-        def correlator(**more):
-            outcome = self.run_job(halo_job(), **EMULATED, **options, **more)
-            return outcome.report["tasks"][0]["correlator"] if outcome.status == 0 else []
+    def check_that_it_needs(self, call, job, result_of, **options):
+        def result(**more):
+            outcome = self.run_job(job, **EMULATED, **options, **more)
+            return result_of(outcome.report["tasks"][0]) if outcome.status == 0 else []
 
-        right = self.succeed(halo_job(), backend="reference")["tasks"][0]["correlator"]
-        self.assert_close(correlator(), right, 1e-8)
+        right = result_of(self.succeed(job, backend="reference")["tasks"][0])
+        self.assert_close(result(), right, 1e-8)
         with self.assertRaises(AssertionError):
-            self.assert_close(correlator(env={"EMULATED_HIP_OMITS": call}), right, 1e-8)
+            self.assert_close(result(env={"EMULATED_HIP_OMITS": call}), right, 1e-8)
 
     def test_without_barriers_the_result_is_wrong(self):
-        self.check_that_it_needs("__syncthreads")
+        job = tiny_job()
+        job["nodes"]["U"]["lattice"] = [8, 8, 8, 8]  # Its sum has terms for more than one wave.
+        del job["tasks"][1:]
+        self.check_that_it_needs("__syncthreads", job, lambda task: [task["plaquette"]])
 
     @needs_mpi
     def test_without_waits_between_queues_the_result_is_wrong(self):
-        self.check_that_it_needs("hipStreamWaitEvent", ranks=2)
+        self.check_that_it_needs("hipStreamWaitEvent", halo_job(), lambda task: task["correlator"], ranks=2)

@@ -30,10 +30,10 @@ Series meson_masses(const Series& c, double sign) {
   return masses;
 }
 
-/// m(t) = log C(t) / C(t + 1) for t = 1 to T / 2 - 1. The far half holds the state of the other parity.
-Series baryon_masses(const Series& c) {
+/// m(t) = log C(t) / C(t + 1) for t = 1 to end - 1.
+Series forward_masses(const Series& c, std::size_t end) {
   Series masses;
-  for (std::size_t t = 1; t < c.size() / 2; ++t) masses.push_back(std::log(c[t] / c[t + 1]));
+  for (std::size_t t = 1; t < std::min(end, c.size() - 1); ++t) masses.push_back(std::log(c[t] / c[t + 1]));
   return masses;
 }
 
@@ -47,11 +47,14 @@ Series means_of(const std::vector<Series>& samples) {
 double mirror_product(const Series& a) { return std::inner_product(a.begin() + 1, a.end(), a.rbegin(), 0.0); }
 
 std::vector<Chart::Point> effective_masses(const std::vector<Series>& real, const std::vector<Series>& imaginary,
-                                           bool baryon, std::size_t bin) {
+                                           bool baryon, std::optional<std::size_t> last_distance, std::size_t bin) {
   const auto size_of = [](const Series& c) { return std::inner_product(c.begin() + 1, c.end(), c.begin() + 1, 0.0); };
   const std::vector<Series>& samples = size_of(means_of(imaginary)) > size_of(means_of(real)) ? imaginary : real;
   const double sign = mirror_product(means_of(samples)) < 0 ? -1 : 1;
-  const auto masses = [&](const Series& c) { return baryon ? baryon_masses(c) : meson_masses(c, sign); };
+  const auto masses = [&](const Series& c) {
+    if (last_distance) return forward_masses(c, *last_distance);
+    return baryon ? forward_masses(c, c.size() / 2) : meson_masses(c, sign);  // The far half has the other parity.
+  };
   std::vector<Chart::Point> points;
   for (const Estimate& mass : jackknife(samples, bin, masses)) {
     points.push_back({static_cast<double>(points.size() + 1), mass.value, mass.error});
@@ -87,6 +90,10 @@ std::size_t find_series(std::vector<LabelledSeries>& found, const ReportValue& t
 
 void Ensemble::add(double position, const ReportValue& task) {
   ++count_;
+  if (const ReportValue last = task["last_distance"]; last.json().is_number_unsigned()) {
+    const auto distance = last.json().get<std::size_t>();
+    last_distance_ = std::min(last_distance_.value_or(distance), distance);
+  }
   for (const char* key : meson_keys) add_correlators(key, task);
   for (const char* key : baryon_keys) add_correlators(key, task);
   if (task["energy"].json().is_array() && task["times"].json().is_array()) add_flow(position, task);
@@ -163,7 +170,8 @@ void Ensemble::draw(std::vector<Panel>& panels, std::size_t bin) const {
                 false,
                 {errors}};
     for (const Channel& channel : kept.channels) {
-      chart.series.push_back({channel.label, effective_masses(channel.real, channel.imaginary, baryon, bin)});
+      chart.series.push_back(
+          {channel.label, effective_masses(channel.real, channel.imaginary, baryon, last_distance_, bin)});
     }
     if (kept.all > kept.channels.size()) {
       chart.remarks.push_back(text("These are the first {} of {} channels.", kept.channels.size(), kept.all));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,9 @@ class Ensemble {
   void add_correlators(const std::string& key, const ReportValue& task);
   void add_flow(double position, const ReportValue& task);
   std::string title(const std::string& subject) const;
+
+  std::optional<std::size_t>
+      last_distance_;  ///< With open boundaries: the last t that lies within them in all reports.
 
   std::string label_;
   std::string counter_;

@@ -97,7 +97,7 @@ class Arguments {
     CLI::App& convert = add("convert", "Write a gauge file in another format", convert_command, "IN", "A gauge file");
     convert.add_option("OUT", options_.output, "The file to write")->required();
     convert.add_option("--to", options_.output_format, "Default: nersc if OUT ends in .nersc, and otherwise ildg")
-        ->check(CLI::IsMember({"ildg", "nersc"}));
+        ->check(CLI::IsMember({"ildg", "nersc", "openqcd"}));
     convert.add_option("--precision", options_.precision, "Default: double")
         ->check(CLI::IsMember({"double", "single"}));
     add_file_options(convert);

@@ -1,6 +1,7 @@
 // Choosing and checking a process grid.
 #include <algorithm>
 
+#include "grids.hpp"
 #include "trefoil/core/error.hpp"
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/limits.hpp"
@@ -9,9 +10,10 @@
 namespace trefoil {
 namespace {
 
-bool fits(const Coordinate& grid, const Coordinate& extents) {
+bool fits(const Coordinate& grid, const Coordinate& extents, int depth = 1) {
   for (int d = 0; d < dimensions; ++d) {
     if (grid[d] < 1 || grid[d] > extents[d] || extents[d] % (2 * grid[d]) != 0) return false;
+    if (grid[d] > 1 && extents[d] / grid[d] < depth) return false;
   }
   return true;
 }
@@ -28,13 +30,13 @@ double halo_cost(const Coordinate& grid, const Coordinate& extents) {
 }
 
 /// The grids of this many ranks that leave even local extents, cheapest first.
-std::vector<Coordinate> fitting_grids(const Coordinate& extents, int ranks) {
+std::vector<Coordinate> fitting_grids(const Coordinate& extents, int ranks, int depth = 1) {
   std::vector<Coordinate> grids;
   for (int x = 1; x <= ranks; ++x) {
     for (int y = 1; ranks % x == 0 && x * y <= ranks; ++y) {
       for (int z = 1; ranks % (x * y) == 0 && x * y * z <= ranks; ++z) {
         const Coordinate grid{x, y, z, ranks / (x * y * z)};
-        if (volume(grid) == ranks && fits(grid, extents)) grids.push_back(grid);
+        if (volume(grid) == ranks && fits(grid, extents, depth)) grids.push_back(grid);
       }
     }
   }
@@ -43,17 +45,19 @@ std::vector<Coordinate> fitting_grids(const Coordinate& extents, int ranks) {
   return grids;
 }
 
-std::string remedy(const Coordinate& extents, int ranks) {
+}  // namespace
+
+std::string grid_remedy(const Coordinate& extents, int ranks, int depth) {
   constexpr std::size_t most_listed = 8;
   std::vector<std::string> choices;
-  for (const Coordinate& grid : fitting_grids(extents, ranks)) {
+  for (const Coordinate& grid : fitting_grids(extents, ranks, depth)) {
     if (choices.size() < most_listed) choices.push_back(to_string(grid, ","));
   }
   if (!choices.empty()) return "use --grid " + join(choices);
 
   const auto add_nearest = [&](int step, int limit) {
     for (int count = ranks + step; count != limit; count += step) {
-      if (const auto grids = fitting_grids(extents, count); !grids.empty()) {
+      if (const auto grids = fitting_grids(extents, count, depth); !grids.empty()) {
         choices.push_back(text("{} (--grid {})", count, to_string(grids.front(), ",")));
         return;
       }
@@ -63,8 +67,6 @@ std::string remedy(const Coordinate& extents, int ranks) {
   add_nearest(+1, 2 * ranks + 1);
   return text("no grid of {} ranks fits; rank counts that do include {}", ranks, join(choices, " and "));
 }
-
-}  // namespace
 
 std::shared_ptr<const Lattice> distribute(const Coordinate& extents, const Partition& partition) {
   for (int d = 0; d < dimensions; ++d) {
@@ -79,11 +81,11 @@ std::shared_ptr<const Lattice> distribute(const Coordinate& extents, const Parti
     const std::string cause = fits(*partition.grid, extents)
                                   ? text("needs {} ranks, but the run has {}", volume(*partition.grid), ranks)
                                   : text("does not split the lattice {} into even extents", to_string(extents));
-    throw InputError(text("the grid {} {}; {}", to_string(*partition.grid, ","), cause, remedy(extents, ranks)));
+    throw InputError(text("the grid {} {}; {}", to_string(*partition.grid, ","), cause, grid_remedy(extents, ranks)));
   }
   if (grids.empty()) {
     throw InputError(
-        text("the lattice {} must split into even extents: {}", to_string(extents), remedy(extents, ranks)));
+        text("the lattice {} must split into even extents: {}", to_string(extents), grid_remedy(extents, ranks)));
   }
   if (static_cast<double>(volume(extents)) / ranks > limits::local_sites) {
     throw InputError(text("the lattice {} has {} sites per rank, and the limit is 2^30; use more ranks",

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "grids.hpp"
 #include "trefoil/core/error.hpp"
 #include "trefoil/core/format.hpp"
 #include "trefoil/field/backend.hpp"
@@ -104,11 +105,12 @@ void HaloExchange::finish() {
 void require_halo_depth(const Lattice& lattice, int depth, const std::string& node_path) {
   for (int d = 0; d < dimensions; ++d) {
     if (!lattice.has_halo(d) || lattice.local()[d] >= depth) continue;
-    throw InputError(
-        node_path,
-        text("this node reads {} sites away, and on the grid {} the local {} extent is only {}; choose a --grid that "
-             "leaves {} or more in each direction with halos",
-             depth, to_string(lattice.grid(), ","), axis_names[d], lattice.local()[d], depth));
+    const std::string remedy = lattice.grid()[d] == 1
+                                   ? "force no halo there"
+                                   : grid_remedy(lattice.global(), lattice.communicator().size(), depth);
+    throw InputError(node_path,
+                     text("this node reads {} sites away, and on the grid {} the local {} extent is only {}; {}", depth,
+                          to_string(lattice.grid(), ","), axis_names[d], lattice.local()[d], remedy));
   }
 }
 

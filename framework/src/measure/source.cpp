@@ -11,6 +11,13 @@ void Source::fill(int number, const Field& b) const {
            [&](std::span<Complex> values, std::int64_t first_site) { upload(b, values, first_site); });
 }
 
+std::optional<std::array<int, 2>> Source::possible_times(const Space& space) const {
+  const SourceStructure known = structure(space);
+  if (known.times || !known.on_one_slice || known.anchor_follows_links) return known.times;
+  const int time = anchor(space).origin[time_direction];
+  return std::array{time, time};
+}
+
 SourceStructure Source::structure(const Space& space) const {
   const int fields = count(space);
   if (fields != space.components) return {.samples = fields, .noise = true};

@@ -55,21 +55,22 @@ void SourceLoop::require_inside(int time, const std::string& path) const {
 
 void SourceLoop::require_inside(const Source& source, const std::string& path) const {
   if (!has_open_boundaries(*op_)) return;
-  const SourceStructure structure = source.structure(space());
-  if (structure.on_one_slice && !structure.anchor_follows_links)
-    require_inside(source.anchor(space()).origin[time_direction], path);
+  const std::optional<std::array<int, 2>> times = source.possible_times(space());
+  if (!times) return;
+  const auto [first, last] = *times;
+  const Lattice& lattice = *op_->space().lattice;
+  if (first == last) return require_inside(first, path);
+  if (!on_boundary(lattice, first) && !on_boundary(lattice, last)) return;
+  throw InputError(
+      path, text("its random time may lie on an open boundary, where quarks vanish; give it a `window` within 1 to {}",
+                 lattice.global()[time_direction] - 2));
 }
 
 void SourceLoop::fill_own(const Visit& fill, int source, const Field& b) const {
   const auto* physical = ability<PhysicalFields>(*op_);
   const Field eta = physical == nullptr ? b : Field(space());
   fill(source, eta);
-  if (has_open_boundaries(*op_)) {
-    clear_boundary_slices(eta);
-    if (norm(eta) == 0)
-      throw InputError(path_,
-                       text("source {} lies on an open boundary, where quarks vanish; give it a time within", source));
-  }
+  if (has_open_boundaries(*op_)) clear_boundary_slices(eta);
   if (physical != nullptr) physical->import_source(b, eta);
 }
 
@@ -129,11 +130,15 @@ void SourceLoop::run(int sources, const Visit& fill, const Amend& amend, const V
   report["solves"] = Json::array();
   SolveResult worst;
   int fewest = std::numeric_limits<int>::max();
+  bool all_vanish = has_open_boundaries(*op_);
   for (int first = 0; first < sources; first += batch) {
     const int count = std::min(batch, sources - first);
     const auto b = make_fields(op_->space(), count);
     const auto x = make_fields(op_->space(), count);
     for (int i = 0; i < count; ++i) fill_own(fill, first + i, b[i]);
+    all_vanish = all_vanish && std::ranges::max(norm2(b).read_real()) == 0;
+    if (all_vanish && first + count == sources)
+      throw InputError(path_, "its sources lie on an open boundary, where quarks vanish; put them within");
     for (int i = 0; own.guess && i < count; ++i) own.guess(first + i, x[i]);
     std::vector<SolveResult> results = solver_->solve(x, b, {.guess = own.guess != nullptr});
 

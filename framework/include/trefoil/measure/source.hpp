@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 
 #include "trefoil/core/component.hpp"
@@ -19,6 +20,8 @@ struct SourceStructure {
   bool on_one_slice = false;
   bool smeared = false;
   bool anchor_follows_links = false;
+  /// On one slice: the first and the last time that its anchor can have, if that is known without field work.
+  std::optional<std::array<int, 2>> times = std::nullopt;
 };
 
 /// Two propagators can be contracted if their sources have the same anchor.
@@ -59,6 +62,10 @@ class Source : public Node {
 
   /// Collective. It does field work only if it follows the links.
   virtual SourceAnchor anchor(const Space& /*space*/) const { return {}; }
+
+  /// The first and the last time that a source on one slice can have. Empty for any other, or if only the links can
+  /// tell.
+  std::optional<std::array<int, 2>> possible_times(const Space& space) const;
 };
 
 /// The base of a source that is made in the backend's memory. `generate` takes one more field than `fill`.

@@ -34,7 +34,7 @@ class SourceLoop {
   Space space() const { return physical_space_of(*op_); }
 
   /// Throw an InputError if a source at this time, or this source, would lie on an open boundary. A task calls one in
-  /// its constructor. A place that follows the links is judged when it is solved for.
+  /// its constructor.
   void require_inside(int time, const std::string& path) const;
   void require_inside(const Source& source, const std::string& path) const;
 
