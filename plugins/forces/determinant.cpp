@@ -23,7 +23,7 @@ namespace trefoil::forces {
 namespace {
 
 /// The operator of a term, with the shift at a key.
-OperatorPtr with_rho(OperatorPtr op, const Config& config, std::string_view key) {
+OperatorPtr with_rho(const OperatorPtr& op, const Config& config, std::string_view key) {
   const double rho = config.find<double>(key).value_or(0);
   if (ability<AntiHermitianHops>(*op) != nullptr) {
     throw InputError(config.path(),

@@ -119,7 +119,7 @@ class DeterminantPower final : public FermionTerm, public RatioOfDeterminants {
                                 "those; split a larger one among several terms",
                                 largest));
     }
-    const double error = config.get<double>("error");
+    const auto error = config.get<double>("error");
     const double force_error = config.find<double>("force_error").value_or(error);
     const RationalFunction r = approximate("action", -p / 2, error);
     sides_.emplace_back(std::move(form), r, approximate("force", -p, force_error), *solver_);
@@ -168,8 +168,8 @@ class DeterminantPower final : public FermionTerm, public RatioOfDeterminants {
 
   double action(const GaugeField& /*gauge*/) override {
     Field field = phi_;
-    for (auto side = sides_.rbegin(); side != sides_.rend(); ++side)
-      field = side->action.sum(field, solve(side->action, field, Purpose::action));
+    for (std::size_t n = sides_.size(); n-- > 0;)
+      field = sides_[n].action.sum(field, solve(sides_[n].action, field, Purpose::action));
     return real_dot(field, field) + even_action();
   }
 

@@ -45,7 +45,10 @@ class ContinuedFraction {
     constexpr Wide step = 1.01;
     const auto value = [&](Wide r) { return parts(-r)[part]; };
     std::vector<double> found;
-    for (Wide r = reach; r > 1 / reach && found.size() < terms_.size() / 2; r /= step) {
+    const auto steps = static_cast<int>(2 * std::log(reach) / std::log(step));
+    Wide r = reach * step;
+    for (int n = 0; n < steps && found.size() < terms_.size() / 2; ++n) {
+      r /= step;
       if ((value(r) < 0) == (value(r / step) < 0)) continue;
       found.push_back(static_cast<double>(
           boost::math::tools::bisect(value, r / step, r, boost::math::tools::eps_tolerance<Wide>()).first));

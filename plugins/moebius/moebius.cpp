@@ -7,6 +7,7 @@
 #include "kernels.hpp"
 #include "trefoil/core/definition.hpp"
 #include "trefoil/core/plugin.hpp"
+#include "trefoil/field/backend.hpp"
 #include "trefoil/field/boundary.hpp"
 #include "trefoil/field/halo.hpp"
 #include "trefoil/gauge/link_derivative.hpp"

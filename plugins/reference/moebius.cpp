@@ -111,7 +111,7 @@ class TextbookMoebius final : public BlockOperator, public PhysicalFields, publi
     for (int row = 0; row < matrix.rows(); ++row) {
       for (int column = row % 4; column < matrix.cols(); column += 4) {  // gamma_5 is diagonal.
         result.segment<3>(3 * row) +=
-            (adjoint == Adjoint::no ? matrix(row, column) : conj(matrix(column, row))) * psi.segment<3>(3 * column);
+            (adjoint == Adjoint::no ? matrix(row, column) : matrix.adjoint()(row, column)) * psi.segment<3>(3 * column);
       }
     }
     return result;

@@ -72,19 +72,19 @@ class PlantedFaults(CommandTest):
     def check_that_it_needs(self, call, job, result_of, **options):
         def result(**more):
             outcome = self.run_job(job, **EMULATED, **options, **more)
-            return result_of(outcome.report["tasks"][0]) if outcome.status == 0 else []
+            return result_of(outcome.report["tasks"]) if outcome.status == 0 else []
 
-        right = result_of(self.succeed(job, backend="reference")["tasks"][0])
+        right = result_of(self.succeed(job, backend="reference")["tasks"])
         self.assert_close(result(), right, 1e-8)
         with self.assertRaises(AssertionError):
             self.assert_close(result(env={"EMULATED_HIP_OMITS": call}), right, 1e-8)
 
     def test_without_barriers_the_result_is_wrong(self):
         job = tiny_job()
-        job["nodes"]["U"]["lattice"] = [8, 8, 8, 8]  # Its sum has terms for more than one wave.
-        del job["tasks"][1:]
-        self.check_that_it_needs("__syncthreads", job, lambda task: [task["plaquette"]])
+        fields = [job["nodes"]["U"] | {"lattice": [8, 8, 8, 8], "seed": seed} for seed in range(8)]
+        job["tasks"] = [{"type": "plaquette", "gauge": field} for field in fields]  # Several waves have terms to sum.
+        self.check_that_it_needs("__syncthreads", job, lambda tasks: [task["plaquette"] for task in tasks])
 
     @needs_mpi
     def test_without_waits_between_queues_the_result_is_wrong(self):
-        self.check_that_it_needs("hipStreamWaitEvent", halo_job(), lambda task: task["correlator"], ranks=2)
+        self.check_that_it_needs("hipStreamWaitEvent", halo_job(), lambda tasks: tasks[0]["correlator"], ranks=2)

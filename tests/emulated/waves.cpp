@@ -4,6 +4,7 @@
 #include <boost/context/protected_fixedsize_stack.hpp>
 #include <cstdlib>
 #include <deque>
+#include <random>
 #include <string_view>
 
 #if defined(__SSE__)
@@ -122,7 +123,8 @@ class Block {
 
 void run_kernel(dim3 grid, dim3 block, const std::function<void()>& thread) {
   static Block fibers;
-  static bool reversed = false;
+  static std::minstd_rand orders;  // NOLINT(bugprone-random-generator-seed): a failure has to repeat
+  bool reversed = orders() % 2 == 0;
   gridDim = grid;
   blockDim = block;
   Thread::body = &thread;

@@ -56,6 +56,12 @@ std::exception_ptr failure_of(const std::function<void()>& work, Json& entry) {
   }
 }
 
+std::string halo_path(const Backend& backend, const Communicator& communicator) {
+  if (const Transport* transport = backend.transport_among(communicator)) return transport->name();
+  if (communicator.size() == 1) return "none";
+  return backend.uses_host_memory() || communicator.reaches_memory_of(backend.name()) ? "direct" : "staged";
+}
+
 }  // namespace
 
 std::exception_ptr run_task(Context& context, Task& task, const std::string& path, Json& entry) {
@@ -70,12 +76,6 @@ std::exception_ptr run_task(Context& context, Task& task, const std::string& pat
   std::exception_ptr failure = failure_of(work, entry);
   entry["seconds"] = watch.seconds();
   return failure;
-}
-
-std::string halo_path(const Backend& backend, const Communicator& communicator) {
-  if (const Transport* transport = backend.transport_among(communicator)) return transport->name();
-  if (communicator.size() == 1) return "none";
-  return backend.uses_host_memory() || communicator.reaches_memory_of(backend.name()) ? "direct" : "staged";
 }
 
 Json load_for_run(Graph& graph) {
