@@ -56,7 +56,7 @@ class BoundDeflated final : public BoundSolver {
 
     SolveRequest rest = request;
     rest.guess = true;
-    if (tolerance_) rest.tolerances = {*tolerance_};
+    if (tolerance_) rest.tolerances.assign(1, *tolerance_);
     std::vector<SolveResult> results = solver_->solve(x, b, rest);
     for (const SolveResult& result : results) statistics_->iterations += result.iterations;
     statistics_->record(results.front().iterations, results.front().true_residual);
