@@ -22,6 +22,7 @@ def archive(name):
 
 def seeds():
     field = Gauge(SMALL)
+    opened = Gauge((2, 2, 2, 4)).changed(lambda site, d, u: [0j] * 9 if (site[3], d) == (3, 3) else u)
     signed = field.changed(lambda site, d, link: [-z for z in link] if site[d] == 1 else link)
     notes = [
         ("xlf-info", b"plaquette = 0.5\n trajectory nr = 3\n beta = 6"),
@@ -52,7 +53,7 @@ def seeds():
             signed.nersc(32, BOUNDARY_4="antiperiodic", SEQUENCE_NUMBER=3, TREFOIL_ACTION="a&#61;b") + b"\n",
         ],
         "milc": [field.milc("<"), field.milc(">")],
-        "openqcd": [field.openqcd(), field.ddalphaamg(), Gauge((4, 2, 2, 2)).openqcd()],
+        "openqcd": [field.openqcd(), field.ddalphaamg(), Gauge((4, 2, 2, 2)).openqcd(), opened.openqcd()],
         "fermions": [
             sample("propagator.lime"),
             sample("tmlqcd.lime"),

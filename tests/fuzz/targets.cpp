@@ -118,10 +118,10 @@ void gauge(std::string_view input) {
       io::require_fitting_extents(header);
       io::has_negated_rows(header, time_direction);
     }
-    io::LinkSurvey survey;
+    io::LinkSurvey survey(header.open);
     const io::Checksum found = io::read_links(
         header, *lattice, [&](std::span<Complex> links, std::int64_t first) { survey.add(links, first, *lattice); });
-    survey.require_periodic(header.array.path, lattice->global());
+    survey.require_known_boundaries(header.array.path, lattice->global());
     survey.boundary_determinant(time_direction, lattice->global());
     survey.require_su3(header.array.path, lattice->global());
     io::require_checksum(header.array.path, header.checksum, found);
