@@ -80,7 +80,12 @@ class TuneChain(ChainFolderTest):
         self.assertGreaterEqual(tuned["tasks"][1]["levels"][0]["steps"], fewest_tried)
         history = self.chain(tuned)["history"]
         self.assertAlmostEqual(rms(history) / outcome.report["tuned"]["rms_delta_h"], 1, delta=0.45)
-        self.assertLess(history[0]["terms"]["glue"]["forces"], 40)
+        if outcome.report["gain"] > outcome.report["timing_noise"]:
+            self.assertLess(history[0]["terms"]["glue"]["forces"], 40)
+        else:  # On a busy machine it keeps the job's scheme, and only takes fewer steps.
+            (kept,) = tuned["tasks"][1]["levels"]
+            self.assertEqual(kept["integrator"], "leapfrog")
+            self.assertLess(kept["steps"], 40)
 
         outcome, again = self.tune(tuned, "--acceptance", 0.9)
         within_noise = outcome.report["gain"] <= outcome.report["timing_noise"]
