@@ -57,13 +57,14 @@ TEST_CASE("halos of every depth give the same operator") {
 }
 
 TEST_CASE("derivatives match the reference, for more pairs than one launch takes") {
-  for (const auto& [job, roundings] : kinds({4, 2, 2, 4})) {
+  for (const Kind& kind : kinds({4, 2, 2, 4})) {
+    const Json& job = kind.nodes;
     INFO(job.dump());
     Nodes reference(reference_context(), job);
     const Field wanted = derivative_of(reference, 17);
     for (const char* halos : {"", "xt"}) {
       Nodes tested(tested_context(halos), job);
-      CHECK(distance(derivative_of(tested, 17), wanted) < roundings * 1e-14);
+      CHECK(distance(derivative_of(tested, 17), wanted) < kind.roundings * 1e-14);
     }
   }
 }
