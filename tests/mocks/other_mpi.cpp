@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <optional>
 #include <string>
 
 namespace {
@@ -21,7 +22,7 @@ Function* real(const char* name) {
   return reinterpret_cast<Function*>(dlsym(dlopen(std::getenv("MOCK_MPI_PLUGIN"), RTLD_NOW | RTLD_NOLOAD), name));
 }
 
-std::string striping_factor = "-";
+std::optional<std::string> striping_factor;
 
 }  // namespace
 
@@ -45,9 +46,9 @@ int MPI_Info_set(void* info, const char* key, const char* value) {
 
 int MPI_File_open(void* ranks, const char* path, int mode, void* info, void* file) {
   if (const char* log = std::getenv("MOCK_MPI_LOG")) {
-    std::ofstream(log, std::ios::app) << std::string(path) + ' ' + striping_factor + '\n';
+    std::ofstream(log, std::ios::app) << std::string(path) + ' ' + striping_factor.value_or("-") + '\n';
   }
-  striping_factor = "-";
+  striping_factor.reset();
   return real<int(void*, const char*, int, void*, void*)>("PMPI_File_open")(ranks, path, mode, info, file);
 }
 }
