@@ -12,7 +12,6 @@ trefoil_add_plugin(hadrons
     # Nodes
     baryons.cpp gaussian_smearing.cpp loops.cpp mesons.cpp quark_propagator.cpp sequential_source.cpp sources.cpp
     three_point.cpp
-  SCHEMAS ${schemas}
-  LIBRARIES OpenMP::OpenMP_CXX)
+  SCHEMAS ${schemas})
 set_target_properties(plugin-hadrons-host PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(plugin-hadrons-host PRIVATE ${TREFOIL_LIGHT_OPTIMISATION})

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "spin.hpp"
-#include "trefoil/core/context.hpp"
 #include "trefoil/core/format.hpp"
 
 namespace trefoil::hadrons {
@@ -34,8 +33,7 @@ Complex crossing_phase(const Theta& theta, int origin, int distance, const Latti
   return std::abs(turn) == 1 ? -1 : std::polar(1.0, std::numbers::pi * turn);
 }
 
-Momenta::Momenta(const Config& config, std::shared_ptr<const Lattice> lattice)
-    : lattice_(std::move(lattice)), threads_(config.context().backend()->host_threads()) {
+Momenta::Momenta(const Config& config, std::shared_ptr<const Lattice> lattice) : lattice_(std::move(lattice)) {
   const Json& momenta = config.json().at("momenta");
   numbers_ = momenta.is_array() ? momenta.get<decltype(numbers_)>() : momenta_up_to(momenta);
 }
@@ -102,19 +100,8 @@ void Momenta::report(Json& report, const std::string& key, const Correlator& cor
 void Momenta::report(Json& report, const std::string& key, const Axis& axis,
                      const std::vector<Correlator>& correlators) const {
   describe(report, key, axis);
-  Json::array_t list(correlators.size());
-  std::exception_ptr failure;
-#pragma omp parallel for num_threads(threads_)
-  for (std::size_t n = 0; n < list.size(); ++n) {
-    try {
-      list[n] = nested(correlators[n]);
-    } catch (const std::bad_alloc&) {
-#pragma omp critical
-      failure = std::current_exception();
-    }
-  }
-  if (failure) std::rethrow_exception(failure);
-  report[key] = std::move(list);
+  Json& list = report[key] = Json::array();
+  for (const Correlator& correlator : correlators) list.push_back(nested(correlator));
 }
 
 }  // namespace trefoil::hadrons

@@ -55,7 +55,6 @@ class Momenta {
   Json nested(const Correlator& correlator) const;
 
   std::shared_ptr<const Lattice> lattice_;
-  int threads_;
   std::vector<std::array<int, 3>> numbers_;
 };
 

@@ -45,23 +45,16 @@ class Mesons final : public Task {
     const Fields backward = quarks_[backward_key].at_sink->current();
 
     std::map<std::pair<int, int>, std::vector<SpinBlock>> by_source_spins;
+    std::vector<Correlator> correlators;
     for (const MesonChannel& channel : channels_) {
-      for (int spin = 0; spin < std::ssize(channel.b); ++spin) {
-        const int other = channel.b[spin].column;
-        std::vector<SpinBlock>& blocks = by_source_spins[{spin, other}];
-        if (blocks.empty()) blocks = kernels_->bilinears(of_spin(backward, other), of_spin(forward, spin), projection);
-      }
-    }
-    const double weight = meson_weight(quarks_);
-    std::vector<Correlator> correlators(channels_.size(), Correlator(momenta_.size()));
-#pragma omp parallel for num_threads(quarks_.space().backend->host_threads())
-    for (std::size_t n = 0; n < channels_.size(); ++n) {
-      const MesonChannel& channel = channels_[n];
+      Correlator& sum = correlators.emplace_back(momenta_.size());
       for (int spin = 0; spin < std::ssize(channel.b); ++spin) {
         const auto [other, factor] = channel.b[spin];
-        Momenta::add_traces(correlators[n], weight * factor, channel.a, by_source_spins.at({spin, other}));
+        std::vector<SpinBlock>& blocks = by_source_spins[{spin, other}];
+        if (blocks.empty()) blocks = kernels_->bilinears(of_spin(backward, other), of_spin(forward, spin), projection);
+        Momenta::add_traces(sum, meson_weight(quarks_) * factor, channel.a, blocks);
       }
-      momenta_.count_from(origin, theta, correlators[n]);
+      momenta_.count_from(origin, theta, sum);
     }
     momenta_.report(report, "correlators", axis_of("gammas", channels_), correlators);
   }
