@@ -177,8 +177,11 @@ std::vector<std::string> Distribution::changes_since(const Distribution& earlier
   };
   std::vector<Json> gained = beyond(earlier);
   for (const Json& lost : earlier.beyond(*this)) {
+    // A changed denominator is lost in its new form, and gained in its old one.
+    const bool is_new = !earlier.powers_.contains(lost.dump());
+    const auto is_old = [&](const Json& factor) { return !powers_.contains(factor.dump()); };
     const auto distance = [&](const Json& factor) {
-      return std::pair(type_of(factor) != type_of(lost), changed_keys(lost, factor).size());
+      return std::tuple(type_of(factor) != type_of(lost), is_old(factor) != is_new, changed_keys(lost, factor).size());
     };
     const auto nearest = std::ranges::min_element(gained, {}, distance);
     if (nearest == gained.end() || type_of(*nearest) != type_of(lost)) {
@@ -190,7 +193,8 @@ std::vector<std::string> Distribution::changes_since(const Distribution& earlier
       say(text("its Hasenbusch terms left {} uncancelled, and now leave {}", earlier.uncancelled_shifts(),
                uncancelled_shifts()));
     } else {
-      std::ranges::for_each(changed_keys(lost, *nearest), say);
+      std::ranges::for_each(is_new && is_old(*nearest) ? changed_keys(*nearest, lost) : changed_keys(lost, *nearest),
+                            say);
     }
     gained.erase(nearest);
   }

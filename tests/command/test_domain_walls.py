@@ -165,6 +165,18 @@ class Forces(FermionTest):
         ]
         self.check_chain(terms, 3, 60, middle=middle)
 
+    def test_a_chain_that_resumes_with_another_b5_is_refused_for_that_alone(self):
+        def chain(b5, trajectories):
+            terms = [GLUE, ratio(WALL | {"b5": b5}, 1, CG)]
+            return job_of(chain_of(terms, trajectories, steps=1, checkpoint="chain.ildg"), U=HOT)
+
+        self.succeed(chain(1.5, 1))
+        outcome = self.run_job(chain(1.4, 2))
+        self.assertEqual(outcome.status, 2)
+        self.assertIn("`b5` of moebius was 1.5, and is now 1.4", outcome.err)
+        self.assertNotIn("`mass`", outcome.err)
+        self.assertNotIn("was 1.4", outcome.err)
+
     def test_ratios_that_do_not_end_at_the_regulator_get_a_warning(self):
         def warns(*terms):
             outcome = self.trefoil("check", self.write_job(job_of(chain_of(terms, 1), U=HOT)), "--backend", BACKEND)
