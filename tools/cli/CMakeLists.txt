@@ -9,9 +9,9 @@ foreach(name IN ITEMS CMakeLists.txt job.json my_operator.cpp my_operator.json)
 endforeach()
 configure_file(plugin_template.hpp.in generated/plugin_template.hpp @ONLY)
 
-# The fuzzer links it too.
+# The fuzzer links it too. As an archive it comes last, so its unoptimised copies of inline functions serve nothing else.
 file(GLOB import_sources CONFIGURE_DEPENDS import/*.cpp)
-add_library(trefoil_import OBJECT ${import_sources})
+add_library(trefoil_import STATIC ${import_sources})
 set_target_properties(trefoil_import PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(trefoil_import PRIVATE ${TREFOIL_WARNINGS} $<$<CONFIG:Release>:-O0>)
 target_include_directories(trefoil_import SYSTEM PUBLIC ${TREFOIL_BOOST_INCLUDE})
