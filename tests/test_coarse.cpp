@@ -140,13 +140,16 @@ TEST_SUITE("coarse") {
   }
 
   TEST_CASE("the coarse operator agrees with the reference for any extents, size and batch") {
-    for (const MatrixCase& c : std::vector<MatrixCase>{{{2, 2, 2, 2}, 24, 1, ""},
-                                                       {{2, 2, 2, 2}, 29, 1, "z"},
-                                                       {{2, 4, 2, 2}, 4, 19, "xyzt"},
-                                                       {{2, 2, 4, 2}, 7, 1, "yt"},
-                                                       {{3, 1, 2, 3}, 7, 5, "xy"},
-                                                       {{1, 1, 1, 1}, 13, 12, ""},
-                                                       {{1, 1, 1, 1}, 96, 2, "t"}}) {
+    for (const MatrixCase& c :
+         std::vector<MatrixCase>{{{2, 2, 2, 2}, 24, 1, ""},
+                                 {{2, 2, 2, 2}, 29, 1, "z"},
+                                 {{2, 4, 2, 2}, 4, 19, "xyzt"},
+                                 {{2, 2, 4, 2}, 7, 1, "yt"},
+                                 {{3, 1, 2, 3}, 7, 5, "xy"},
+                                 {{4, 2, 4, 2}, 4, 1, ""},  // Split in x or z, these two have an interior.
+                                 {{3, 2, 3, 1}, 4, 3, ""},
+                                 {{1, 1, 1, 1}, 13, 12, ""},
+                                 {{1, 1, 1, 1}, 96, 2, "t"}}) {
       INFO(to_string(c.extents), " with ", c.vectors, " vectors");
       const auto tested = tested_context(c.halos);
       if (c.vectors == 96 && tested->communicator().size() > 2) continue;  // The reference would take long.

@@ -51,6 +51,14 @@ TEST_CASE("every form and precision matches the reference, also where a long lin
   for (const auto& [nodes, roundings] : kinds({6, 2, 2, 4})) compare_operator_with_reference(nodes, "", roundings);
 }
 
+TEST_CASE("domain walls match the reference with as many slices as a team of a GPU holds, and with more") {
+  for (const int slices : {12, 14}) {
+    Json nodes = kinds({2, 2, 2, 2})[2].nodes;
+    nodes["M"].update({{"ls", slices}, {"b5", 1.5}, {"c5", 0.5}});
+    compare_operator_with_reference(nodes, "", 2);
+  }
+}
+
 TEST_CASE("halos of every depth give the same operator") {
   for (const auto& [nodes, roundings] : kinds({4, 4, 4, 4})) compare_operator_with_reference(nodes, "xyzt", roundings);
   compare_operator_with_reference(kinds({2, 2, 4, 10})[1].nodes, "t", 10);  // It has an interior.
@@ -71,9 +79,11 @@ TEST_CASE("derivatives match the reference, for more pairs than one launch takes
 
 TEST_CASE("a batch gives the bits of its sources taken one at a time") {
   for (const Kind& kind : kinds({2, 2, 2, 4})) {
-    Nodes nodes(tested_context("t"), kind.nodes);
-    check_batch(in_precision(schur_complement(nodes.op(), {}), Precision::single), 18, Adjoint::no);
-    check_batch(in_precision(schur_complement(nodes.op(), {Parity::even, true}), Precision::half), 3, Adjoint::yes);
+    for (const char* halos : {"", "t"}) {
+      Nodes nodes(tested_context(halos), kind.nodes);
+      check_batch(in_precision(schur_complement(nodes.op(), {}), Precision::single), 18, Adjoint::no);
+      check_batch(in_precision(schur_complement(nodes.op(), {Parity::even, true}), Precision::half), 5, Adjoint::yes);
+    }
   }
 }
 

@@ -108,6 +108,16 @@ TEST_CASE("gauge actions and their forces are the reference's") {
   }
 }
 
+TEST_CASE("forces are the reference's where a rank has an interior, and with all three rows of the links") {
+  Json job = force_nodes();
+  job["U"]["lattice"][time_direction] = 4 * job["U"]["lattice"][time_direction].get<int>();
+  job["M"]["link_reals"] = 18;
+  Nodes tested(tested_context("t"), job);
+  Nodes reference(reference_context(), job);
+  CHECK(distance(derivative_of(tested, "M", Parity::odd, 1), derivative_of(reference, "M", Parity::odd, 1)) < 1e-13);
+  CHECK(distance(force_of_term(tested, "iwasaki"), force_of_term(reference, "iwasaki")) < 1e-14);
+}
+
 TEST_CASE("momenta, their norms and the links that they move are the reference's" *
           doctest::skip(tests_the_reference())) {
   Nodes tested(tested_context(), force_nodes());

@@ -68,7 +68,11 @@ class BenchMultigrid final : public Task {
     const auto x = make_fields(propagator_.space(), sources_);
     std::vector<SolveResult> results;
     std::array<double, 3> seconds{};
-    for (double& time : seconds) time = seconds_of(context_, [&] { results = solver_->solve(x, b); }) / sources_;
+    for (double& time : seconds) {
+      const Traffic earlier = context_.backend()->traffic;
+      time = seconds_of(context_, [&] { results = solver_->solve(x, b); }) / sources_;
+      report["solve_traffic"] = context_.backend()->traffic.since(earlier);
+    }
     std::ranges::sort(seconds);
     for (const SolveResult& result : results) {
       if (!result.converged) throw NotConverged(result.failure);

@@ -17,24 +17,18 @@ inline double field_bytes(const Space& space) {
   return 2 * space.components * bytes_per_real(space.precision) * sites;
 }
 
-/// Per source, for a Schur complement on fields of `space`. Each of its two hops reads eight links of 12 reals and a
-/// clover term of 54 for a site, which a batch shares; and spinors are read three times and written twice. The shared
-/// reals need no exponent, which saves a byte in double and in single.
-inline double schur_bytes(const Space& space, int sources) {
-  constexpr double shared_reals = 2 * (8 * 12 + 54);
+/// Per source, for one hop that reads so many reals at a site besides its vectors. A batch shares those. They need no
+/// exponent, which saves a byte in double and in single.
+inline double hop_bytes(const Space& space, int sources, int shared_reals) {
   const double bytes = bytes_per_real(space.precision);
   const double packing = space.precision == Precision::half ? 1 : (bytes - 1) / bytes;
-  return field_bytes(space) * (5 + packing * shared_reals / (2 * space.components * sources));
+  return field_bytes(space) * (2 + packing * shared_reals / (2.0 * space.components * sources));
 }
 
-/// Per source, for one hop that reads so many reals of links at a site.
-inline double hop_bytes(const Space& space, int sources, int link_reals) {
-  return field_bytes(space) * (2 + link_reals / (2.0 * space.components * sources));
-}
-
-/// With `link_reals`, for an operator that has no other data. Without, for twisted clover.
-inline double schur_bytes(const Space& space, int sources, std::optional<int> link_reals) {
-  return link_reals ? 2 * hop_bytes(space, sources, *link_reals) + field_bytes(space) : schur_bytes(space, sources);
+/// Per source, for a Schur complement: two hops, and its diagonal reads one vector more. Without `link_reals` it is
+/// that of twisted clover, whose hop has eight links of 12 reals and a clover term of 54.
+inline double schur_bytes(const Space& space, int sources, std::optional<int> link_reals = std::nullopt) {
+  return 2 * hop_bytes(space, sources, link_reals.value_or(8 * 12 + 54)) + field_bytes(space);
 }
 
 }  // namespace trefoil::bench

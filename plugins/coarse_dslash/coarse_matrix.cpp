@@ -48,10 +48,14 @@ class DenseMatrix final : public CoarseMatrix {
   void hop(Fields out, Fields in, int face) const override {
     for (int part = 0; part < hops_->lattice().parts(); ++part) {
       const DenseBuffer x = hops_->packed(in, hops_->other(part));
-      auto hopping = hops_->hopping(part, x, 1);
-      hopping.arguments.first = face;
-      hopping.arguments.count = 1;
-      unpack(out, part, product(part, hopping.arguments).view(), hops_->placement(Adjoint::no), false);
+      const DenseBuffer result = hops_->vectors(part, in.size());
+      hops_->exchange(part, hops_->faces(part, x), [&](Dense ghosts, Selection sites) {
+        Factor hopping = hops_->hopping(part, x, 1, ghosts, sites);
+        hopping.first = face;
+        hopping.count = 1;
+        multiply(backend(), result.view(), hopping);
+      });
+      unpack(out, part, result.view(), hops_->placement(Adjoint::no), false);
     }
   }
 
@@ -101,10 +105,19 @@ class DenseMatrix final : public CoarseMatrix {
       unpack(fields, part, dense[part].value().view(), hops_->placement(adjoint), false);
   }
 
-  DenseBuffer product(int part, const Factor& first, const std::optional<Factor>& second = std::nullopt,
-                      const std::optional<Step>& step = std::nullopt) const {
-    DenseBuffer out = hops_->vectors(part, first.in.sources);
-    multiply(backend(), out.view(), first, second, step);
+  DenseBuffer product(int part, const Factor& factor) const {
+    DenseBuffer out = hops_->vectors(part, factor.in.sources);
+    multiply(backend(), out.view(), factor);
+    return out;
+  }
+
+  /// weight H in + second, on the sites of `part`.
+  DenseBuffer hopped(int part, const DenseBuffer& in, float weight, const std::optional<Factor>& second = std::nullopt,
+                     const std::optional<Step>& step = std::nullopt) const {
+    DenseBuffer out = hops_->vectors(part, in.view().sources);
+    hops_->exchange(part, hops_->faces(part, in), [&](Dense ghosts, Selection sites) {
+      multiply(backend(), out.view(), hops_->hopping(part, in, weight, ghosts, sites), second, step);
+    });
     return out;
   }
 
@@ -128,19 +141,18 @@ class DenseMatrix final : public CoarseMatrix {
     const int q = hops_->other(p);
     switch (which) {
       case Part::whole:
-        return product(p, hops_->hopping(p, a.in(q), 1).arguments, a.diagonal(p), a.step(p));
+        return hopped(p, a.in(q), 1, a.diagonal(p), a.step(p));
       case Part::diagonal:
         return product(p, a.diagonal(p));
       case Part::diagonal_inverse:
         return product(p, {a.inverse(p), a.in(p).view()});
       case Part::off_diagonal:
-        return product(p, hops_->hopping(p, a.in(q), 1).arguments);
+        return hopped(p, a.in(q), 1);
       case Part::schur:
         break;
     }
-    const DenseBuffer hopped = product(q, hops_->hopping(q, a.in(p), 1).arguments);
-    const DenseBuffer there = product(q, {a.inverse(q), hopped.view()});
-    return product(p, hops_->hopping(p, there, -1).arguments, a.diagonal(p), a.step(p));
+    const DenseBuffer there = product(q, {a.inverse(q), hopped(q, a.in(p), 1).view()});
+    return hopped(p, there, -1, a.diagonal(p), a.step(p));
   }
 
   /// M x, or its Schur complement on the part p, from the links of the other part alone. See FusedHops.
@@ -148,20 +160,24 @@ class DenseMatrix final : public CoarseMatrix {
     const int q = hops_->other(p);
     const bool schur = which == Part::schur;
     const DenseBuffer hop_terms = hops_->vectors(q, face_count);
-    const auto hopping = hops_->hopping(q, a.in(p), 1, a.faces);
     const DenseBuffer face_terms = hops_->slots(1);
-    FusedHops::FirstHop first{hopping.arguments, schur ? Factor{a.inverse(q), {}} : a.diagonal(q), hop_terms.view(),
-                              hops_->positive(), hops_->outgoing(face_terms)};
     ByPart results;
-    if (!schur) {
-      first.out = results[q].emplace(hops_->vectors(q, 1)).view();
-      first.step = a.step(q);
-    }
-    fused_hops_->first_hop(backend(), first);
-    auto second = hops_->second_hop(p, hop_terms, schur ? -1 : 1, face_terms);
-    if (a.step(p)) second.arguments.outgoing = hops_->outgoing(a.faces.emplace(hops_->slots(1)));
-    fused_hops_->second_hop(backend(), results[p].emplace(hops_->vectors(p, 1)).view(), a.diagonal(p), second.arguments,
-                            a.step(p));
+    if (!schur) results[q] = hops_->vectors(q, 1);
+    hops_->exchange(q, a.faces ? *a.faces : hops_->faces(q, a.in(p)), [&](Dense ghosts, Selection sites) {
+      fused_hops_->first_hop(
+          backend(), {hops_->hopping(q, a.in(p), 1, ghosts, sites), schur ? Factor{a.inverse(q), {}} : a.diagonal(q),
+                      hop_terms.view(), hops_->positive(), hops_->outgoing(face_terms),
+                      results[q] ? std::optional(results[q]->view()) : std::nullopt, schur ? std::nullopt : a.step(q)});
+    });
+    const Dense out = results[p].emplace(hops_->vectors(p, 1)).view();
+    const FusedHops::Outgoing outgoing =
+        a.step(p) ? hops_->outgoing(a.faces.emplace(hops_->slots(1))) : FusedHops::Outgoing{};
+    hops_->exchange(p, face_terms, [&](Dense ghosts, Selection sites) {
+      Factor diagonal = a.diagonal(p);
+      diagonal.selected = sites;
+      const FusedHops::SecondHop hop{hop_terms.view(), hops_->neighbours(p), ghosts, schur ? -1.0F : 1.0F, outgoing};
+      fused_hops_->second_hop(backend(), out, diagonal, hop, a.step(p));
+    });
     return results;
   }
 

@@ -1,8 +1,8 @@
 #include "dense_hops.hpp"
 
+#include <algorithm>
+#include <numeric>
 #include <vector>
-
-#include "trefoil/field/halo.hpp"
 
 namespace trefoil::coarse_dslash {
 
@@ -11,6 +11,7 @@ DenseHops::DenseHops(const Space& space, int positive, Precision storage)
   for (int part = 0; part < lattice().parts(); ++part) {
     links_[part] = matrices(part, face_count * size());
     neighbours_[part] = Buffer(space.backend, sizeof(int) * face_count * lattice().sites_in(part));
+    order_[part] = Buffer(space.backend, sizeof(int) * lattice().sites_in(part));
   }
 }
 
@@ -50,9 +51,10 @@ void DenseHops::complete() {
     const DenseBuffer forward = vectors(other(part), size());
     for (int d = 0; d < dimensions; ++d) {
       load_columns(backend(), forward.view(), links(other(part)), face_of(d, +1) * size(), 1);
-      const DenseBuffer ghosts = lattice().has_halo(d) ? hopping(part, forward, 1).ghosts : vectors(part, 0);
+      const DenseBuffer ghosts =
+          lattice().has_halo(d) ? exchange(part, faces(part, forward), [](Dense, Selection) {}) : vectors(part, 0);
       store_columns(backend(), links(part), face_of(d, -1) * size(), size(), forward.view(),
-                    {true, positive_, neighbours_[part].as<int>(), face_of(d, -1), ghosts.view()});
+                    {true, positive_, neighbours(part), face_of(d, -1), ghosts.view()});
     }
   }
 }
@@ -68,29 +70,12 @@ FusedHops::Outgoing DenseHops::outgoing(const DenseBuffer& slots) const {
   return made;
 }
 
-DenseHops::WithHalos<Factor> DenseHops::hopping(int part, const DenseBuffer& in, float weight,
-                                                const std::optional<DenseBuffer>& faces) const {
-  const DenseBuffer sent = faces ? *faces : slots(in.view().sources);
-  if (!faces && lattice().has_halos() && in.view().data != nullptr) {
+DenseBuffer DenseHops::faces(int part, const DenseBuffer& in) const {
+  DenseBuffer sent = slots(in.view().sources);
+  if (lattice().has_halos() && in.view().data != nullptr) {
     gather(backend(), sent.view(), in.view(), plan_.slot_sites(other(part)), plan_.first_slots().back());
   }
-  const DenseBuffer ghosts = exchange(sent);
-  return {{links(part), in.view(), size(), weight, 0, face_count, neighbours_[part].as<int>(), ghosts.view()}, ghosts};
-}
-
-DenseHops::WithHalos<FusedHops::SecondHop> DenseHops::second_hop(int part, const DenseBuffer& hop_terms, float weight,
-                                                                 const DenseBuffer& faces) const {
-  const DenseBuffer ghosts = exchange(faces);
-  return {{hop_terms.view(), neighbours_[part].as<int>(), ghosts.view(), weight}, ghosts};
-}
-
-DenseBuffer DenseHops::exchange(const DenseBuffer& sent) const {
-  if (!lattice().has_halos()) return sent;
-  const int sources = sent.view().sources;
-  DenseBuffer ghosts = slots(sources);
-  HaloExchange(space_.backend, lattice(), sent.buffer(), ghosts.buffer(), plan_.faces(number_bytes * sources * size()))
-      .finish();
-  return ghosts;
+  return sent;
 }
 
 void DenseHops::find_neighbours(int part) {
@@ -101,6 +86,13 @@ void DenseHops::find_neighbours(int part) {
     }
   }
   space_.backend->copy_bytes(neighbours_[part].data(), table.data(), neighbours_[part].size());
+  std::vector<int> order(lattice().sites_in(part));
+  std::iota(order.begin(), order.end(), 0);
+  const auto rest = std::stable_partition(order.begin(), order.end(), [&](int site) {
+    return std::ranges::min(std::span(table).subspan(face_count * site, face_count)) >= 0;
+  });
+  interior_[part] = static_cast<int>(rest - order.begin());
+  space_.backend->copy_bytes(order_[part].data(), order.data(), order_[part].size());
 }
 
 int DenseHops::neighbour(Coordinate x, int direction, int step) const {

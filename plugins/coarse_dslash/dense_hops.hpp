@@ -9,13 +9,6 @@ namespace trefoil::coarse_dslash {
 
 class DenseHops final : public CoarseHops {
  public:
-  /// Arguments of a kernel, and the halos that they point to.
-  template <class Arguments>
-  struct WithHalos {
-    Arguments arguments;
-    DenseBuffer ghosts;
-  };
-
   DenseHops(const Space& space, int positive, Precision storage);
 
   void set_columns(int direction, int first, Fields columns) override;
@@ -39,18 +32,38 @@ class DenseHops final : public CoarseHops {
   DenseBuffer slots(std::size_t sources) const;
   FusedHops::Outgoing outgoing(const DenseBuffer& slots) const;
 
-  /// weight H in on the sites of `part`, where `in` is on the other one. It exchanges the halos, from `faces` if those
-  /// of `in` have been collected already.
-  WithHalos<Factor> hopping(int part, const DenseBuffer& in, float weight,
-                            const std::optional<DenseBuffer>& faces = std::nullopt) const;
+  /// What the hop to `part` sends, where `in` is on the other part.
+  DenseBuffer faces(int part, const DenseBuffer& in) const;
 
-  /// The same from the terms h_f of FusedHops, which already hold their links.
-  WithHalos<FusedHops::SecondHop> second_hop(int part, const DenseBuffer& hop_terms, float weight,
-                                             const DenseBuffer& faces) const;
+  /// Exchanges halos, and returns them. `compute(ghosts, sites)` is called for the sites of `part` that need none while
+  /// they travel, and then for the others.
+  template <class Compute>
+  DenseBuffer exchange(int part, const DenseBuffer& sent, const Compute& compute) const {
+    const int sites = lattice().sites_in(part);
+    if (!lattice().has_halos()) {
+      compute(sent.view(), Selection{sites});
+      return sent;
+    }
+    const int sources = sent.view().sources;
+    DenseBuffer ghosts = slots(sources);
+    HaloExchange halos(space_.backend, lattice(), sent.buffer(), ghosts.buffer(),
+                       plan_.faces(number_bytes * sources * size()));
+    const int early = halos.travels() ? interior_[part] : 0;
+    if (early > 0) compute(ghosts.view(), Selection{early, order_[part].as<int>()});
+    halos.finish();
+    compute(ghosts.view(), Selection{sites - early, early > 0 ? order_[part].as<int>() + early : nullptr});
+    return ghosts;
+  }
+
+  /// weight H in on these sites of `part`.
+  Factor hopping(int part, const DenseBuffer& in, float weight, Dense ghosts, Selection sites) const {
+    return {links(part), in.view(), size(), weight, 0, face_count, neighbours(part), ghosts, 0, sites};
+  }
+
+  /// As Factor::table.
+  const int* neighbours(int part) const { return neighbours_[part].as<int>(); }
 
  private:
-  /// Returns what arrives.
-  DenseBuffer exchange(const DenseBuffer& sent) const;
   void find_neighbours(int part);
   int neighbour(Coordinate x, int direction, int step) const;
 
@@ -59,7 +72,9 @@ class DenseHops final : public CoarseHops {
   Precision storage_;
   mutable StencilPlan plan_;
   std::array<MatrixBuffer, 2> links_;
-  std::array<Buffer, 2> neighbours_;  ///< As Factor::table.
+  std::array<Buffer, 2> neighbours_;
+  std::array<Buffer, 2> order_;  ///< The sites, with the `interior_` first that need no halo.
+  std::array<int, 2> interior_{};
   bool has_neighbours_ = false;
 };
 

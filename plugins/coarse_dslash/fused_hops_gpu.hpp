@@ -165,7 +165,9 @@ struct FirstHopShape {
 ///   Schur complement   chi = D^-1 s
 ///   whole operator     chi = psi(y),   out(y) = D psi(y) + s
 ///   both               h_f(y) = gamma_5 Y_f(y)^dagger gamma_5 chi, for each face f
-template <int Quads>
+///
+/// The mere chance of a list of sites slows it down.
+template <int Quads, bool Listed>
 __global__ void TREFOIL_LAUNCH_BOUNDS(FirstHopShape<Quads>::threads, FirstHopShape<Quads>::resident)
     first_hop_kernel(TREFOIL_KERNEL_ARGUMENT FirstHopArguments arguments) {
   using Shape = FirstHopShape<Quads>;
@@ -178,7 +180,8 @@ __global__ void TREFOIL_LAUNCH_BOUNDS(FirstHopShape<Quads>::threads, FirstHopSha
   Number* const chi = reinterpret_cast<Number*>(chi_words);
   const Factor& hops = arguments.product.factors[0];
   const Factor& local = arguments.product.factors[1];
-  const int matrix = static_cast<int>(blockIdx.x);
+  const int block = static_cast<int>(blockIdx.x);
+  const int matrix = Listed ? hops.selected.list[block] : block;
   const int thread = static_cast<int>(threadIdx.x);
   const int face = thread / (Shape::threads / face_count);
   const int length = hops.a.rows;
@@ -196,10 +199,11 @@ __global__ void TREFOIL_LAUNCH_BOUNDS(FirstHopShape<Quads>::threads, FirstHopSha
   VectorRows<Quads> sums;
   links.multiply(sums, neighbour, length);
   // Memory would idle while this block computes, so it fetches for the block that will take its place.
-  if (const int next = matrix + arguments.multiprocessors * Shape::resident;
-      arguments.prefetches && next < hops.a.count) {
-    prefetch<Shape::threads>(hops.a, next);
-    prefetch<Shape::threads>(local.a, next);
+  if (const int next = block + arguments.multiprocessors * Shape::resident;
+      arguments.prefetches && next < hops.selected.count) {
+    const int site = Listed ? hops.selected.list[next] : next;
+    prefetch<Shape::threads>(hops.a, site);
+    prefetch<Shape::threads>(local.a, site);
   }
   const Cx<float> hop_sum = sums.total(partials, groups);
 
@@ -228,7 +232,7 @@ __global__ void __launch_bounds__(second_hop_threads)
   constexpr int groups = second_hop_threads / group_threads;
   __shared__ Number partials[groups][VectorRows<Quads>::all];
   const Factor& diagonal = product.factors[0];
-  const int matrix = static_cast<int>(blockIdx.x);
+  const int matrix = diagonal.selected[static_cast<int>(blockIdx.x)];
   const int length = diagonal.a.rows;
   const int row = sdk::min(static_cast<int>(threadIdx.x), length - 1);
   const MatrixColumns<Quads, Quads, second_hop_threads / column_threads> d(diagonal.a, matrix, 0);
@@ -270,15 +274,17 @@ class GpuFusedHops final : public FusedHops {
                                       hop.outgoing,
                                       !backend.portable_kernels,
                                       sdk::vendor::card_sizes().multiprocessors};
-    launch_for(hop.hops.a, [&]<int Quads>(unsigned blocks) {
-      sdk::launch_blocks<first_hop_kernel<Quads>>(backend, {blocks, FirstHopShape<Quads>::threads}, arguments);
+    launch_for(hop.hops, [&]<int Quads>(unsigned blocks) {
+      const sdk::Blocks shape{blocks, FirstHopShape<Quads>::threads};
+      hop.hops.selected.list != nullptr ? sdk::launch_blocks<first_hop_kernel<Quads, true>>(backend, shape, arguments)
+                                        : sdk::launch_blocks<first_hop_kernel<Quads, false>>(backend, shape, arguments);
     });
   }
 
   void second_hop(const Backend& backend, Dense out, const Factor& diagonal, const SecondHop& hop,
                   const std::optional<Step>& step) const override {
     const Product product(out, diagonal, std::nullopt, step);
-    launch_for(diagonal.a, [&]<int Quads>(unsigned blocks) {
+    launch_for(diagonal, [&]<int Quads>(unsigned blocks) {
       sdk::launch_blocks<second_hop_kernel<Quads>>(backend, {blocks, second_hop_threads}, product, hop);
     });
   }
@@ -286,13 +292,14 @@ class GpuFusedHops final : public FusedHops {
  private:
   /// With the fewest quads that hold the rows.
   template <class Launch>
-  static void launch_for(const Matrices& a, const Launch& launch) {
+  static void launch_for(const Factor& factor, const Launch& launch) {
+    const Matrices& a = factor.a;
     if (a.rows <= VectorRows<2>::all) {
-      launch.template operator()<2>(a.count);
+      launch.template operator()<2>(factor.selected.count);
     } else if (a.rows <= VectorRows<3>::all) {
-      launch.template operator()<3>(a.count);
+      launch.template operator()<3>(factor.selected.count);
     } else {
-      launch.template operator()<4>(a.count);
+      launch.template operator()<4>(factor.selected.count);
     }
   }
 };

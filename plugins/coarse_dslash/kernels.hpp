@@ -102,6 +102,14 @@ struct Placement {
 void pack(Dense dense, Fields fields, int part, const Placement& placement);
 void unpack(Fields fields, int part, Dense dense, const Placement& placement, bool add);
 
+/// The matrices that a launch takes: the first `count`, or so many of a list in device memory.
+struct Selection {
+  int count;
+  const int* list = nullptr;
+
+  constexpr int operator[](int n) const { return list != nullptr ? list[n] : n; }
+};
+
 /// weight * sum over `count` terms t from `first` on of A[m]_t in[vector], where A[m]_t is `length` columns of matrix
 /// m from `column_of(t)` on. With a table, the vector is table[8 m + t], and a negative entry n stands for the vector
 /// ~n of `ghosts`. Without one, it is the same columns of the vector m.
@@ -114,7 +122,8 @@ struct Factor {
   int count = 1;
   const int* table = nullptr;
   Dense ghosts = {};
-  int gap = 0;  ///< The columns before each term that no term has.
+  int gap = 0;                     ///< The columns before each term that no term has.
+  Selection selected = {a.count};  ///< That of a product's first factor counts.
 
   constexpr int column_of(int term) const { return term * (gap + length) + gap; }
 };

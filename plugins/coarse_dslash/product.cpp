@@ -15,7 +15,7 @@ int panel_rows_for(int rows) { return best_panel_rows(rows); }
 
 void multiply(const Backend& backend, Dense out, const Factor& first, const std::optional<Factor>& second,
               const std::optional<Step>& step) {
-  if (first.a.count == 0) return;
+  if (first.selected.count == 0) return;
   const Product product(out, first, second, step);
 #if TREFOIL_GPU
   if (try_tensor_cores(backend, product)) return;

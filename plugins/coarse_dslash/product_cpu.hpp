@@ -64,7 +64,8 @@ template <bool Half>
 struct MatrixProduct {
   Product product;
 
-  void operator()(int matrix) const {
+  void operator()(int task) const {
+    const int matrix = product.factors[0].selected[task];
     thread_local std::array<Inputs, 2> inputs;
     for (int n = 0; n < product.factor_count; ++n) inputs[n].stage(product.factors[n], matrix);
     for (int panel = 0; panel < product.factors[0].a.panels; ++panel)
@@ -132,7 +133,7 @@ struct MatrixProduct {
 
 template <bool Half>
 void launch(const Backend& backend, const Product& product) {
-  for_each_task(backend, product.factors[0].a.count, MatrixProduct<Half>{product});
+  for_each_task(backend, product.factors[0].selected.count, MatrixProduct<Half>{product});
 }
 
 }  // namespace

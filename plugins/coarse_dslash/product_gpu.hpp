@@ -153,7 +153,7 @@ __global__ void TREFOIL_LAUNCH_BOUNDS(most_threads, Sources == 1 ? 4 : 3)
   __shared__ int4 shared[Work::shared_numbers * number_bytes / sizeof(int4)];
   const Matrices& a = product.factors[0].a;
   const int first_source = static_cast<int>(blockIdx.y * blockDim.y) * Sources;
-  Work work{reinterpret_cast<Number*>(shared), static_cast<int>(blockIdx.x / a.panels),
+  Work work{reinterpret_cast<Number*>(shared), product.factors[0].selected[static_cast<int>(blockIdx.x / a.panels)],
             static_cast<int>(blockIdx.x % a.panels), first_source,
             sdk::min(static_cast<int>(blockDim.y) * Sources, product.out.sources - first_source)};
   for (int n = 0; n < product.factor_count; ++n) work.add(product.factors[n]);
@@ -172,7 +172,7 @@ void launch(const Backend& backend, const Product& product) {
   const int groups = divide_up(divide_up(sources, chunks), quad);
   const int useful_slices = divide_up(factor.count * factor.length, least_columns);
   const dim3 block(quads, groups, std::min({most_threads / (quads * groups), useful_slices, most_slices}));
-  const dim3 grid(factor.a.count * factor.a.panels, divide_up(sources, groups * quad));
+  const dim3 grid(factor.selected.count * factor.a.panels, divide_up(sources, groups * quad));
   const double bytes = (Half ? 4.0 : 8.0) * factor.a.count * factor.a.rows * factor.a.columns;
   if (sources > 1) {
     sdk::launch_blocks<multiply_panels<Half, quad, sdk::Reuse::often>>(backend, {grid, block}, product);

@@ -192,13 +192,13 @@ __global__ void __launch_bounds__(Warps* warp, Warps == 4 ? 3 : 1)
     multiply_tiles(TREFOIL_KERNEL_ARGUMENT Product product, const int slices) {
 #if __CUDA_ARCH__ >= 800
   sdk::vendor::await_earlier_kernels();
-  const Matrices& a = product.factors[0].a;
-  const int tasks_per_matrix = divide_up(a.rows, RowTiles * tile_rows);
+  const Factor& first = product.factors[0];
+  const int tasks_per_matrix = divide_up(first.a.rows, RowTiles * tile_rows);
   const int task = static_cast<int>(blockIdx.x * Warps + threadIdx.y) / slices;
+  const bool active = task / tasks_per_matrix < first.selected.count;
   TileProduct<RowTiles, SourceTiles, Warps> work{
-      task / tasks_per_matrix, task % tasks_per_matrix * RowTiles * tile_rows,
+      active ? first.selected[task / tasks_per_matrix] : 0, task % tasks_per_matrix * RowTiles * tile_rows,
       static_cast<int>(blockIdx.y) * SourceTiles * tile_sources, static_cast<int>(threadIdx.y) % slices, slices};
-  const bool active = work.matrix < a.count;
   for (int n = 0; active && n < product.factor_count; ++n) work.add(product.factors[n]);
   work.finish(product, active);
 #endif
@@ -209,7 +209,7 @@ void launch_tiles(const Backend& backend, const Product& product) {
   constexpr int least_columns = Warps == 4 ? 128 : 32;  // that are worth sharing
   const Factor& factor = product.factors[0];
   const int slices = factor.count * factor.length >= least_columns ? Warps : 1;
-  const int tasks = factor.a.count * divide_up(factor.a.rows, RowTiles * tile_rows);
+  const int tasks = factor.selected.count * divide_up(factor.a.rows, RowTiles * tile_rows);
   const dim3 grid(divide_up(tasks * slices, Warps), divide_up(product.out.sources, SourceTiles * tile_sources));
   sdk::launch_blocks<multiply_tiles<RowTiles, SourceTiles, Warps>>(backend, {grid, dim3(warp, Warps)}, product, slices);
 }

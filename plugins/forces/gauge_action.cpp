@@ -7,7 +7,7 @@
 #include "trefoil/core/config.hpp"
 #include "trefoil/core/context.hpp"
 #include "trefoil/core/definition.hpp"
-#include "trefoil/field/halo.hpp"
+#include "trefoil/field/shell_plan.hpp"
 #include "trefoil/gauge/force_term.hpp"
 #include "trefoil/gauge/open_boundary.hpp"
 #include "trefoil/service/dynamics.hpp"
@@ -55,7 +55,10 @@ class GaugeAction final : public ForceTerm, public Defined {
   }
 
   std::size_t workspace(const GaugeField& gauge) const override {
-    return std::max(border_bytes(gauge.link_space(), weights_.depth()), gauge.open() ? boundary(gauge).workspace() : 0);
+    const Space links = gauge.link_space();
+    return ShellPlan::table_bytes(*links.lattice, weights_.depth()) +
+           std::max(ShellPlan::bytes(links, Reach::planes, weights_.depth()),
+                    gauge.open() ? boundary(gauge).workspace() : 0);
   }
 
  private:

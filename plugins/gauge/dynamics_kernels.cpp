@@ -1,11 +1,10 @@
 #include <algorithm>
 
+#include "kept_plan.hpp"
 #include "rectangles.hpp"
 #include "staples.hpp"
 #include "trefoil/core/plugin.hpp"
 #include "trefoil/field/field_access.hpp"
-#include "trefoil/sdk/launch.hpp"
-#include "trefoil/sdk/link_forces.hpp"
 #include "trefoil/service/dynamics.hpp"
 
 namespace trefoil {
@@ -16,12 +15,13 @@ using sdk::Cx;
 /// For the link U = U_d(x), with V the weighted sum of its 6 plaquette staples and 18 rectangle staples:
 ///
 ///   returns offset + Re tr (U V),   and if it has a force, force_d(x) += the traceless part of i (U V - (U V)^dagger)
+template <bool Halos>
 struct GaugeLoops {
   static constexpr int lanes = sdk::link_lanes;
   static constexpr bool items_share_data = true;
 
   sdk::Surroundings surroundings;
-  sdk::BothParts<9> links;
+  sdk::ShellReader<9, Halos> links;
   LoopWeights weights;  ///< Of each staple.
   double offset = 0;
   sdk::BothParts<9> force = {};
@@ -34,7 +34,8 @@ struct GaugeLoops {
     auto sum = sdk::zero<sdk::LinkReal, 9>();
     TREFOIL_KEEP_LOOP
     for (int n = 1; n < dimensions; ++n) {
-      const sdk::LinkPlane plane{links, centre, surroundings.axis(point, d), surroundings.axis(point, d ^ n)};
+      const sdk::PlaneOf<sdk::ShellReader<9, Halos>> plane{links, centre, surroundings.axis(point, d),
+                                                           surroundings.axis(point, d ^ n)};
       sum = settled(sum + closing_paths<+1>(plane, weights));
       sum = sum + closing_paths<-1>(plane, weights);
     }
@@ -136,14 +137,9 @@ class SdkDynamicsKernels final : public DynamicsKernels {
  public:
   /// A link lies in 6 plaquettes of 4 links, and in 18 rectangles of 6.
   double loop_action(const Field& links, LoopWeights weights) const override {
-    const BorderedField bordered = with_border(links, weights.depth());
     const LoopWeights share{weights.plaquette / 4, weights.rectangle / 6};
-    const sdk::Sum<GaugeLoops::lanes> sum(links.space().with(Sites::even), 1, sdk::link_items);
-    const GaugeLoops kernel{{links.lattice(), bordered},
-                            sdk::BothParts<9>(bordered.field),
-                            {-share.plaquette / 3, -share.rectangle / 3},
-                            6 * share.plaquette + 18 * share.rectangle};
-    for_each_link(links, kernel, sum.partials(0));
+    const sdk::Sum<sdk::link_lanes> sum(links.space().with(Sites::even), 1, sdk::link_items);
+    sweep_loops(links, share, 6 * share.plaquette + 18 * share.rectangle, {}, sum.partials(0));
     const Scalars total = sum.finish();
     total.sum_over(links.lattice().communicator());
     return total.read_real().front();
@@ -151,12 +147,7 @@ class SdkDynamicsKernels final : public DynamicsKernels {
 
   void add_loop_force(const Field& force, const Field& links, LoopWeights weights) const override {
     require_space(force, links.space(), 1);
-    const BorderedField bordered = with_border(links, weights.depth());
-    for_each_link(links, GaugeLoops{{links.lattice(), bordered},
-                                    sdk::BothParts<9>(bordered.field),
-                                    {-weights.plaquette / 3, -weights.rectangle / 3},
-                                    0,
-                                    sdk::BothParts<9>(force)});
+    sweep_loops(links, weights, 0, sdk::BothParts<9>(force), {});
   }
 
   void draw_momenta(const Field& momenta, const RandomStream& stream) const override {
@@ -198,6 +189,20 @@ class SdkDynamicsKernels final : public DynamicsKernels {
       }
     }
   }
+
+ private:
+  void sweep_loops(const Field& links, LoopWeights weights, double offset, const sdk::BothParts<9>& force,
+                   sdk::Partials partials) const {
+    sdk::ShellSweep sweep(plans_.at(weights.depth() - 1).of(links.space(), weights.depth()));
+    const sdk::Shelled<9> u = sweep.send<9>(links, Reach::planes);
+    sweep.run([&]<bool Halos>(sdk::Range range, const sdk::Around<Halos>& around) {
+      const GaugeLoops<Halos> kernel{
+          around.surroundings, around.read(u), {-weights.plaquette / 3, -weights.rectangle / 3}, offset, force};
+      sdk::for_each(links.backend(), range, sdk::link_items, kernel, partials);
+    });
+  }
+
+  std::array<KeptPlan, 2> plans_;  ///< By depth, since an action may have terms of both.
 };
 
 TREFOIL_SERVICE(DynamicsKernels::service, SdkDynamicsKernels);

@@ -8,8 +8,8 @@ namespace trefoil {
 
 /// The paths from (1, 0) to (0, 0) on the side S, each with the weight of its loop. A rectangle's is the plaquette's,
 /// with one link bent outward.
-template <int S>
-TREFOIL_INLINE LinkMatrix closing_paths(const sdk::LinkPlane& p, LoopWeights weights) {
+template <int S, class Links>
+TREFOIL_INLINE LinkMatrix closing_paths(const sdk::PlaneOf<Links>& p, LoopWeights weights) {
   const auto plaquette = sdk::broadcast<sdk::LinkReal>(weights.plaquette);
   const auto rectangle = sdk::broadcast<sdk::LinkReal>(weights.rectangle);
   // These two are read anew for each use, since a GPU has registers for six matrices.

@@ -9,6 +9,7 @@
 // At fixed Lambda, the second part is the change of sum Re tr (W C^dagger) with W = -rho Lambda U. That is a sum of
 // plaquettes in which one link at a time is replaced by its W.
 #include "exponential.hpp"
+#include "kept_plan.hpp"
 #include "rotation.hpp"
 #include "staples.hpp"
 #include "trefoil/core/plugin.hpp"
@@ -43,11 +44,12 @@ TREFOIL_INLINE LinkMatrix rotated_back(const LinkMatrix& e, const LinkMatrix& f)
 
 /// Stores W, and adds the force of e^-X G e^X - rho U C^dagger Lambda, which comes from the link's own V. The force F
 /// on V has G = -i F / 2.
+template <class Reader>
 struct PullBackOwnLink {
   static constexpr int lanes = sdk::link_lanes;
   static constexpr bool items_share_data = true;
 
-  Neighbourhood around;
+  NeighbourhoodOf<Reader> around;
   double rho;
   Halvings halvings;
   Links force_on_v, force_on_u, w;
@@ -78,15 +80,18 @@ struct PullBackOwnLink {
 
 /// Adds the force of U sum (A' B C + A B' C + A B C'), which comes from the V of the other links of its plaquettes. The
 /// sum is over the staples A B C that close them, and a prime puts W in the place of U.
+template <class Reader>
 struct PullBackStaples {
   static constexpr int lanes = sdk::link_lanes;
   static constexpr bool items_share_data = true;
+  using Plane = sdk::PlaneOf<Reader>;
 
-  Neighbourhood around;
-  Links w, force_on_u;
+  NeighbourhoodOf<Reader> around;
+  Reader w;
+  Links force_on_u;
 
   template <int Side>
-  TREFOIL_INLINE static LinkMatrix insertions(const sdk::LinkPlane& u, const sdk::LinkPlane& primed) {
+  TREFOIL_INLINE static LinkMatrix insertions(const Plane& u, const Plane& primed) {
     const LinkMatrix b = u.along(1, Side, -1);
     const LinkMatrix c = u.across(0, Side, -Side);
     const LinkMatrix later = times(primed.along(1, Side, -1), c) + times(b, primed.across(0, Side, -Side));
@@ -100,8 +105,8 @@ struct PullBackStaples {
     TREFOIL_KEEP_LOOP
     for (int n = 1; n < dimensions; ++n) {
       if (!around.takes_part(at, n)) continue;
-      const sdk::LinkPlane u = around.plane(around.links, at, n);
-      const sdk::LinkPlane primed = around.plane(w, at, n);
+      const Plane u = around.plane(around.links, at, n);
+      const Plane primed = around.plane(w, at, n);
       sum = sum + insertions<+1>(u, primed);
       sum = sum + insertions<-1>(u, primed);
     }
@@ -119,14 +124,31 @@ class SdkSmearingKernels final : public SmearingKernels {
                        StoutStep step) const override {
     require_space(force_on_u, u.space(), 1);
     require_space(force_on_v, u.space(), 1);
-    const BorderedField bordered = with_border(u, 1);
-    const Neighbourhood around(u.lattice(), bordered, step.directions);
     const Halvings halvings(2 * (step.directions - 1) * step.rho);
     const Field w(u.space());
-    for_each_link(u, PullBackOwnLink{around, step.rho, halvings, Links(force_on_v), Links(force_on_u), Links(w)});
-    const BorderedField bordered_w = with_border(w, 1);
-    for_each_link(u, PullBackStaples{around, Links(bordered_w.field), Links(force_on_u)});
+    sdk::ShellSweep first(plan_.of(u.space(), 1));
+    const sdk::Shelled<9> links = first.send<9>(u, Reach::planes);
+    first.run([&]<bool Halos>(sdk::Range range, const sdk::Around<Halos>& around) {
+      const PullBackOwnLink<sdk::ShellReader<9, Halos>> kernel{
+          {around.surroundings, around.read(links), step.directions},
+          step.rho,
+          halvings,
+          Links(force_on_v),
+          Links(force_on_u),
+          Links(w)};
+      sdk::for_each(u.backend(), range, sdk::link_items, kernel);
+    });
+    sdk::ShellSweep second(plan_.of(u.space(), 1));
+    const sdk::Shelled<9> weighted = second.send<9>(w, Reach::planes);
+    second.run([&]<bool Halos>(sdk::Range range, const sdk::Around<Halos>& around) {
+      const PullBackStaples<sdk::ShellReader<9, Halos>> kernel{
+          {around.surroundings, around.read(links), step.directions}, around.read(weighted), Links(force_on_u)};
+      sdk::for_each(u.backend(), range, sdk::link_items, kernel);
+    });
   }
+
+ private:
+  KeptPlan plan_;
 };
 
 TREFOIL_SERVICE(SmearingKernels::service, SdkSmearingKernels);

@@ -20,6 +20,9 @@ void for_each_link(const Field& links, const Kernel& kernel, sdk::Partials parti
 /// that distance within the last-level cache.
 class SlabOrder {
  public:
+  /// It leaves the packets where they are.
+  SlabOrder() = default;
+
   explicit SlabOrder(const Lattice& lattice) : times_(lattice.local()[time_direction]), by_times_(times_) {
     constexpr int sites_per_slab = 8192;
     constexpr int fewest_planes = 4;
@@ -40,7 +43,7 @@ class SlabOrder {
   }
 
  private:
-  int times_;
+  int times_ = 0;
   int slabs_ = 0;
   int slab_ = 0;  ///< Its sites in one part.
   sdk::Divisor by_times_;
@@ -79,18 +82,25 @@ TREFOIL_INLINE LinkMatrix oriented(const LinkMatrix& u, int step) {
 
 /// The path from (0, 0) to (Step, 0) by way of (0, Side). Its middle link comes from one field, and its legs from
 /// another.
-template <int Side, int Step = +1>
-TREFOIL_INLINE LinkMatrix staple(const sdk::LinkPlane& middle, const sdk::LinkPlane& legs) {
+template <int Side, int Step = +1, class Plane>
+TREFOIL_INLINE LinkMatrix staple(const Plane& middle, const Plane& legs) {
   constexpr int a = std::min(Step, 0);
   constexpr int b = std::min(Side, 0);
   return triple_product(oriented(legs.across(0, b, +1), Side), oriented(middle.along(a, Side, +1), Step),
                         oriented(legs.across(Step, b, +1), -Side));
 }
 
-/// The bordered links U, of which those in the first `directions` take part.
-struct Neighbourhood {
-  Neighbourhood(const Lattice& lattice, const BorderedField& u, int first_directions)
+/// The links U with their borders or shells. Those in the first `directions` take part.
+template <class Reader>
+struct NeighbourhoodOf {
+  using Plane = sdk::PlaneOf<Reader>;
+
+  NeighbourhoodOf(const Lattice& lattice, const BorderedField& u, int first_directions)
       : order(lattice), surroundings(lattice, u), links(u.field), directions(first_directions) {}
+
+  /// For a launch that has an order of its own.
+  NeighbourhoodOf(const sdk::Surroundings& sites, const Reader& u, int first_directions)
+      : surroundings(sites), links(u), directions(first_directions) {}
 
   /// The link that a call of a kernel works on. Its site is not the call's.
   TREFOIL_INLINE Link link(LinkSite call, int item) const {
@@ -104,7 +114,7 @@ struct Neighbourhood {
 
   /// A link along d has the planes n = 1, 2, 3 with e = d xor n. So the links along d and e are in their common plane
   /// at the same time, and share a cache.
-  TREFOIL_INLINE sdk::LinkPlane plane(const Links& field, const Link& at, int n) const {
+  TREFOIL_INLINE Plane plane(const Reader& field, const Link& at, int n) const {
     return {field, at.spot, surroundings.axis(at.point, at.direction), surroundings.axis(at.point, at.direction ^ n)};
   }
 
@@ -117,7 +127,7 @@ struct Neighbourhood {
     TREFOIL_KEEP_LOOP
     for (int n = 2; n < 2 * dimensions; ++n) {
       if (!takes_part(at, n / 2)) continue;
-      const sdk::LinkPlane p = plane(links, at, n / 2);
+      const Plane p = plane(links, at, n / 2);
       sum = sum + (n % 2 == 0 ? staple<+1>(p, p) : staple<-1>(p, p));
     }
     return sum;
@@ -125,8 +135,10 @@ struct Neighbourhood {
 
   SlabOrder order;
   sdk::Surroundings surroundings;
-  Links links;
+  Reader links;
   int directions;
 };
+
+using Neighbourhood = NeighbourhoodOf<Links>;
 
 }  // namespace trefoil

@@ -2,7 +2,7 @@
 #include "repeated_smearing.hpp"
 #include "trefoil/core/context.hpp"
 #include "trefoil/field/blas.hpp"
-#include "trefoil/field/halo.hpp"
+#include "trefoil/field/shell_plan.hpp"
 #include "trefoil/service/smearing.hpp"
 
 namespace trefoil {
@@ -34,7 +34,8 @@ class Stout final : public RepeatedSmearing, public ForcePullBack {
 
   /// The most is needed for the last step: the links before it, one force and the kernel's own field.
   std::size_t pull_back_workspace() const override {
-    return (steps() > 1 ? steps() + 1 : 1) * link_space().bytes() + 2 * border_bytes(link_space(), 1);
+    return (steps() > 1 ? steps() + 1 : 1) * link_space().bytes() + ShellPlan::table_bytes(*link_space().lattice) +
+           std::max(step_workspace(), 2 * ShellPlan::bytes(link_space(), Reach::planes));
   }
 
  private:

@@ -3,14 +3,18 @@
 
 namespace trefoil::moebius {
 
-void add_hop_force(const Field& force, const Field& links, Fields left, Fields right,
+HopForce::HopForce(const Space& links) : plan_(sdk::shell_plan(links)) {}
+
+void HopForce::add(const Field& force, const Field& links, Fields left, Fields right,
                    const std::array<Complex, 4>& boundary_phases) {
-  const BorderedField bordered = with_border(links, 1);
   sdk::for_each_chunk(left.size(), [&](sdk::Chunk chunk) {
-    const std::vector<Field> y = sdk::with_borders(left, chunk, 1);
-    const std::vector<Field> x = sdk::with_borders(right, chunk, 1);
-    const sdk::WilsonHopForce kernel(force, bordered, y, x, 0.5, boundary_phases);
-    sdk::for_each(force.backend(), {force.lattice().sites_in(0)}, sdk::link_items, kernel);
+    sdk::ShellSweep sweep(plan_);
+    const sdk::WilsonHopFields fields(sweep, sdk::Shelled<9>(links), left.subspan(chunk.first, chunk.count),
+                                      right.subspan(chunk.first, chunk.count));
+    sweep.run([&]<bool Halos>(sdk::Range range, const sdk::Around<Halos>& around) {
+      sdk::for_each(force.backend(), range, sdk::link_items,
+                    sdk::WilsonHopForce<Halos>(force, around, fields, 0.5, boundary_phases));
+    });
   });
 }
 

@@ -6,6 +6,7 @@
 #include "trefoil/sdk/link_forces.hpp"
 #if TREFOIL_GPU
 #include "pass_gpu.hpp"
+#include "team_gpu.hpp"
 #else
 #include "pass_cpu.hpp"
 #endif
@@ -77,11 +78,20 @@ class SdkKernels final : public Kernels {
 
   std::optional<Scalars> run(const Pass& stated) override {
     Pass pass = stated;
-    if (pass.after != nullptr && pass.after->scalar()) pass.factor *= *std::exchange(pass.after, nullptr)->scalar();
-    if (!sdk::on_gpu || pass.after == nullptr) return launch(pass, pass.in.has_value());
+    for (const Mixing** mixing : {&pass.before, &pass.after}) {
+      if (*mixing != nullptr && (*mixing)->scalar()) pass.factor *= *std::exchange(*mixing, nullptr)->scalar();
+    }
+    std::vector<Field> mixed;
+    if (pass.before != nullptr && !takes_before(*pass.before)) {
+      mixed = make_fields(pass.in->space(), pass.in->size());
+      launch({.out = mixed, .x = pass.in, .on_x = std::exchange(pass.before, nullptr)}, false);
+      pass.in = mixed;
+    }
+    if (pass.after == nullptr || takes_after()) return launch(pass, pass.in.has_value());
     const auto hopped = make_fields(pass.out.space(), pass.out.size());
-    launch({.out = hopped, .in = pass.in, .adjoint = pass.adjoint}, true);
+    launch({.out = hopped, .in = pass.in, .before = pass.before, .adjoint = pass.adjoint}, true);
     pass.in = hopped;
+    pass.before = nullptr;
     return launch(pass, false);
   }
 
@@ -96,7 +106,40 @@ class SdkKernels final : public Kernels {
   using Data = PassData<Format>;
   using Real = typename Format::Real;
 
-  StoredLinks<Format> links(int part) const { return {links_[part].template as<typename Format::Word>(), face_count}; }
+  StoredLinks<Format> links(int part) const {
+    return {links_[part].template as<typename StoredLinks<Format>::Word>(), face_count};
+  }
+
+#if TREFOIL_GPU
+  static constexpr bool has_teams = Format::precision != Precision::double_;
+  /// Half is bound by decoding its loads, and `before` would double them.
+  static constexpr bool has_before = Format::precision == Precision::single;
+
+  /// Whether the kernel of a hop applies such a Mixing itself.
+  bool takes_before(const Mixing& mixing) const {
+    return has_before && mixing.width() == 2 && !plan_.lattice().has_halos();
+  }
+  bool takes_after() const { return has_teams && slices_ <= sdk::largest_team; }
+
+  template <bool Halos>
+  void launch_on(sdk::Range range, int sources, const Data& data, const Pass& pass, sdk::Partials partials) const {
+    const Backend& backend = *plan_.backend();
+    const int items = slices_ * sources;
+    const auto in_teams = [&](const auto& kernel) {
+      sdk::for_each_in_teams(backend, range, items, kernel, partials, pass.after ? slices_ : sdk::largest_team);
+    };
+    if constexpr (has_before) {
+      if (pass.before != nullptr) return in_teams(HopInTeam<Format, false, true>(data, pass));
+    }
+    if constexpr (has_teams) {
+      if (data.hops) return in_teams(HopInTeam<Format, Halos, false>(data, pass));
+    }
+    sdk::for_each(backend, range, items, HopOnSlice < Format, Halos && !has_teams > {data}, partials);
+  }
+#else
+  bool takes_before(const Mixing& /*mixing*/) const { return false; }
+  bool takes_after() const { return true; }
+#endif
 
   /// Unless it `hops`, the pass's `in` has had its hop already.
   std::optional<Scalars> launch(const Pass& pass, bool hops) {
@@ -108,14 +151,12 @@ class SdkKernels final : public Kernels {
       Data data = data_of(pass, chunk, hops);
       const auto compute = [&](sdk::Range range, const sdk::Ghosts<Format, 6>& ghosts) {
         data.ghosts = ghosts;
-        const auto with = [&](const auto& kernel) {
-          sdk::for_each(*plan_.backend(), range, rows * chunk.count, kernel,
-                        sum ? sum->partials(part, chunk.first) : sdk::Partials{});
-        };
+        const sdk::Partials partials = sum ? sum->partials(part, chunk.first) : sdk::Partials{};
 #if TREFOIL_GPU
-        ghosts.values.data != nullptr ? with(HopOnSlice<Format, true>{data}) : with(HopOnSlice<Format, false>{data});
+        ghosts.values.data != nullptr ? launch_on<true>(range, chunk.count, data, pass, partials)
+                                      : launch_on<false>(range, chunk.count, data, pass, partials);
 #else
-        with(HopOnLine<Format>{data});
+        sdk::for_each(*plan_.backend(), range, chunk.count, HopOnLine<Format>{data}, partials);
 #endif
       };
       if (!hops) return compute({plan_.lattice().sites_in(part)}, {});

@@ -8,14 +8,16 @@
 #include "mixings.hpp"
 #include "trefoil/field/field.hpp"
 #include "trefoil/field/scalars.hpp"
+#include "trefoil/field/shell_plan.hpp"
 
 namespace trefoil::moebius {
 
-/// out = a (factor [after] H in + on_x x) + b previous, on the sites of one parity. Either term may be absent.
+/// out = a (factor [after] H [before] in + on_x x) + b previous, on the sites of one parity. Either term may be absent.
 struct Pass {
   Fields out;
   std::optional<Fields> in = std::nullopt;
   double factor = 1;
+  const Mixing* before = nullptr;
   const Mixing* after = nullptr;
   std::optional<Fields> x = std::nullopt;
   const Mixing* on_x = nullptr;
@@ -43,8 +45,16 @@ class Kernels {
 
 std::unique_ptr<Kernels> make_kernels(const Space& space);
 
-/// Adds the force of -sum_i Re left[i]^dagger H right[i] / 2.
-void add_hop_force(const Field& force, const Field& links, Fields left, Fields right,
-                   const std::array<Complex, 4>& boundary_phases);
+class HopForce {
+ public:
+  explicit HopForce(const Space& links);
+
+  /// Adds the force of -sum_i Re left[i]^dagger H right[i] / 2.
+  void add(const Field& force, const Field& links, Fields left, Fields right,
+           const std::array<Complex, 4>& boundary_phases);
+
+ private:
+  ShellPlan plan_;
+};
 
 }  // namespace trefoil::moebius

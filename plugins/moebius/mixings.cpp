@@ -42,14 +42,14 @@ Mixing sparse(const std::shared_ptr<Backend>& backend, const Dense& matrix) {
 
 Mixing::Mixing(const std::shared_ptr<Backend>& backend, std::vector<Entry> entries, int width,
                std::optional<double> scalar)
-    : pending_(std::move(entries)),
-      entries_(backend, pending_.size() * sizeof(Entry)),
+    : host_entries_(std::move(entries)),
+      entries_(backend, host_entries_.size() * sizeof(Entry)),
       width_(width),
       scalar_(scalar) {}
 
 const Mixing::Entry* Mixing::entries() const {
-  if (!pending_.empty()) entries_.backend().copy_bytes(entries_.data(), pending_.data(), entries_.size());
-  pending_.clear();
+  if (!uploaded_) entries_.backend().copy_bytes(entries_.data(), host_entries_.data(), entries_.size());
+  uploaded_ = true;
   return entries_.as<Entry>();
 }
 

@@ -30,12 +30,14 @@ class Mixing {
 
   /// In the backend's memory.
   const Entry* entries() const;
+  const std::vector<Entry>& host_entries() const { return host_entries_; }
   int width() const { return width_; }
   /// Present if the matrix is this multiple of the unit matrix.
   std::optional<double> scalar() const { return scalar_; }
 
  private:
-  mutable std::vector<Entry> pending_;
+  std::vector<Entry> host_entries_;
+  mutable bool uploaded_ = false;
   Buffer entries_;
   int width_;
   std::optional<double> scalar_;

@@ -9,7 +9,6 @@
 #include "trefoil/core/plugin.hpp"
 #include "trefoil/field/backend.hpp"
 #include "trefoil/field/boundary.hpp"
-#include "trefoil/field/halo.hpp"
 #include "trefoil/gauge/link_derivative.hpp"
 #include "trefoil/linear/dirac_parameters.hpp"
 #include "trefoil/linear/physical_fields.hpp"
@@ -25,7 +24,8 @@ class Stored {
         mixings(Mixings::of(config)),
         phases(boundary_phases(config)),
         slices(config.get<int>("ls")),
-        mass(config.get<double>("mass")) {}
+        mass(config.get<double>("mass")),
+        hop_force(gauge->link_space()) {}
 
   /// The space of the fields. From now on, the links of this precision count towards the job's memory.
   Space provide(Precision precision) {
@@ -42,16 +42,7 @@ class Stored {
     return *copy.kernels;
   }
 
-  /// With `before`, that acts on `in` first.
-  std::optional<Scalars> run(Pass pass, const Mixing* before = nullptr) {
-    std::vector<Field> mixed;
-    if (before != nullptr && before->scalar()) {
-      pass.factor *= *before->scalar();
-    } else if (before != nullptr) {
-      mixed = make_fields(pass.in->space(), pass.in->size());
-      run({.out = mixed, .x = pass.in, .on_x = before});
-      pass.in = mixed;
-    }
+  std::optional<Scalars> run(const Pass& pass) {
     std::optional<Scalars> norms = current(pass.out.space().precision).run(pass);
     if (norms) norms->sum_over(gauge->link_space().lattice->communicator());
     return norms;
@@ -62,6 +53,7 @@ class Stored {
   const std::array<Complex, 4> phases;
   const int slices;
   const double mass;
+  HopForce hop_force;
 
  private:
   struct Copy {
@@ -117,7 +109,7 @@ class Schur final : public Operator,
     const Mixing* left = form_.symmetric ? &blocks.a_inverse : nullptr;
     if (last.adjoint == Adjoint::yes) std::swap(left, right);
     const auto there = make_fields(space_.with(sites_of(opposite(form_.parity))), last.out.size());
-    stored_->run({.out = there, .in = last.x, .after = &blocks.b_a_inverse, .adjoint = last.adjoint}, right);
+    stored_->run({.out = there, .in = last.x, .before = right, .after = &blocks.b_a_inverse, .adjoint = last.adjoint});
     last.in = there;
     last.factor = -0.25;
     last.after = left;
@@ -179,7 +171,7 @@ class Moebius : public Operator,
 
   std::size_t derivative_workspace(std::size_t pairs) const override {
     const Space exact = space_.with(Precision::double_);
-    return pairs * (exact.bytes() + 2 * border_bytes(exact, 1)) + border_bytes(gauge().link_space(), 1);
+    return pairs * (exact.bytes() + 2 * ShellPlan::bytes(exact, Reach::ahead));
   }
 
   void add_derivative(const Field& force, Fields left, Fields right,
@@ -193,7 +185,7 @@ class Moebius : public Operator,
     for (const Parity p : {Parity::even, Parity::odd}) {
       stored_->run({.out = restrict_to(p, mixed), .x = restrict_to(p, right), .on_x = &mixings()[Adjoint::no].b});
     }
-    add_hop_force(force, gauge().links(), left, mixed, stored_->phases);
+    stored_->hop_force.add(force, gauge().links(), left, mixed, stored_->phases);
   }
 
   int slices() const override { return stored_->slices; }
@@ -225,10 +217,9 @@ class Moebius : public Operator,
 
   /// Gives a pass the hop -H B / 2, or its adjoint.
   void run_row(Pass pass) const {
-    const Mixing* b = &mixings()[pass.adjoint].b;
     pass.factor = -0.5;
-    if (pass.adjoint == Adjoint::yes) pass.after = std::exchange(b, nullptr);
-    stored_->run(pass, b);
+    (pass.adjoint == Adjoint::no ? pass.before : pass.after) = &mixings()[pass.adjoint].b;
+    stored_->run(pass);
   }
 
   void export_walls(const Field& psi, const Field& x, Walls walls) const {

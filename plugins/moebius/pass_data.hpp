@@ -4,6 +4,7 @@
 
 #include "kernels.hpp"
 #include "trefoil/sdk/coefficients.hpp"
+#include "trefoil/sdk/packed_format.hpp"
 #include "trefoil/sdk/spinor.hpp"
 #include "trefoil/sdk/stencil.hpp"
 #include "trefoil/sdk/su3.hpp"
@@ -12,7 +13,10 @@ namespace trefoil::moebius {
 
 /// A group for each face. That of a backward hop holds U_d(x - d)^dagger.
 template <class Format>
-using StoredLinks = sdk::View<std::conditional_t<std::is_same_v<Format, sdk::Half>, sdk::UnitHalf, Format>, 9>;
+using StoredLinks = sdk::View<std::conditional_t<std::is_same_v<Format, sdk::Half>, sdk::UnitHalf,
+                                                 std::conditional_t<sdk::on_gpu && std::is_same_v<Format, sdk::Single>,
+                                                                    sdk::Packed<float, false>, Format>>,
+                              9>;
 
 /// A Mixing, as kernels see it.
 struct Rows {

@@ -1,4 +1,4 @@
-// The kernel of a Pass on a GPU.
+// The kernel of a Pass on a GPU, in double or without a hop.
 #pragma once
 
 #include "pass_data.hpp"
@@ -9,7 +9,8 @@ namespace trefoil::moebius {
 template <class Format, bool Halos>
 struct HopOnSlice : PassData<Format> {
   using Data = PassData<Format>;
-  static constexpr int gpu_registers = std::is_same_v<Format, sdk::Double> ? 255 : 128;
+  static constexpr bool can_hop = std::is_same_v<Format, sdk::Double>;
+  static constexpr int gpu_registers = can_hop ? 255 : 64;
 
   /// sum += (1 -+ gamma) U psi for one slice, from this rank or another.
   template <int Face>
@@ -37,7 +38,7 @@ struct HopOnSlice : PassData<Format> {
     const int source = this->carrier.by_slices.quotient(item);
     const int s = item - source * this->slices;
     auto r = sdk::zero<typename Data::R, 12>();
-    if (this->hops) add_hops(r, site, item, std::make_integer_sequence<int, face_count>{});
+    if (can_hop && this->hops) add_hops(r, site, item, std::make_integer_sequence<int, face_count>{});
     const auto hopped = [&](int column) { return this->carrier.in[source].load(site, column); };
     this->template mix<0>(r, site, source, s, r, hopped);
     this->template mix<1>(r, site, source, s, r, hopped);

@@ -1,27 +1,12 @@
-// A Pass for a batch of sources on CUDA and HIP, where the arithmetic binds and not the memory. A block of threads
-// takes one packet of sites, with a row for each source. What the sources have in common is worked out once, in shared
-// memory: the neighbours, the whole links, and the factors of the clover term. The bits are those of PassKernel.
+// A Pass for a batch of sources on CUDA and HIP, where the arithmetic binds and not the memory. The sources are a
+// team, and work out once what they have in common: the neighbours, the whole links, and the factors of the clover
+// term. The bits are those of PassKernel.
 #pragma once
 
 #include "pass_kernel.hpp"
+#include "trefoil/sdk/teams_gpu.hpp"
 
 namespace trefoil::twisted_clover {
-
-inline constexpr int most_batch_rows = 12;
-
-/// Runs `batch` on one packet of sites for each source, and leaves the packet's |out|^2 in `partials`.
-template <class Batch>
-__global__ void TREFOIL_LAUNCH_BOUNDS(most_batch_rows* sdk::packet_sites<1>, 2)
-    batch_loop(TREFOIL_KERNEL_ARGUMENT Batch batch, const int* packets, const int first, const sdk::Partials partials) {
-  sdk::vendor::await_earlier_kernels();
-  __shared__ typename Batch::Shared shared;
-  const int packet = packets[blockIdx.x];
-  const int source = first + static_cast<int>(threadIdx.y);
-  const Cx<double> term = batch({packet * sdk::packet_sites<1> + static_cast<int>(threadIdx.x)}, source, shared);
-  if (partials.data == nullptr) return;
-  const Cx<double> sum = sdk::packet_sum(term);
-  if (threadIdx.x == 0) partials.data[source * partials.item_stride + packet] = sum;
-}
 
 /// For each source, with A = 1 + clover term + i twist gamma_5, and the terms in brackets as the Pass asks:
 ///
@@ -43,47 +28,39 @@ struct BatchPass {
 
   PassKernel<Format, 6, 1> pass;
 
-  /// Returns false if the pass does not suit. No thread may drop out, since all meet at barriers.
+  /// Returns false if the pass does not suit.
   bool try_launch(const Backend& backend, sdk::Range range, int sources, sdk::Partials partials) const {
     constexpr int fewest_sources = 4;
     const bool plain_hop = pass.hops && !pass.hop.has_edges && pass.local_term.clover != nullptr && !pass.inverts_out;
-    if (!plain_hop || sources < fewest_sources || range.sites % sdk::packet_sites<1> != 0) return false;
-    const int launches = range.packet_count == 0 ? 0 : (sources - 1) / most_batch_rows + 1;
-    for (int n = 0; n < launches; ++n) {
-      const int first = n * sources / launches;
-      const dim3 block(sdk::packet_sites<1>, (n + 1) * sources / launches - first);
-      sdk::launch_blocks<batch_loop<BatchPass>>(backend, {dim3(range.packet_count), block}, *this, range.packets, first,
-                                                partials);
-    }
+    if (!plain_hop || sources < fewest_sources) return false;
+    sdk::for_each_in_teams(backend, range, sources, *this, partials);
     return true;
   }
 
   TREFOIL_INLINE Cx<double> operator()(Site site, int source, Shared& shared) const {
     const Links links{shared.links, face_count};
     const CloverFactors factors{shared.factors, 2};
-    const int row = static_cast<int>(threadIdx.y);
-    const int rows = static_cast<int>(blockDim.y);
+    const int row = sdk::team_row();
+    const int rows = sdk::team_size();
     const bool has_all_faces = pass.hop.factors[0] != 0 && pass.hop.factors[1] != 0;  // Otherwise it has one or none.
     const bool inverts_clover = pass.local == Pass::Local::inverse_on_in;
     for (int face = row; face < face_count; face += rows) {
-      if (has_all_faces || pass.hop.factors[face] != 0) links.store(lane(), link_at(site, face), face);
+      if (has_all_faces || pass.hop.factors[face] != 0) links.store(sdk::team_site(), link_at(site, face), face);
     }
     const int chirality = rows - 1 - row;
-    if (inverts_clover && chirality < 2) factors.store(lane(), clover_factors_at(site, chirality), chirality);
+    if (inverts_clover && chirality < 2) factors.store(sdk::team_site(), clover_factors_at(site, chirality), chirality);
     __syncthreads();
 
     Spinor r = sdk::zero<float, 12>();
     constexpr std::make_integer_sequence<int, face_count> faces;
     has_all_faces ? add_hops<true>(r, links, source, faces) : add_hops<false>(r, links, source, faces);
     if (inverts_clover) {
-      apply_clover_inverse(&r[0], factors.load(lane(), 0));
-      apply_clover_inverse(&r[6], factors.load(lane(), 1));
+      apply_clover_inverse(&r[0], factors.load(sdk::team_site(), 0));
+      apply_clover_inverse(&r[6], factors.load(sdk::team_site(), 1));
     }
     pass.template add_x<true>(&r, site, source, 0);
     return pass.finish(&r, site, source, 0);
   }
-
-  TREFOIL_INLINE static Site lane() { return {static_cast<int>(threadIdx.x)}; }
 
   /// U_d(x) for a forward face and U_d(x - d) for a backward one, with the tenth number of Links.
   TREFOIL_INLINE sdk::Vec<float, 10> link_at(Site site, int face) const {
@@ -121,9 +98,9 @@ struct BatchPass {
   template <bool All, int... Face>
   TREFOIL_INLINE void add_hops(Spinor& sum, Links links, int source,
                                std::integer_sequence<int, Face...> /*faces*/) const {
-    ((All || pass.hop.factors[Face] != 0
-          ? add_hop<Face / 2, (Face == face_of(Face / 2, +1) ? +1 : -1)>(sum, links.load(lane(), Face), source)
-          : void()),
+    ((All || pass.hop.factors[Face] != 0 ? add_hop<Face / 2, (Face == face_of(Face / 2, +1) ? +1 : -1)>(
+                                               sum, links.load(sdk::team_site(), Face), source)
+                                         : void()),
      ...);
   }
 

@@ -3,26 +3,28 @@
 
 #include "clover.hpp"
 #include "open_slices.hpp"
-#include "trefoil/sdk/link_forces.hpp"
+#include "trefoil/sdk/shell.hpp"
 
 namespace trefoil::twisted_clover {
 
 /// An item is a part. The first block is that of gamma_5 = +1.
+template <bool Halos>
 struct BuildClover {
   static constexpr int lanes = sdk::link_lanes;
   static constexpr bool items_share_data = true;
   using R = sdk::LinkReal;
   using Matrix = sdk::LinkMatrix;
+  using Plane = sdk::PlaneOf<sdk::ShellReader<9, Halos>>;
 
   sdk::Surroundings surroundings;
-  sdk::BothParts<9> links;
+  sdk::ShellReader<9, Halos> links;
   sdk::View<sdk::Double, 1> clover[2];
   double kappa_csw, boundary_term;
   OpenSlices open;
 
   /// The two leaves that share the link to (A, 0): that link, times the difference of its staples.
   template <int A>
-  TREFOIL_INLINE static Matrix two_leaves(const sdk::LinkPlane& p) {
+  TREFOIL_INLINE static Matrix two_leaves(const Plane& p) {
     const auto staple = [&](int s) {
       return sdk::times(sdk::times(p.across(A, 0, s), p.along(A, s, -A)), p.across(0, s, -s));
     };
@@ -31,7 +33,7 @@ struct BuildClover {
   }
 
   /// -i kappa csw F, with F = (Q - Q^dagger) / 8 and Q the four leaves. There a leaf counts as minus its adjoint.
-  TREFOIL_INLINE Matrix field_strength(const sdk::LinkPlane& plane) const {
+  TREFOIL_INLINE Matrix field_strength(const Plane& plane) const {
     const Matrix leaves = two_leaves<+1>(plane) + two_leaves<-1>(plane);
     return sdk::broadcast<R>(Cx<double>{0, -kappa_csw / 8}) * (leaves - dagger(leaves));
   }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "kernels.hpp"
-#include "trefoil/field/halo.hpp"
-#include "trefoil/field/stencil_plan.hpp"
+#include "trefoil/field/shell_plan.hpp"
 #include "trefoil/gauge/link_derivative.hpp"
 
 namespace trefoil::twisted_clover {
@@ -31,7 +30,7 @@ class Derivative {
 
   Space links_space_;
   Parameters parameters_;
-  StencilPlan plan_;
+  ShellPlan plan_;
 };
 
 }  // namespace trefoil::twisted_clover

@@ -29,6 +29,7 @@ using Hermitian = sdk::Vec<R, 5>;
 
 /// B_1, B_2, B_3, E_1, E_2, E_3, padded so that a field holds whole groups.
 constexpr int insertion_components = 40;
+constexpr int planes = 6;
 
 /// sum += m + m^dagger
 TREFOIL_INLINE void add_hermitian(Hermitian& sum, const LinkMatrix& m) {
@@ -39,6 +40,24 @@ TREFOIL_INLINE void add_hermitian(Hermitian& sum, const LinkMatrix& m) {
 
 TREFOIL_INLINE LinkMatrix unpack(const Hermitian& h) {
   return {{{h[3].re, R{}}, h[0], h[1], conj(h[0]), {h[3].im, R{}}, h[2], conj(h[1]), conj(h[2]), {h[4].re, R{}}}};
+}
+
+/// sum + a b, where b is Hermitian if `OnTheRight`, and otherwise a. That has a real diagonal.
+template <bool OnTheRight>
+TREFOIL_STAGE LinkMatrix add_inserted(const LinkMatrix& sum, const LinkMatrix& a, const LinkMatrix& b) {
+  LinkMatrix result;
+  TREFOIL_UNROLL
+  for (int n = 0; n < 9; ++n) {
+    Cx<R> entry = sum[n];
+    TREFOIL_UNROLL
+    for (int k = 0; k < 3; ++k) {
+      const Cx<R> x = a[n - n % 3 + k];
+      const Cx<R> y = b[3 * k + n % 3];
+      entry = k != (OnTheRight ? n % 3 : n / 3) ? add_product(entry, x, y) : entry + (OnTheRight ? y.re * x : x.re * y);
+    }
+    result[n] = entry;
+  }
+  return settled(result);
 }
 
 /// |det A| on one chirality is the product of |det (shift + C)| over these.
@@ -135,7 +154,7 @@ struct Insertions {
         }
       }
       TREFOIL_UNROLL
-      for (int plane = 0; plane < 6; ++plane) {
+      for (int plane = 0; plane < planes; ++plane) {
         const Hermitian term = sdk::broadcast<R>(chirality == 1 && plane >= 3 ? -1.0 : 1.0) * t[plane % 3];
         insertions.store(site, accumulates || round > 0 ? insertions.load(site, plane) + term : term, plane);
       }
@@ -143,16 +162,32 @@ struct Insertions {
   }
 };
 
+/// Links from their first `LinkSize` numbers, 6 or 9.
+template <bool Halos, int LinkSize>
+struct CompletedLinks {
+  const sdk::ShellReader<9, Halos>& reader;
+
+  TREFOIL_INLINE LinkMatrix load(sdk::Spot spot, int direction) const {
+    if constexpr (LinkSize == 9) {
+      return reader.load(spot, direction);
+    } else {
+      return complete(sdk::slice<LinkSize>(reader.load(spot, direction), 0));
+    }
+  }
+};
+
 /// It takes some of the hops along, which spares them a pass over the links and the force.
+template <bool Halos, int LinkSize>
 struct CloverForce {
   static constexpr int lanes = sdk::link_lanes;
   static constexpr bool items_share_data = true;
+  using Plane = sdk::PlaneOf<CompletedLinks<Halos, LinkSize>>;
 
-  sdk::WilsonHopForce hops;
-  sdk::BothParts<5> insertions;
+  sdk::WilsonHopForce<Halos> hops;
+  sdk::ShellReader<5, Halos> insertions;
   double kappa_csw;
 
-  TREFOIL_INLINE LinkMatrix insertion(const sdk::LinkPlane& p, int a, int b) const {
+  TREFOIL_INLINE LinkMatrix insertion(const Plane& p, int a, int b) const {
     const int d = p.d.direction;
     const int e = p.e.direction;
     const bool electric = d == time_direction || e == time_direction;
@@ -162,13 +197,13 @@ struct CloverForce {
   /// For the path from (1, 0) to (0, 0) on one side: adds it to `plain`, and with an insertion at either of its inner
   /// corners to `inserted`.
   template <int S>
-  TREFOIL_INLINE void add_staple(LinkMatrix& plain, LinkMatrix& inserted, const sdk::LinkPlane& p, R sign) const {
+  TREFOIL_INLINE void add_staple(LinkMatrix& plain, LinkMatrix& inserted, const Plane& p, R sign) const {
     const LinkMatrix up = sign * p.across(1, 0, S);
-    LinkMatrix marked = times(up, insertion(p, 1, S));
+    LinkMatrix marked = add_inserted<true>(sdk::zero<R, 9>(), up, insertion(p, 1, S));
     const LinkMatrix top = p.along(1, S, -1);
     marked = times(marked, top);
     const LinkMatrix path = times(up, top);
-    marked = add_times(marked, path, insertion(p, 0, S));
+    marked = add_inserted<true>(marked, path, insertion(p, 0, S));
     const LinkMatrix down = p.across(0, S, -S);
     inserted = add_times(inserted, marked, down);
     plain = add_times(plain, path, down);
@@ -180,18 +215,19 @@ struct CloverForce {
     const sdk::Surroundings& surroundings = hops.surroundings;
     const auto point = surroundings.point(site, part);
     const sdk::Spot centre = surroundings.spot(point, part);
+    const CompletedLinks<Halos, LinkSize> links{hops.links};
     auto sum = sdk::zero<R, 9>();
     TREFOIL_KEEP_LOOP
     for (int n = 1; n < dimensions; ++n) {
       const int e = d ^ n;
-      const sdk::LinkPlane plane{hops.links, centre, surroundings.axis(point, d), surroundings.axis(point, e)};
+      const Plane plane{links, centre, surroundings.axis(point, d), surroundings.axis(point, e)};
       const bool as_stored = e == time_direction || (d != time_direction && e == (d + 1) % 3);
       const R sign = sdk::broadcast<R>(as_stored ? 1.0 : -1.0);
       auto plain = sdk::zero<R, 9>();
       add_staple<+1>(plain, sum, plane, sign);
       add_staple<-1>(plain, sum, plane, -sign);
-      sum = add_times(sum, insertion(plane, 1, 0), plain);
-      sum = add_times(sum, plain, insertion(plane, 0, 0));
+      sum = add_inserted<false>(sum, insertion(plane, 1, 0), plain);
+      sum = add_inserted<true>(sum, plain, insertion(plane, 0, 0));
     }
     const auto factor = sdk::broadcast<R>(Cx<double>{0, -kappa_csw / 8});
     hops.add(site, part, d, factor * sum + hops.staple(site, part, d));
@@ -235,17 +271,14 @@ struct LogDeterminant {
   }
 };
 
-sdk::Range in_cache_order(StencilPlan& plan) {
-  return {plan.lattice().sites_in(0), plan.packets(0, sdk::link_items), plan.packet_count()};
-}
-
 /// No hop touches a boundary slice, which is the same as a field that is zero there.
 std::vector<Field> for_hops(Fields fields, sdk::Chunk chunk, bool open) {
-  if (!open || chunk.count == 0) return sdk::with_borders(fields, chunk, 1);
-  const auto cleared = make_fields(fields.space(), chunk.count);
-  copy(cleared, fields.subspan(chunk.first, chunk.count));
+  const Fields chosen = fields.subspan(chunk.first, chunk.count);
+  if (!open || chunk.count == 0) return {chosen.begin(), chosen.end()};
+  std::vector<Field> cleared = make_fields(fields.space(), chunk.count);
+  copy(cleared, chosen);
   for (const Field& field : cleared) clear_boundary_slices(field);
-  return sdk::with_borders(cleared, {0, chunk.count}, 1);
+  return cleared;
 }
 
 Space with_components(Space space, int components) {
@@ -256,33 +289,44 @@ Space with_components(Space space, int components) {
 }  // namespace
 
 Derivative::Derivative(const Space& links, const Parameters& parameters)
-    : links_space_(links),
-      parameters_(parameters),
-      plan_(links.backend, links.lattice, sdk::packet_sites<sdk::link_lanes>) {}
+    : links_space_(links), parameters_(parameters), plan_(sdk::shell_plan(links)) {}
 
 std::size_t Derivative::workspace(std::size_t pairs) const {
   const Space spinors = with_components(links_space_, 12 * parameters_.flavours);
   const Space inserted = with_components(links_space_, insertion_components);
-  const std::size_t hops = 2 * std::min<std::size_t>(pairs, sdk::batch_limit) * border_bytes(spinors, 1);
-  const std::size_t clover = parameters_.csw == 0 ? 0 : inserted.bytes() + border_bytes(inserted, 1);
+  const std::size_t hops = 2 * std::min<std::size_t>(pairs, sdk::batch_limit) * ShellPlan::bytes(spinors, Reach::ahead);
+  const std::size_t clover =
+      parameters_.csw == 0
+          ? 0
+          : inserted.bytes() +
+                ShellPlan::bytes(with_components(links_space_, GaugeField::components + 5 * planes), Reach::planes);
   const std::size_t cleared =
       parameters_.open ? 2 * std::min<std::size_t>(pairs, sdk::batch_limit) * spinors.bytes() : 0;
-  return border_bytes(links_space_, 1) + hops + clover + cleared;
+  return hops + clover + cleared;
 }
 
 void Derivative::add(const Field& force, const Field& links, Fields left, Fields right, const LocalBlocks& blocks,
                      double log_weight) {
-  const BorderedField bordered = with_border(links, 1);
   const auto run = [&](sdk::Chunk chunk) {
+    const bool has_clover = chunk.first == 0 && parameters_.csw != 0;
     const std::vector<Field> y = for_hops(left, chunk, parameters_.open);
     const std::vector<Field> x = for_hops(right, chunk, parameters_.open);
-    const sdk::WilsonHopForce hops(force, bordered, y, x, parameters_.kappa, parameters_.boundary_phases);
-    if (chunk.first > 0 || parameters_.csw == 0) {
-      return sdk::for_each(force.backend(), in_cache_order(plan_), sdk::link_items, hops);
-    }
-    const BorderedField inserted = with_border(insertions(left, right, blocks, log_weight), 1);
-    const CloverForce kernel{hops, sdk::BothParts<5>(inserted.field), parameters_.kappa * parameters_.csw};
-    sdk::for_each(force.backend(), in_cache_order(plan_), sdk::link_items, kernel);
+    sdk::ShellSweep sweep(plan_);
+    const sdk::WilsonHopFields fields(sweep, has_clover ? sweep.send<9>(links, Reach::planes) : sdk::Shelled<9>(links),
+                                      y, x);
+    std::vector<Field> inserted;
+    if (has_clover) inserted.push_back(insertions(left, right, blocks, log_weight));
+    const sdk::Shelled<5> shelled = sweep.send<5>(inserted, Reach::planes, planes);
+    sweep.run([&]<bool Halos>(sdk::Range range, const sdk::Around<Halos>& around) {
+      const sdk::WilsonHopForce<Halos> hops(force, around, fields, parameters_.kappa, parameters_.boundary_phases);
+      if (!has_clover) return sdk::for_each(force.backend(), range, sdk::link_items, hops);
+      const auto launch = [&]<int LinkSize>() {
+        const CloverForce<Halos, LinkSize> kernel{hops, around.read(shelled), parameters_.kappa * parameters_.csw};
+        sdk::for_each(force.backend(), range, sdk::link_items, kernel);
+      };
+      constexpr int least_size = sdk::on_gpu ? 6 : 9;  // A GPU's cache is slower than its arithmetic.
+      parameters_.compress_links ? launch.template operator()<least_size>() : launch.template operator()<9>();
+    });
   };
   if (left.empty() && parameters_.csw != 0) run({0, 0});
   sdk::for_each_chunk(left.size(), run);

@@ -141,12 +141,32 @@ struct LocalTerm {
   TREFOIL_STAGE void divide_pair(Cx<R>* first, Cx<R>* second, Site site, int chirality) const {
     const Cx<Real> one{1, 0};
     mix(first, second, conj(triangular.q0), -triangular.q1);
-    solve<Clover>(second, site, chirality, one - triangular.lambda);
-    TREFOIL_UNROLL
-    for (int i = 0; i < 6; ++i)
-      first[i] = subtract_product(first[i], sdk::broadcast<R>(triangular.coupling), second[i]);
-    solve<Clover>(first, site, chirality, one + triangular.lambda);
+    if constexpr (Clover && in_lanes && Format::precision == Precision::half) {
+      solve_in_turn(first, second, block(site, chirality));
+    } else {
+      solve<Clover>(second, site, chirality, one - triangular.lambda);
+      TREFOIL_UNROLL
+      for (int i = 0; i < 6; ++i)
+        first[i] = subtract_product(first[i], sdk::broadcast<R>(triangular.coupling), second[i]);
+      solve<Clover>(first, site, chirality, one + triangular.lambda);
+    }
     mix(first, second, triangular.q0, triangular.q1);
+  }
+
+  /// The same two solves as a loop, which swaps the flavours twice. In half, a GPU waits for its instruction cache.
+  TREFOIL_INLINE void solve_in_turn(Cx<R>* first, Cx<R>* second, const Block<R>& held) const {
+    const Cx<R> one{1, 0};
+    TREFOIL_KEEP_LOOP
+    for (int round = 0; round < 2; ++round) {
+      solve_block(held, round == 0 ? one - triangular.lambda : one + triangular.lambda, second);
+      const Cx<R> coupling = round == 0 ? triangular.coupling : Cx<R>{};
+      TREFOIL_UNROLL
+      for (int i = 0; i < 6; ++i) {
+        const Cx<R> solved = second[i];
+        second[i] = subtract_product(first[i], coupling, solved);
+        first[i] = solved;
+      }
+    }
   }
 
   /// Multiplies the flavours by [a -b; b a^*].

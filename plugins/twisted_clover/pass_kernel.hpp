@@ -17,6 +17,8 @@ struct PassKernel {
   static constexpr int gpu_registers = sizeof(Real) == sizeof(double)                          ? 255
                                        : Format::precision == Precision::half && Flavours == 1 ? 96
                                                                                                : 128;
+  /// The rows of a block run in step, and so share the instructions that they fetch.
+  static constexpr int gpu_block_rows = Format::precision == Precision::half && Flavours == 2 ? 8 : 4;
   static constexpr int held = Hop<Format, LinkSize, Flavours>::held;
   using R = sdk::Simd<Real, lanes>;
   using Spinor = sdk::Spinor<R>;

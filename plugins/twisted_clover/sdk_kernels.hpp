@@ -22,6 +22,7 @@ class SdkKernels final : public Kernels {
       links_[part] = Buffer(space.backend, Links::View::bytes(sites, Links::groups));
       if (parameters.has_blocks()) clover_[part] = Buffer(space.backend, Blocks<Format>::bytes(sites, 2));
     }
+    if (parameters.has_blocks() && Format::precision == Precision::double_) shell_plan_ = sdk::shell_plan(space);
   }
 
   void prepare(const Field& gauge, [[maybe_unused]] const Kernels& exact) override {
@@ -39,15 +40,17 @@ class SdkKernels final : public Kernels {
     finite_ = std::isfinite(squares.finish().read_real().front());
     if (!parameters_.has_blocks()) return;
     if constexpr (std::is_same_v<Format, sdk::Double>) {
-      const BorderedField bordered = with_border(gauge, 1);
-      const BuildClover kernel{{*space_.lattice, bordered},
-                               sdk::BothParts<9>(bordered.field),
-                               {{clover(0), 2 * block_size}, {clover(1), 2 * block_size}},
-                               parameters_.kappa * parameters_.csw,
-                               2 * parameters_.kappa * (parameters_.cf - 1),
-                               open};
-      sdk::for_each(*space_.backend,
-                    {space_.lattice->sites_in(0), plan_.packets(0, sdk::link_items), plan_.packet_count()}, 2, kernel);
+      sdk::ShellSweep sweep(*shell_plan_);
+      const sdk::Shelled<9> u = sweep.send<9>(gauge, Reach::planes);
+      sweep.run([&]<bool Halos>(sdk::Range range, const sdk::Around<Halos>& around) {
+        const BuildClover<Halos> kernel{around.surroundings,
+                                        around.read(u),
+                                        {{clover(0), 2 * block_size}, {clover(1), 2 * block_size}},
+                                        parameters_.kappa * parameters_.csw,
+                                        2 * parameters_.kappa * (parameters_.cf - 1),
+                                        open};
+        sdk::for_each(*space_.backend, range, 2, kernel);
+      });
     } else {
       for (int part = 0; part < 2; ++part) {
         const RoundClover<Format> kernel{{exact.clover_blocks(part).as<double>(), 2}, {clover(part), 2}};
@@ -168,6 +171,7 @@ class SdkKernels final : public Kernels {
   Space space_;
   Parameters parameters_;
   StencilPlan plan_;
+  std::optional<ShellPlan> shell_plan_;  ///< For the clover term in double.
   std::array<Buffer, 2> links_;
   std::array<Buffer, 2> clover_;
   bool finite_ = true;  ///< Of the links. Fixed point holds no NaN, so the factor of the hops carries it on.

@@ -22,6 +22,23 @@ class Slurm(CommandTest):
         self.assertEqual(self.status_as_task('"$0" "$@" || exit'), 2)
 
 
+class Traffic(CommandTest):
+    def traffic(self, time, *words, **options):
+        task = {"type": "force", "gauge": "U", "term": {"type": "gauge_action", "beta": 6}}
+        gauge = {"type": "gauge_start", "start": "hot", "lattice": [4, 4, 4, time]}
+        return self.succeed({"version": 1, "nodes": {"U": gauge}, "tasks": [task]}, *words, **options)["traffic"]
+
+    def test_a_gauge_force_sends_the_links_of_two_faces(self):
+        self.assertEqual(self.traffic(4)["halo_exchanges"], 0)
+        forced = self.traffic(4, "--force-halos", "t")
+        self.assertGreater(min(forced.values()), 0)
+        self.assertEqual(forced["halo_bytes"], forced["halo_exchanges"] * 2 * 4**3 * 4 * 18 * 8)
+
+    @needs_mpi
+    def test_a_lone_rank_counts_what_one_of_two_would_send(self):
+        self.assertEqual(self.traffic(4, "--force-halos", "t"), self.traffic(8, "--grid", "1,1,1,2", ranks=2))
+
+
 @needs_mpi
 @needs_no_sanitizer
 class SharedFiles(CommandTest):

@@ -132,6 +132,7 @@ std::exception_ptr run_tasks(Graph& graph, Json& report, const std::function<voi
 void describe_graph(const Graph& graph, Json& report) {
   report["job"] = graph.effective_job();
   report["nodes"] = graph.node_reports();
+  report["traffic"] = graph.context().backend()->traffic.since({});
   report["memory"]["peak_bytes"] = graph.context().backend()->pool().peak();
   report["memory"]["resident_bytes"] = peak_resident_memory();
 }

@@ -1,8 +1,15 @@
 #include "trefoil/field/backend.hpp"
 
 #include <cstring>
+#include <nlohmann/json.hpp>
 
 namespace trefoil {
+
+Json Traffic::since(const Traffic& earlier) const {
+  return {{"halo_exchanges", halo_exchanges - earlier.halo_exchanges},
+          {"halo_bytes", halo_bytes - earlier.halo_bytes},
+          {"sums", sums - earlier.sums}};
+}
 
 void Backend::copy_bytes(void* to, const void* from, std::size_t bytes) {
   if (bytes > 0) std::memcpy(to, from, bytes);

@@ -55,14 +55,21 @@ HaloExchange::HaloExchange(std::shared_ptr<Backend> backend, const Lattice& latt
       transport_(backend_->transport_among(communicator_)) {
   Copies outward;
   std::size_t remote_bytes = 0;
+  backend_->traffic.halo_exchanges += faces.empty() ? 0 : 1;
   for (const Face& face : faces) {
+    backend_->traffic.halo_bytes += face.bytes;
     const std::byte* const from = sent.data() + face.offset;
     std::byte* const to = received.data() + face.offset;
-    if (lattice.grid()[face.direction] == 1 && transport_ == nullptr) {
+    const auto neighbour = [&](int sign) {
+      return lattice.neighbour_rank(face.direction, sign * face.step) +
+             lattice.neighbour_rank(face.second_direction, sign * face.second_step) - communicator_.rank();
+    };
+    const bool stays =
+        lattice.grid()[face.direction] == 1 && (face.second_step == 0 || lattice.grid()[face.second_direction] == 1);
+    if (stays && transport_ == nullptr) {
       outward.add(to, from, face.bytes);
     } else {
-      messages_.push_back({lattice.neighbour_rank(face.direction, face.step),
-                           lattice.neighbour_rank(face.direction, -face.step), from, to, face.bytes});
+      messages_.push_back({neighbour(+1), neighbour(-1), from, to, face.bytes});
       remote_bytes += face.bytes;
     }
   }

@@ -53,7 +53,8 @@ std::vector<Complex> Reading::values(std::size_t n) const {
 std::vector<double> Reading::real_parts(std::size_t n) const { return reals_of(values(n)); }
 
 void Scalars::sum_over(Communicator& communicator) const {
-  const Backend& backend = values_.backend();
+  Backend& backend = values_.backend();
+  ++backend.traffic.sums;
   if (Transport* transport = backend.transport_among(communicator)) {
     return transport->sum({values_.as<double>(), 2 * size()}, backend.native_queue());
   }

@@ -58,6 +58,16 @@ class QueueClock : public Component {
 /// The clock of a backend that finishes each call before it returns.
 std::unique_ptr<QueueClock> wall_clock();
 
+/// What a rank has asked of the network. A lone one counts its sums too, and the halos that it is forced to make.
+struct Traffic {
+  std::uint64_t halo_exchanges = 0;
+  std::uint64_t halo_bytes = 0;  ///< Sent.
+  std::uint64_t sums = 0;        ///< Of Scalars.
+
+  /// What was added after `earlier`, as in a report.
+  Json since(const Traffic& earlier) const;
+};
+
 /// Calls are queued, and run in order; only those that return host data wait. One thread uses a backend at a time.
 /// The defaults suit a backend that works in host memory and finishes each call before it returns.
 class Backend : public Component {
@@ -121,6 +131,8 @@ class Backend : public Component {
 
   /// Runs the usual measure of memory bandwidth on this kind of hardware; in bytes per second.
   virtual double measure_bandwidth() = 0;
+
+  Traffic traffic;
 
   /// Fills each new buffer with NaN, which exposes reads of memory that nothing wrote.
   bool poison_buffers = false;

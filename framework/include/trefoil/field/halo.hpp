@@ -17,6 +17,8 @@ struct Face {
   int step;
   std::size_t offset;
   std::size_t bytes;
+  int second_direction = 0;  ///< For a diagonal neighbour, which is also `second_step` along this other direction.
+  int second_step = 0;
 };
 
 /// Queue the kernels that pack, construct the exchange, queue the work that needs no halo, call `finish`, and then
@@ -25,6 +27,8 @@ class HaloExchange {
  public:
   HaloExchange(std::shared_ptr<Backend> backend, const Lattice& lattice, const Buffer& sent, const Buffer& received,
                const std::vector<Face>& faces);
+  /// Whether anything is left for `finish` to wait for.
+  bool travels() const { return !messages_.empty(); }
   void finish();
 
  private:

@@ -132,6 +132,17 @@ struct Geometry {
     return point;
   }
 
+  /// The index of the site that is `steps` away through a face, as `face_of` numbers them. The face need not be a
+  /// constant: it indexes no array of registers.
+  TREFOIL_INLINE int neighbour_at(const Point<1>& point, int face, int steps) const {
+    int index = 0;
+    TREFOIL_UNROLL
+    for (int d = 0; d < 4; ++d) {
+      if (d == face / 2) index = place(moved(point, d, face % 2 == 0 ? steps : -steps)).indices;
+    }
+    return index;
+  }
+
   /// Whether so many steps leave the local lattice.
   template <int L>
   TREFOIL_INLINE Mask<L> leaves_after(const Point<L>& point, int direction, int steps) const {

@@ -108,6 +108,12 @@ class Surroundings {
         margin_(bordered.margin),
         part_change_((local_.first_part + bordered.field.lattice().part_of(margin_)) % 2) {}
 
+  /// The same for the box of a ShellPlan, in which a spot keeps the part of its site.
+  static Surroundings with_margin(const Lattice& lattice, const Coordinate& margin) { return {lattice, margin, 0}; }
+
+  /// The coordinate there of the last slice of the whole lattice.
+  TREFOIL_INLINE int last_slice(int d) const { return local_.global[d] - 1 - local_.origin[d] + margin_[d]; }
+
   /// The coordinates of a local site on the bordered lattice.
   TREFOIL_INLINE Point<link_lanes> point(Site<link_lanes> site, int part) const {
     return bordered_.embed(local_.point(site, part), margin_);
@@ -125,6 +131,13 @@ class Surroundings {
   }
 
  private:
+  Surroundings(const Lattice& lattice, const Coordinate& margin, int part_change)
+      : local_(lattice),
+        bordered_(Lattice({local_.extent[0] + 2 * margin[0], local_.extent[1] + 2 * margin[1],
+                           local_.extent[2] + 2 * margin[2], local_.extent[3] + 2 * margin[3]})),
+        margin_(margin),
+        part_change_(part_change) {}
+
   Geometry local_;
   Geometry bordered_;
   Coordinate margin_;
@@ -132,8 +145,9 @@ class Surroundings {
 };
 
 /// The links of a plane. (a, b) is the site a steps along d and b steps along e from the centre.
-struct LinkPlane {
-  const BothParts<9>& links;
+template <class Links>
+struct PlaneOf {
+  const Links& links;
   Spot centre;
   Axis d, e;
 
@@ -149,5 +163,7 @@ struct LinkPlane {
     return step > 0 ? links.load(at(a, b), e.direction) : dagger(links.load(at(a, b - 1), e.direction));
   }
 };
+
+using LinkPlane = PlaneOf<BothParts<9>>;
 
 }  // namespace trefoil::sdk

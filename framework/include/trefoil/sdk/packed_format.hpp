@@ -10,7 +10,8 @@ namespace trefoil::sdk {
 
 /// Fixed point, one byte shorter than `Real`: 24 or 56 bits, which is as fine as `Real` is near 1. Of four numbers, the
 /// last one's low word is spread over the lowest bytes of the others'. The encoder allows for that byte when it rounds,
-/// so decoding needs no mask. The high words of double follow the low ones.
+/// so decoding needs no mask. If N is odd, the last two numbers have whole words. The high words of double follow the
+/// low ones.
 ///
 /// With `Scaled`, one more word holds the largest magnitude; otherwise magnitudes are below `range`.
 template <class T, bool Scaled>
@@ -24,7 +25,10 @@ struct Packed {
   static constexpr T unit = range / (wide ? 0x1p63 : 0x1p31);
 
   template <int N>
-  static constexpr int words = 3 * N / 2 + (wide ? 2 * N : 0) + (Scaled ? 1 : 0);
+  static constexpr int low_words = (3 * N + 1) / 2;
+
+  template <int N>
+  static constexpr int words = low_words<N> + (wide ? 2 * N : 0) + (Scaled ? 1 : 0);
 
   template <int N>
   TREFOIL_INLINE static Vec<T, N> decode(const Word* stored) {
@@ -35,7 +39,7 @@ struct Packed {
       const Word* three = stored + i / 4 * 3;
       const Word low = i % 4 < 3 ? three[i % 4] : (three[0] & 0xff) << 8 | (three[1] & 0xff) << 16 | three[2] << 24;
       Integer number = low;
-      if constexpr (wide) number = Integer{stored[3 * N / 2 + i]} << 32 | static_cast<std::uint32_t>(low);
+      if constexpr (wide) number = Integer{stored[low_words<N> + i]} << 32 | static_cast<std::uint32_t>(low);
       (i % 2 == 0 ? x[i / 2].re : x[i / 2].im) = factor * static_cast<T>(number);
     }
     return x;
@@ -43,7 +47,6 @@ struct Packed {
 
   template <int N>
   TREFOIL_INLINE static void encode(Word* stored, const Vec<T, N>& x) {
-    static_assert(N % 2 == 0);
     double step = unit;
     if constexpr (Scaled) {
       Word half[Half::words<N>];
@@ -57,12 +60,13 @@ struct Packed {
       TREFOIL_UNROLL
       for (int k = 3; k >= 0; --k) {
         const int i = first + k;
+        if (i >= 2 * N) continue;
         const Integer byte = k < 3 ? last >> (8 * k + 8) & 0xff : 0;
         const auto exact = static_cast<Integer>((i % 2 == 0 ? x[i / 2].re : x[i / 2].im) / step);
         const Integer number = ((exact - byte + 0x80) & ~Integer{0xff}) | byte;
         if (k == 3) last = number;
         if (k < 3) stored[first / 4 * 3 + k] = static_cast<Word>(number);
-        if constexpr (wide) stored[3 * N / 2 + i] = static_cast<Word>(number >> 32);
+        if constexpr (wide) stored[low_words<N> + i] = static_cast<Word>(number >> 32);
       }
     }
   }

@@ -1,10 +1,7 @@
 // The force of a Wilson hop. Each link gets an outer product of projected spinors.
 #pragma once
 
-#include <vector>
-
-#include "trefoil/sdk/launch.hpp"
-#include "trefoil/sdk/link_forces.hpp"
+#include "trefoil/sdk/shell.hpp"
 #include "trefoil/sdk/spinor.hpp"
 
 namespace trefoil::sdk {
@@ -18,35 +15,45 @@ namespace trefoil::sdk {
   }
 }
 
+/// What a WilsonHopForce reads. It sends the shells of the spinors, and needs none of the links. There are at most
+/// `batch_limit` pairs.
+struct WilsonHopFields {
+  WilsonHopFields(ShellSweep& sweep, const Shelled<9>& u, Fields y, Fields x)
+      : links(u),
+        left(sweep.send<12>(y, Reach::ahead)),
+        right(sweep.send<12>(x, Reach::ahead)),
+        pairs(static_cast<int>(x.size())) {}
+
+  Shelled<9> links;
+  Shelled<12> left, right;
+  int pairs;
+};
+
 /// force += the force of -kappa sum_i Re left[i]^dagger H right[i], for fields of any number of spinors a site, with
 ///
 ///   H psi(x) = sum_d (1 - gamma_d) U_d(x) psi(x + d) + (1 + gamma_d) U_d(x - d)^dagger psi(x - d).
 ///
 /// Launch it with `link_items` items.
+template <bool Halos>
 struct WilsonHopForce {
   static constexpr int lanes = link_lanes;
   static constexpr bool items_share_data = true;
 
-  /// All but `to` have borders of depth 1, and outlive the launch. There are at most `batch_limit` pairs.
-  WilsonHopForce(const Field& to, const BorderedField& u, Fields y, Fields x, double hopping,
+  WilsonHopForce(const Field& to, const Around<Halos>& around, const WilsonHopFields& fields, double hopping,
                  const std::array<Complex, 4>& boundary_phases)
-      : surroundings(to.lattice(), u),
-        links(u.field),
+      : surroundings(around.surroundings),
+        links(around.read(fields.links)),
         force(to),
-        left(y),
-        right(x),
-        pairs(static_cast<int>(x.size())),
-        spinors(x.empty() ? 0 : x.space().components / 12),
+        left(around.read(fields.left)),
+        right(around.read(fields.right)),
+        pairs(fields.pairs),
         kappa(hopping) {
-    for (int d = 0; d < dimensions; ++d) {
-      last_slice[d] = to.lattice().global()[d] - 1 - to.lattice().origin()[d] + u.margin[d];
-      phases[d] = {boundary_phases[d].real(), boundary_phases[d].imag()};
-    }
+    for (int d = 0; d < dimensions; ++d) phases[d] = {boundary_phases[d].real(), boundary_phases[d].imag()};
   }
 
-  TREFOIL_STAGE static HalfSpinor<LinkReal> projected(const BatchParts<12>& fields, int pair, int spinor, Spot spot,
-                                                      int direction, double sign) {
-    const Spinor<LinkReal> psi = fields.parts[spot.part][pair].load(spot.place(), spinor);
+  TREFOIL_STAGE static HalfSpinor<LinkReal> projected(const ShellReader<12, Halos>& fields, int pair, int spinor,
+                                                      Spot spot, int direction, double sign) {
+    const Spinor<LinkReal> psi = fields.load(spot, spinor, pair);
     const auto s = broadcast<LinkReal>(sign);
     if (direction == 0) return project<0>(psi, s);
     if (direction == 1) return project<1>(psi, s);
@@ -61,12 +68,12 @@ struct WilsonHopForce {
     const Spot ahead = axis.move(here, +1);
     auto sum = zero<LinkReal, 9>();
     for (int pair = 0; pair < pairs; ++pair) {
-      for (int f = 0; f < spinors; ++f) {
+      for (int f = 0; f < right.fields.groups; ++f) {
         add_outer(sum, projected(right, pair, f, ahead, d, -1), projected(left, pair, f, here, d, -1));
         add_outer(sum, projected(left, pair, f, ahead, d, +1), projected(right, pair, f, here, d, +1));
       }
     }
-    const Mask<lanes> last = axis.x == last_slice[d];
+    const Mask<lanes> last = axis.x == surroundings.last_slice(d);
     const Cx<LinkReal> factor{select(last, broadcast<LinkReal>(-kappa * phases[d].re), broadcast<LinkReal>(-kappa)),
                               select(last, broadcast<LinkReal>(-kappa * phases[d].im), LinkReal{})};
     return factor * sum;
@@ -82,12 +89,12 @@ struct WilsonHopForce {
   }
 
   Surroundings surroundings;
-  BothParts<9> links, force;
-  BatchParts<12> left, right;
-  int pairs, spinors;
+  ShellReader<9, Halos> links;
+  BothParts<9> force;
+  ShellReader<12, Halos> left, right;
+  int pairs;
   double kappa;
-  int last_slice[4] = {};  ///< Its links have the boundary phase.
-  Cx<double> phases[4] = {};
+  Cx<double> phases[4] = {};  ///< Of the links of the last slice.
 };
 
 }  // namespace trefoil::sdk

@@ -154,6 +154,8 @@ T __shfl_xor(T value, unsigned mask, int width = warpSize) {
 #define __builtin_amdgcn_readfirstlane(value) __shfl(value, 0)
 
 inline void __threadfence_system() {}
+inline float rsqrtf(float x) { return 1 / std::sqrt(x); }
+inline double rsqrt(double x) { return 1 / std::sqrt(x); }
 inline float __fdividef(float a, float b) { return a / b; }
 
 inline double __hiloint2double(int high, int low) {
