@@ -304,6 +304,7 @@ TEST_SUITE("multigrid") {
   TEST_CASE("a solve that fails on spoilt vectors gets one fresh setup, and succeeds") {
     Json job = light_quark(two_levels());
     job["solver"]["max_iterations"] = few_iterations;
+    job["mg"]["fallback"] = false;
     Nodes nodes(tested_context(), job);
     const auto multigrid = nodes.node<Adaptive>("mg");
     multigrid->prepare();

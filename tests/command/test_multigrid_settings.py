@@ -106,7 +106,7 @@ class Settings(CommandTest):
         cold = against_cg([8, 8, 8, 8], kappa=0.161236, mu=0.0055)
         rough = against_cg([4, 4, 8, 8], kappa=0.22, mu=0.001)
         rough["tasks"].insert(0, {"type": "heatbath", "gauge": "U", "beta": 5.7, "sweeps": 12, "overrelaxation": 1})
-        for job in cold, rough:
+        for job in cold, rough, against_cg([4, 4, 4, 8], kappa=0.161236, mu=0.0055):
             outcome = self.assert_solves(job)
             self.assertEqual(outcome.err.count("falls back to CG"), 1)
             by_cg, cycles = outcome.report["tasks"][-2], outcome.report["nodes"]["/nodes/mg"]["iterations"]

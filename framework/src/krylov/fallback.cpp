@@ -6,6 +6,7 @@
 
 #include "trefoil/core/context.hpp"
 #include "trefoil/core/format.hpp"
+#include "trefoil/field/blas.hpp"
 #include "trefoil/krylov/iterative.hpp"
 
 namespace trefoil::krylov {
@@ -17,7 +18,12 @@ void Fallback::judge(Pace& pace, int steps, double residual, double target) cons
   const double digits_per_step = std::log10(pace.residual / residual) / (steps - pace.steps);
   pace.steps = steps;
   if (std::isfinite(residual)) pace.residual = residual;
-  if (digits_per_step >= 1 / slow || residual <= target) return;
+  if (residual <= target || digits_per_step >= 2 / slow) return;
+  if (digits_per_step >= 1 / slow) {
+    // Free links on a few sites have few distinct eigenvalues, so CG may need only as long as two steps take.
+    if (lost_ == 0 && has_few_sites()) pace.budget = brief_budget();
+    return;
+  }
 
   pace.was_slow = true;
   double worth = margin * steps;
@@ -27,12 +33,17 @@ void Fallback::judge(Pace& pace, int steps, double residual, double target) cons
 }
 
 std::vector<SolveResult> Fallback::solve(Fields x, Fields b, const std::vector<double>& tolerances, int budget) {
+  const bool brief = has_few_sites() && budget <= brief_budget();
+  const std::vector<Field> earlier = make_fields(x.space(), brief ? x.size() : 0);
+  if (brief) copy(earlier, x);
   std::vector<SolveResult> results =
       cg(budget)->resume(x, b, {tolerances, /*guess=*/true}, std::vector<int>(x.size()), false);
   if (!std::ranges::all_of(results, &SolveResult::converged)) {
     lost_ = budget;
     won_ = 0;
-    return results;
+    if (!brief) return results;
+    copy(x, earlier);  // So few steps would only spoil the method's progress.
+    return std::vector<SolveResult>(x.size(), {.true_residual = 1, .failure = ""});
   }
   won_ = budget;
   if (std::exchange(warned_, true)) return results;
@@ -43,7 +54,14 @@ std::vector<SolveResult> Fallback::solve(Fields x, Fields b, const std::vector<d
   return results;
 }
 
-std::size_t Fallback::workspace(std::size_t sources) const { return cg(1)->workspace(sources); }
+std::size_t Fallback::workspace(std::size_t sources) const {
+  return cg(1)->workspace(sources) + (has_few_sites() ? sources * binding_.op->space().bytes() : 0);
+}
+
+bool Fallback::has_few_sites() const {
+  constexpr std::int64_t few = 1024;
+  return volume(binding_.op->space().lattice->global()) < few;
+}
 
 std::unique_ptr<Iterative> Fallback::cg(int budget) const {
   Binding plain = binding_;

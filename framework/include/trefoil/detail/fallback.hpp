@@ -46,6 +46,8 @@ class Fallback {
 
  private:
   std::unique_ptr<Iterative> cg(int budget) const;
+  bool has_few_sites() const;
+  int brief_budget() const { return static_cast<int>(2 * step_cost_); }
 
   const Binding& binding_;
   double step_cost_;
