@@ -42,6 +42,16 @@ class Guards(CampaignTest):
         for seed, warnings in ({"seed": 0}, 2), ({"seed": "$conf"}, 0), ({"seed": 1, "seed_from": "U"}, 0):
             self.assertEqual(self.finish("check", drawing(**seed)).err.count("same random numbers"), warnings)
 
+    def test_members_of_a_family_that_draw_alike_get_a_warning(self):
+        for seed, warnings in ({}, 1), ({"seed": "$k", "seed_from": "U"}, 0):
+            family = {"for": {"k": [0, 1, 2]}} | seed
+            nodes, tasks = campaign(), campaign() | {"tasks": [family | {"type": "pcac"} | SOLVE]}
+            nodes["nodes"]["x{k}"] = family | {"type": "point_source", "site": "random"}
+            single = {key: value for key, value in tasks.items() if key not in ("for", "output")}
+            single["let"] = tasks["let"] | {"conf": 8}
+            for job in nodes, tasks, single:
+                self.assertEqual(self.finish("check", job).err.count("as the member before it"), warnings)
+
     def test_another_ensemble_is_not_done_and_a_moved_one_is(self):
         job = campaign() | {"for": {"conf": 8}, "output": "../results/{conf}.json", "tasks": PLAQUETTE}
         for name, number in ("a", 8), ("b", 12):

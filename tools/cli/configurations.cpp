@@ -1,7 +1,9 @@
 #include "configurations.hpp"
 
+#include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/validation.hpp"
@@ -123,8 +125,28 @@ Job with_own_draws(Job job, const Registry& registry) {
   return job;
 }
 
+void warn_of_equal_draws(const Campaign& campaign, const Job& job, const Registry& registry, Log& log) {
+  for (const char* part : {"nodes", "tasks"}) {
+    const Json written = campaign.written().document.value(part, Json());
+    if (std::none_of(written.begin(), written.end(), [](const Json& entry) { return entry.contains("for"); })) continue;
+    const Json* last = nullptr;
+    for (const auto& [name, entry] : job.document.at(part).items()) {
+      const Json* const before = std::exchange(last, &entry);
+      if (before == nullptr || *before != entry) continue;
+      if (std::ranges::none_of(typed_nodes(entry, registry), [](const auto& node) { return node.second.draws(); }))
+        continue;
+      log.warn(
+          text("/{}/{}: it draws the same random numbers as the member before it; put the family's variable into "
+               "`seed`, and name the gauge field in `seed_from`",
+               part, name));
+      break;
+    }
+  }
+}
+
 void warn_of_constant_seeds(const Campaign& campaign, const Registry& registry, Log& log) {
   const Expansion first = campaign.expand(campaign.variables(0));
+  warn_of_equal_draws(campaign, first.job, registry, log);
   const std::vector<LinkVariable> variables = link_variables(campaign, registry);
   for (const auto& [path, node] : typed_nodes(first.job.document, registry)) {
     if (!node.draws() || !node.keys.contains("seed") || node.keys.contains("seed_from")) continue;

@@ -19,4 +19,7 @@ Job with_own_draws(Job job, const Registry& registry);
 /// Warns of each stated seed that gives different links the same random numbers.
 void warn_of_constant_seeds(const Campaign& campaign, const Registry& registry, Log& log);
 
+/// Warns if members of a family expand to the same random source or task. `job` is an expansion of the campaign.
+void warn_of_equal_draws(const Campaign& campaign, const Job& job, const Registry& registry, Log& log);
+
 }  // namespace trefoil::cli

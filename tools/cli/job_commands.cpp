@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "campaign_runner.hpp"
+#include "configurations.hpp"
 #include "job_runner.hpp"
 #include "rehearsal.hpp"
 #include "trefoil/core/format.hpp"
@@ -31,7 +32,7 @@ std::string inspect(Graph& graph, bool rehearsed) {
   std::cout << graph.effective_job().dump(2, ' ', false, Json::error_handler_t::replace) << std::endl;
   const std::size_t program = graph.program_memory();
   std::vector<std::string> parts{size(memory.nodes) + " for nodes", size(memory.workspace) + " for work"};
-  if (program > 0) parts.push_back(size(program) + " for the program");
+  if (program > 0) parts.push_back(size(program) + " for the program and its results");
   std::string need = text("It needs {} of memory per rank on backend {}: {}.\n", size(program + memory.total()),
                           context.backend()->name(), join(parts, ", and "));
   if (peak > memory.total()) {
@@ -46,7 +47,10 @@ void run_command(const Options& options, const Processes& processes) {
   const Campaign campaign = read_campaign(options);
   Context context(context_options(options, processes));
   if (campaign.loops() || campaign.has_output()) return run_campaign(context, campaign, options);
-  with_first_job(campaign, [&](const Job& job) { run_and_report(context, job, options); });
+  with_first_job(campaign, [&](const Job& job) {
+    warn_of_equal_draws(campaign, job, context.registry(), context.log());
+    run_and_report(context, job, options);
+  });
 }
 
 /// Standard output gets the job alone, so that it can be saved beside the original and run.
@@ -67,6 +71,7 @@ void check_command(const Options& options, const Processes& processes) {
     findings += text("Configurations: {} in all, and {} done.\n", campaign.size(), done);
   } else {
     with_first_job(campaign, [&](const Job& job) {
+      warn_of_equal_draws(campaign, job, context.registry(), context.log());
       Graph graph(context, job, Residence::while_needed);
       findings = inspect(graph, rehearsed);
     });
