@@ -35,7 +35,8 @@ class Pcac final : public Task, public PerTrajectory {
         first_(config.find<int>("window/0").value_or(std::max(2, slices_ / 4))),
         last_(config.find<int>("window/1").value_or(slices_ - first_)) {
     if (loop_.space().sites != Sites::all || loop_.space().components != 12 || slices_ < 4) {
-      config.fail("operator", "pcac needs an operator of one flavour on all sites, and 4 or more time slices");
+      config.fail("operator",
+                  "pcac needs an operator of one flavour and four spins on all sites, and 4 or more time slices");
     }
     if (has_open_boundaries(*config.node<Operator>("operator"))) {
       config.fail("operator", "its links have open boundaries, and pcac averages round a periodic time; use mesons");

@@ -166,7 +166,7 @@ Json monomial_term(Draft& draft, Section& block, Approximations& approximations)
   } else if (form.starts_with("POLY")) {
     advice = "Trefoil has no polynomial HMC, so use DET or DETRATIO";
   } else if (form.starts_with("DETRATIO")) {
-    advice = "Trefoil computes no reweighting factors";
+    advice = "reweighting factors are not imported; for a twisted mass, see the task `reweighting`";
   }
   block.refuse_whole(text("the monomial {} has no counterpart; {}", excerpt(block.type()), advice));
   return nullptr;
