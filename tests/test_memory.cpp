@@ -118,6 +118,44 @@ TEST_SUITE("memory") {
     std::filesystem::remove_all(root);
   }
 
+  TEST_CASE("a batched solve takes no more memory than it declares, with any operator and with halos") {
+    const Json operators = Json::parse(R"([
+      {"type": "twisted_clover", "kappa": 0.05, "mu": 0.3, "csw": 1},
+      {"type": "twisted_clover_doublet", "kappa": 0.05, "mubar": 0.3, "epsbar": 0.1},
+      {"type": "moebius", "ls": 2, "m5": 1, "b5": 1.5, "c5": 0.5, "mass": 0.5},
+      {"type": "hisq", "mass": 0.5}])");
+    const Json methods = Json::parse(R"([
+      {"type": "cg"}, {"type": "cg", "precision": "half"}, {"type": "bicgstab"}, {"type": "mr"},
+      {"type": "gcr", "restart": 2}, {"type": "cg", "preconditioner": {"type": "chebyshev", "degree": 3}}])");
+    constexpr int sources = 4;
+    for (const Json& op : operators) {
+      for (std::size_t n = 0; n < 4 * methods.size(); ++n) {
+        Json job = random_operator({4, 4, 4, 4});
+        job["M"] = op;
+        job["M"]["gauge"] = "U";
+        job["solver"] = methods[n / 4];
+        job["solver"]["max_iterations"] = 3;
+        if (n % 2 == 1) job["solver"] = {{"type", "even_odd"}, {"solver", job["solver"]}};
+        const char* halos = n % 4 < 2 ? "" : "xyzt";
+        INFO(op.dump(), job["solver"].dump(), halos);
+        Nodes nodes(tested_context(halos), job);
+        const auto solver = nodes.solver(nodes.op());
+        const std::vector<Field> b(sources, noise(nodes.op()->space(), 1));
+        const auto x = make_fields(nodes.op()->space(), sources);
+        solver->solve(x, b);  // It makes the stored links.
+        MemoryPool& pool = x.front().backend().pool();
+        const std::size_t declared = pool.in_use() + solver->workspace(sources);
+        const std::size_t earlier_peak = pool.peak();
+        // A block that reaches the earlier peak lets the next peak be that of the solve alone.
+        const Buffer filler(x.front().space().backend, earlier_peak - pool.in_use());
+        filler.data();
+        solver->solve(x, b);
+        constexpr double with_sums = 1.02;
+        CHECK(pool.peak() - filler.size() <= with_sums * declared);
+      }
+    }
+  }
+
   TEST_CASE("a solve that runs out of memory says so, and gives its usual bits once there is room") {
     Json job = random_operator({16, 16, 16, 16}, {{"kappa", 0.05}});
     job["U"]["start"] = "cold";

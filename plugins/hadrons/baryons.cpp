@@ -35,6 +35,8 @@ class Baryons final : public Task {
   std::size_t workspace() const override { return std::max(quarks_.workspace(), own_workspace()); }
   std::size_t expected_workspace() const override { return std::max(quarks_.expected_workspace(), own_workspace()); }
 
+  std::size_t result_count() const override { return names_.size() * momenta_.size(); }
+
   void run(Json& report) override {
     const Coordinate origin = quarks_.report_origin(report);
     quarks_.prepare();

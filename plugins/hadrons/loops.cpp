@@ -63,6 +63,8 @@ class Loops final : public Task, public PerTrajectory {
   std::size_t workspace() const override { return workspace_with(loop_.workspace()); }
   std::size_t expected_workspace() const override { return workspace_with(loop_.expected_workspace(count())); }
 
+  std::size_t result_count() const override { return (one_end_ ? 3 : 1) * gammas_.size() * momenta_.size(); }
+
   void run(Json& report) override {
     Sums sums{std::vector<SpinBlock>(momenta_.size()), std::vector<SpinBlock>(momenta_.size())};
     const std::vector<Field> low = add_low_modes(sums);

@@ -37,6 +37,8 @@ class Mesons final : public Task {
   std::size_t workspace() const override { return std::max(quarks_.workspace(), own_workspace()); }
   std::size_t expected_workspace() const override { return std::max(quarks_.expected_workspace(), own_workspace()); }
 
+  std::size_t result_count() const override { return channels_.size() * momenta_.size(); }
+
   void run(Json& report) override {
     const Coordinate origin = quarks_.report_origin(report);
     const Theta theta = meson_theta(quarks_);

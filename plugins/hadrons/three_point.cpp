@@ -100,6 +100,10 @@ class ThreePoint final : public Task {
     return std::max(quarks_.expected_workspace(), loop_.expected_workspace(count()) + own_workspace());
   }
 
+  std::size_t result_count() const override {
+    return (currents_.size() + (conserved_ ? dimensions : 0)) * momenta_.size();
+  }
+
   void run(Json& report) override {
     const Coordinate origin = quarks_.report_origin(report);
     quarks_.prepare();

@@ -17,6 +17,7 @@ class Hops {
   Hops(const Config& config, std::shared_ptr<const SmearedLinks> smeared, double epsilon);
 
   const GaugeField& gauge() const { return *gauge_; }
+  int depth() const { return reach(smeared_ != nullptr); }
   /// The space of the colour vectors. From now on, the links of this precision count towards the job's memory.
   Space provide(Precision precision);
   std::optional<Scalars> run(const Pass& pass);

@@ -5,6 +5,7 @@
 #include "trefoil/core/definition.hpp"
 #include "trefoil/core/plugin.hpp"
 #include "trefoil/field/blas.hpp"
+#include "trefoil/field/hop_memory.hpp"
 #include "trefoil/gauge/link_derivative.hpp"
 #include "trefoil/linear/anti_hermitian_hops.hpp"
 #include "trefoil/linear/dirac_parameters.hpp"
@@ -18,6 +19,7 @@ struct Matrix {
       : hops(std::move(d)), mass(m), space(hops->provide(precision)) {}
 
   Matrix in(Precision precision) const { return {hops, mass, precision}; }
+  std::size_t halo_bytes() const { return hop_halo_bytes(space, space.components, hops->depth()); }
 
   std::shared_ptr<Hops> hops;
   double mass;
@@ -34,7 +36,7 @@ class Schur final : public Operator,
 
   Space space() const override { return matrix_.space.with(sites_of(form_.parity)); }
   bool positive() const override { return true; }
-  std::size_t workspace() const override { return space().bytes(); }
+  std::size_t workspace() const override { return space().bytes() + matrix_.halo_bytes(); }
   OperatorPtr whole() const override;
   SchurForm form() const override { return form_; }
   OperatorPtr copy_in(Precision precision) const override {
@@ -84,6 +86,7 @@ class Staggered : public Operator,
   explicit Staggered(Matrix matrix) : matrix_(std::move(matrix)) {}
 
   Space space() const override { return matrix_.space; }
+  std::size_t workspace() const override { return matrix_.halo_bytes(); }
   double mass() const override { return matrix_.mass; }
   OperatorPtr fused_schur(SchurForm form) const override { return std::make_shared<Schur>(matrix_, form); }
   OperatorPtr copy_in(Precision precision) const override { return std::make_shared<Staggered>(matrix_.in(precision)); }

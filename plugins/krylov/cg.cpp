@@ -17,11 +17,17 @@ bool bound_by_latency(Fields fields) {
   return !fields.space().backend->uses_host_memory() && fields.size() * fields.space().bytes() < few_bytes;
 }
 
+/// On the normal equations, an operator that does not fuse the update of r needs a field for its product.
+int temporary_fields(const Binding& binding) {
+  const bool unfused = !binding.op->positive() && ability<FusedUpdate>(*binding.inner) == nullptr;
+  return binding.nested || unfused ? 2 : 1;
+}
+
 }  // namespace
 
 Cg::Cg(const Binding& binding)
     : Iterative(binding,
-                {.kept = binding.nested ? 2 : 1, .temporary = binding.nested ? 2 : 1, .keeps_direction = true}),
+                {.kept = binding.nested ? 2 : 1, .temporary = temporary_fields(binding), .keeps_direction = true}),
       positive_(binding.op->positive()),
       normal_(positive_ ? binding.inner : normal_operator(binding.inner)) {
   if (const auto* factored = ability<Factored>(*normal_)) factor_ = factored->factor();

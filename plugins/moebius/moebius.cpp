@@ -9,6 +9,7 @@
 #include "trefoil/core/plugin.hpp"
 #include "trefoil/field/backend.hpp"
 #include "trefoil/field/boundary.hpp"
+#include "trefoil/field/hop_memory.hpp"
 #include "trefoil/gauge/link_derivative.hpp"
 #include "trefoil/linear/dirac_parameters.hpp"
 #include "trefoil/linear/physical_fields.hpp"
@@ -74,7 +75,10 @@ class Schur final : public Operator,
       : stored_(std::move(stored)), space_(stored_->provide(precision).with(sites_of(form.parity))), form_(form) {}
 
   Space space() const override { return space_; }
-  std::size_t workspace() const override { return (space_.backend->uses_host_memory() ? 2 : 3) * space_.bytes(); }
+  std::size_t workspace() const override {
+    return (space_.backend->uses_host_memory() ? 2 : 3) * space_.bytes() +
+           hop_halo_bytes(space_, space_.components / 2);
+  }
   OperatorPtr whole() const override;
   SchurForm form() const override { return form_; }
   OperatorPtr copy_in(Precision precision) const override { return std::make_shared<Schur>(stored_, precision, form_); }
@@ -134,7 +138,7 @@ class Moebius : public Operator,
       : stored_(std::move(stored)), space_(stored_->provide(precision)) {}
 
   Space space() const override { return space_; }
-  std::size_t workspace() const override { return space_.bytes() / 2; }
+  std::size_t workspace() const override { return space_.bytes() / 2 + hop_halo_bytes(space_, space_.components / 2); }
   OperatorPtr fused_schur(SchurForm form) const override {
     return std::make_shared<Schur>(stored_, space_.precision, form);
   }

@@ -6,6 +6,7 @@
 #include "trefoil/core/definition.hpp"
 #include "trefoil/core/plugin.hpp"
 #include "trefoil/field/boundary.hpp"
+#include "trefoil/field/hop_memory.hpp"
 #include "trefoil/field/stencil_plan.hpp"
 #include "trefoil/gauge/gauge_field.hpp"
 #include "trefoil/gauge/open_boundary.hpp"
@@ -109,7 +110,9 @@ class Schur final : public Operator,
       : matrix_(std::move(matrix)), space_(matrix_.space.with(sites_of(form.parity))), form_(form) {}
 
   Space space() const override { return space_; }
-  std::size_t workspace() const override { return (form_.symmetric ? 2 : 1) * space_.bytes(); }
+  std::size_t workspace() const override {
+    return (form_.symmetric ? 2 : 1) * space_.bytes() + hop_halo_bytes(space_, space_.components / 2);
+  }
   OperatorPtr whole() const override;
   SchurForm form() const override { return form_; }
 
@@ -202,6 +205,7 @@ class TwistedClover : public Operator,
   explicit TwistedClover(Matrix matrix) : matrix_(std::move(matrix)) {}
 
   Space space() const override { return matrix_.space; }
+  std::size_t workspace() const override { return hop_halo_bytes(space(), space().components / 2); }
   OperatorPtr fused_schur(SchurForm form) const override { return std::make_shared<Schur>(matrix_, form); }
 
   OperatorPtr copy_in(Precision precision) const override {

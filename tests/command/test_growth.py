@@ -1,8 +1,11 @@
 """Memory is as predicted, and work does not grow faster than the job."""
 
+import json
+import os
+import subprocess
 import unittest
 
-from support import CommandTest, address_limit, needs_no_sanitizer
+from support import COMMAND, CommandTest, address_limit, needs_no_sanitizer
 
 THREADS = {"OMP_NUM_THREADS": "2"}
 
@@ -27,6 +30,16 @@ class Memory(CommandTest):
         self.assert_close([predicted], [memory["resident_bytes"]], 0.15)
         self.succeed(job, backend="cpu", env=THREADS, preexec_fn=address_limit(int(1.15 * predicted / 2**20) + 30))
         return memory
+
+    def test_the_results_of_many_mesons_count(self):
+        job = measuring([2, 2, 2, 32])
+        job["nodes"]["u"] = {"type": "quark_propagator", "operator": "M", "solver": {"type": "cg", "tolerance": 0.1}}
+        job["tasks"] = [{"type": "mesons", "quarks": ["u", "u"], "gammas": "all", "momenta": 3}]
+        words = ["run", self.write_job(job), "--backend", "cpu", "--quiet", "--report", self.folder / "report.json"]
+        with subprocess.Popen([COMMAND, *words], env=os.environ | THREADS, stderr=subprocess.DEVNULL) as process:
+            usage = os.wait4(process.pid, 0)[2]  # The report's `resident_bytes` is read before its text is made.
+        memory = json.loads((self.folder / "report.json").read_text())["memory"]
+        self.assert_close([memory["program_bytes"] + memory["expected_bytes"]], [1024 * usage.ru_maxrss], 0.15)
 
     def test_solvers_give_back_what_they_have_kept(self):
         recalling = {"type": "chronological", "depth": 12, "solver": {"type": "cg", "tolerance": 0.1}}

@@ -142,12 +142,20 @@ std::size_t Graph::expected_peak() const {
   return peak;
 }
 
+std::size_t Graph::result_memory() const {
+  constexpr std::size_t bytes_per_result = 256;  // Half of them in the report's tree, and half in its text.
+  std::size_t count = 0;
+  for (const auto& task : tasks_) count += task->result_count();
+  return context_.backend()->uses_host_memory() ? bytes_per_result * count : 0;
+}
+
 void Graph::require_memory() const {
   const std::size_t available = context_.spare_memory() + context_.backend()->pool().in_use();
-  if (memory_.total() <= available) return;
+  const std::size_t needed = memory_.total() + result_memory();
+  if (needed <= available) return;
   const auto size = [&](std::size_t bytes) { return format_bytes(static_cast<double>(program_memory_ + bytes)); };
   throw InputError(text("the job needs {} of memory per rank, and the backend {} has {}; use more ranks or machines",
-                        size(memory_.total()), context_.backend()->name(), size(available)));
+                        size(needed), context_.backend()->name(), size(available)));
 }
 
 }  // namespace trefoil

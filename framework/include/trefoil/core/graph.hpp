@@ -47,8 +47,9 @@ class Graph {
   const MemoryNeed& memory() const { return memory_; }
   /// The peak with the batches of sources that fit this machine. Collective.
   std::size_t expected_peak() const;
-  /// What the process holds of the backend's memory without any field: nothing, unless that is the host's.
-  std::size_t program_memory() const { return program_memory_; }
+  /// What the process holds of the backend's memory besides fields, with the results to come: nothing, unless that is
+  /// the host's.
+  std::size_t program_memory() const { return program_memory_ + result_memory(); }
   const std::vector<std::shared_ptr<Task>>& tasks() const { return tasks_; }
 
   /// Records a use of a file by `user`, a JSON path or an option. Throws an InputError if that makes two uses of a file
@@ -133,6 +134,7 @@ class Graph {
 
   // In graph_memory.cpp.
   MemoryNeed need_of_whole_job() const;
+  std::size_t result_memory() const;
   void plan_stages();
   void measure_stages();
 

@@ -20,6 +20,9 @@ class Task : public Node {
 
   /// What it would take if it ran now, which is more if it makes use of spare memory. Collective.
   virtual std::size_t expected_workspace() const { return workspace(); }
+
+  /// How many complex numbers `run` adds to the report, if they may be so many that their memory counts.
+  virtual std::size_t result_count() const { return 0; }
 };
 
 }  // namespace trefoil
