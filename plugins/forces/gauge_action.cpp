@@ -55,7 +55,7 @@ class GaugeAction final : public ForceTerm, public Defined {
   }
 
   std::size_t workspace(const GaugeField& gauge) const override {
-    const Space links = gauge.link_space();
+    const Space& links = gauge.link_space();
     return ShellPlan::table_bytes(*links.lattice, weights_.depth()) +
            std::max(ShellPlan::bytes(links, Reach::planes, weights_.depth()),
                     gauge.open() ? boundary(gauge).workspace() : 0);

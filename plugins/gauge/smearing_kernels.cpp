@@ -94,7 +94,7 @@ struct PullBackStaples {
   TREFOIL_INLINE static LinkMatrix insertions(const Plane& u, const Plane& primed) {
     const LinkMatrix b = u.along(1, Side, -1);
     const LinkMatrix c = u.across(0, Side, -Side);
-    const LinkMatrix later = times(primed.along(1, Side, -1), c) + times(b, primed.across(0, Side, -Side));
+    const LinkMatrix later = settled(times(primed.along(1, Side, -1), c) + times(b, primed.across(0, Side, -Side)));
     return times(primed.across(1, 0, Side), times(b, c)) + times(u.across(1, 0, Side), later);
   }
 
@@ -107,8 +107,8 @@ struct PullBackStaples {
       if (!around.takes_part(at, n)) continue;
       const Plane u = around.plane(around.links, at, n);
       const Plane primed = around.plane(w, at, n);
-      sum = sum + insertions<+1>(u, primed);
-      sum = sum + insertions<-1>(u, primed);
+      sum = settled(sum + insertions<+1>(u, primed));
+      sum = settled(sum + insertions<-1>(u, primed));
     }
     force_on_u.add(at.site, at.part, at.direction, sdk::force_of(times(around.value(at), sum)));
   }

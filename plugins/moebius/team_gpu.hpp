@@ -134,15 +134,19 @@ struct HopInTeam : PassData<Format> {
     TREFOIL_UNROLL
     for (int i = 0; i < 12; ++i) shared.hops[sdk::team_row()][i][lane] = {r[i]};
     __syncthreads();
-    for (int i = sdk::team_row(); i < 12; i += sdk::team_size())
-      i < 6 ? mix_component<0>(shared, i, lane) : mix_component<1>(shared, i, lane);
+    for (int i = sdk::team_row(); i < 12; i += sdk::team_size()) {
+      if constexpr (sdk::vendor::groups_per_wave > 1) {  // The rows of a wave may differ in their chirality.
+        mix_component(shared, i / 6, i, lane);
+      } else {  // The weights become constants of the instructions.
+        i < 6 ? mix_component(shared, 0, i, lane) : mix_component(shared, 1, i, lane);
+      }
+    }
     __syncthreads();
     TREFOIL_UNROLL
     for (int i = 0; i < 12; ++i) r[i] = Number(shared.hops[sdk::team_row()][i][lane]);
   }
 
-  template <int Chirality>
-  TREFOIL_INLINE void mix_component(Shared& shared, int i, int lane) const {
+  TREFOIL_INLINE void mix_component(Shared& shared, int chirality, int i, int lane) const {
     Number values[most];
     TREFOIL_UNROLL
     for (int s = 0; s < most; ++s) values[s] = shared.hops[sdk::min(s, this->slices - 1)][i][lane];
@@ -150,7 +154,7 @@ struct HopInTeam : PassData<Format> {
     for (int s = 0; s < most; ++s) {
       sdk::Cx<float> sum{};
       TREFOIL_UNROLL
-      for (int column = 0; column < most; ++column) sum = sum + weights[Chirality][s][column] * values[column];
+      for (int column = 0; column < most; ++column) sum = sum + weights[chirality][s][column] * values[column];
       shared.hops[s][i][lane] = {sum};
     }
   }

@@ -48,10 +48,10 @@ struct BuildClover {
 
   /// The planes come in the order B_1, E_1, B_2, E_2, B_3, E_3. The first four make K_1 - i K_2, and the others K_3.
   TREFOIL_INLINE void operator()(sdk::Site<lanes> site, int part) const {
-    const auto point = surroundings.point(site, part);
     Matrix k[2] = {sdk::zero<R, 9>(), sdk::zero<R, 9>()};
     TREFOIL_KEEP_LOOP
     for (int n = 0; n < 6; ++n) {
+      const auto point = surroundings.point({sdk::settled_index(site.index)}, part);
       const int l = n / 2;
       const bool electric = n % 2 == 1;
       const sdk::Axis d = surroundings.axis(point, electric ? l : (l + 1) % 3);

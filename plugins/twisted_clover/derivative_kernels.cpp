@@ -198,13 +198,13 @@ struct CloverForce {
   /// corners to `inserted`.
   template <int S>
   TREFOIL_INLINE void add_staple(LinkMatrix& plain, LinkMatrix& inserted, const Plane& p, R sign) const {
-    const LinkMatrix up = sign * p.across(1, 0, S);
+    const LinkMatrix up = settled(sign * p.across(1, 0, S));
     LinkMatrix marked = add_inserted<true>(sdk::zero<R, 9>(), up, insertion(p, 1, S));
-    const LinkMatrix top = p.along(1, S, -1);
+    const LinkMatrix top = settled(p.along(1, S, -1));
     marked = times(marked, top);
     const LinkMatrix path = times(up, top);
     marked = add_inserted<true>(marked, path, insertion(p, 0, S));
-    const LinkMatrix down = p.across(0, S, -S);
+    const LinkMatrix down = settled(p.across(0, S, -S));
     inserted = add_times(inserted, marked, down);
     plain = add_times(plain, path, down);
   }

@@ -126,6 +126,7 @@ Job with_own_draws(Job job, const Registry& registry) {
 }
 
 void warn_of_equal_draws(const Campaign& campaign, const Job& job, const Registry& registry, Log& log) {
+  if (!campaign.written().document.is_object()) return;
   for (const char* part : {"nodes", "tasks"}) {
     const Json written = campaign.written().document.value(part, Json());
     if (std::none_of(written.begin(), written.end(), [](const Json& entry) { return entry.contains("for"); })) continue;

@@ -16,6 +16,11 @@
 
 namespace trefoil::sdk {
 
+/// The same number. AMD's compiler works out anew what follows from it, and so holds none of that in registers.
+TREFOIL_INLINE int settled_index(int index) {
+  return bit_cast<int>(settled(Vec<float, 1>{{{bit_cast<float>(index), 0}}})[0].re);
+}
+
 /// At most `batch_limit` fields in double, and their shells. Those have `groups` groups for each field in turn.
 template <int N>
 struct Shelled {
@@ -46,7 +51,7 @@ struct ShellReader {
     const int shell_group = field * fields.groups + group;
 #if TREFOIL_GPU
     const View<Double, N> own = fields.own.parts[spot.part][field];
-    const int place = places[spot.position];
+    const int place = places[settled_index(spot.position)];
     const View<Double, N> from{place < 0 ? fields.shell.tiles(shell_group).first : own.tiles(group).first,
                                place < 0 ? fields.shell.groups : own.groups};
     return from.load(Site<1>{place < 0 ? ~place : place});
@@ -104,11 +109,11 @@ class ShellSweep {
     const int slots = plan_.slots(reach);
     if (slots == 0 || fields.empty()) return shelled;
     const std::shared_ptr<Backend>& backend = plan_.order().backend();
-    const int items = shelled.groups * static_cast<int>(fields.size());
-    const Buffer& sent = buffers_.emplace_back(backend, View<Double, N>::bytes(slots, items));
+    const int all_groups = shelled.groups * static_cast<int>(fields.size());
+    const Buffer& sent = buffers_.emplace_back(backend, View<Double, N>::bytes(slots, all_groups));
     const Buffer& received = buffers_.emplace_back(backend, sent.size());
-    shelled.shell = {sent.as<double>(), items};
-    for_each(*backend, {slots}, items, PackShell<N>{shelled, plan_.senders()});
+    shelled.shell = {sent.as<double>(), all_groups};
+    for_each(*backend, {slots}, all_groups, PackShell<N>{shelled, plan_.senders()});
     exchanges_.emplace_back(backend, plan_.lattice(), sent, received, plan_.faces(reach, sent.size() / slots));
     shelled.shell.data = received.as<double>();
     return shelled;
