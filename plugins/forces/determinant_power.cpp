@@ -105,7 +105,7 @@ struct Side {
   PartialFractions action, heatbath, force;
 };
 
-class DeterminantPower final : public FermionTerm, public RatioOfDeterminants {
+class DeterminantPower final : public FermionTerm, public RatioOfDeterminants, public Approximate {
  public:
   explicit DeterminantPower(const Config& config)
       : FermionTerm(config, differentiable_operator(config), PositiveForm::parity_of(*differentiable_operator(config))),
@@ -135,6 +135,7 @@ class DeterminantPower final : public FermionTerm, public RatioOfDeterminants {
   Json definition() const override {
     return defining_keys(config_, {"force_tolerance", "action_tolerance", "interval", "error", "force_error"});
   }
+  Json accuracy() const override { return {{"interval", interval_.ends()}, {"error", config_.get<double>("error")}}; }
   const Config& keys() const override { return config_; }
   double power() const override { return power_; }
   void check_among(const std::vector<const ForceTerm*>& action) const override { check_walls_among(action); }

@@ -47,7 +47,7 @@ Action::Action(const Config& config, std::shared_ptr<const GaugeField> gauge)
       all.push_back(node.get());
       terms_.push_back({written.is_string() ? written.get<std::string>() : key, key, config.of(key),
                         force_term(config, key, *gauge_), level, definition_with_links(config, key, *gauge_),
-                        underlying_parameters(config, key)});
+                        underlying_parameters(config, key), dynamic_cast<const Approximate*>(node.get())});
     }
   }
   for (const ForceTerm* term : all) term->check_among(all);
@@ -147,7 +147,9 @@ std::vector<std::string> Action::definition() const {
 Json Action::splitting(int level) const {
   Json entries = Json::object();
   for (const Term& term : terms_) {
-    if (term.level == level) entries[term.name] = share_of(term.definition);
+    if (term.level != level) continue;
+    entries[term.name] = share_of(term.definition);
+    if (term.approximate != nullptr) entries[term.name].update(term.approximate->accuracy());
   }
   return entries;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "trefoil/core/config.hpp"
+#include "trefoil/core/definition.hpp"
 #include "trefoil/gauge/force_term.hpp"
 #include "trefoil/linear/dirac_parameters.hpp"
 #include "trefoil/service/dynamics.hpp"
@@ -60,6 +61,7 @@ class Action {
     int level;
     Json definition;
     DiracParameters dirac;
+    const Approximate* approximate;  ///< Null if the term is not.
     Account account = {};
   };
 

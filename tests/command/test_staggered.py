@@ -1,5 +1,6 @@
 """Naive and HISQ quarks: against outside values, in forces and in chains."""
 
+import json
 import math
 import unittest
 
@@ -140,6 +141,16 @@ class Forces(FermionTest):
             rooted(HISQ | {"mass": 0.6, "epsilon": -0.2}, 0.25, CG, force_error=1e-4, force_tolerance=1e-5),
         ]
         self.check_chain(terms, 4)
+
+    def test_the_history_records_another_interval(self):
+        for trajectories, interval in (1, [0.01, 40]), (2, [0.02, 50]):
+            task = chain_of([GLUE, "quark"], trajectories, steps=1, checkpoint="chain.ildg", spectrum_every=0)
+            self.succeed(job_of(task, U=HOT, quark=rooted(HISQ, 0.25, CG, interval=interval, error=1e-8)))
+        lines = map(json.loads, self.files()["chain.ildg.jsonl"].splitlines())
+        self.assertEqual(
+            [line["integrator"]["levels"][0]["terms"]["quark"] for line in lines],
+            [{"interval": [0.01, 40], "error": 1e-8}, {"interval": [0.02, 50], "error": 1e-8}],
+        )
 
     def test_a_chain_of_four_naive_tastes_is_exact(self):
         self.check_chain(

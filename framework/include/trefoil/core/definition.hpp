@@ -31,6 +31,16 @@ Json defining_keys(const Config& config, const std::vector<std::string_view>& te
 /// `action_tolerance`, `lowest`, `highest` and `link_reals`.
 Json definition_of(const Config& config, std::string_view key);
 
+/// An ability of a Node whose results depend slightly on keys that its definition leaves out.
+class Approximate {
+ public:
+  /// Those keys and their values. A chain may change them, and its history records them.
+  virtual Json accuracy() const = 0;
+
+ protected:
+  ~Approximate() = default;
+};
+
 /// An ability of a Node whose contents come from one file. A chain that starts from such links is named after the
 /// contents, so the file may move.
 class ReadFromFile {
