@@ -34,7 +34,8 @@ class Action {
   /// The definitions that decide which distribution is sampled, one text per term. Keys and texts are sorted.
   std::vector<std::string> definition() const;
 
-  /// The terms of one level by name, each with the keys that say which part of the action it takes.
+  /// The terms of one level by name, each with the keys that say which part of the action it takes, and how
+  /// accurately.
   Json splitting(int level) const;
 
   /// By level, the task's keys that name or hold its terms.

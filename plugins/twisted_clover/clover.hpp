@@ -8,6 +8,8 @@
 //
 // and takes 27 reals. Its inverse would take 72, and is not stored: solving the 6 x 6 system at each use costs less
 // than reading them, and keeps the stored data independent of the twist.
+//
+// A GPU calls `add_block_product` and `solve_block`. A CPU takes their steps in the order of clover_cpu.hpp.
 #pragma once
 
 #include "packed.hpp"
@@ -66,7 +68,6 @@ TREFOIL_INLINE void add_block_product(Cx<R>* sum, const Block<R>& block, const C
     TREFOIL_UNROLL
     for (int column = 0; column < 6; ++column) total = entry(block, shift, row, column).add_times(total, x[column]);
     sum[row] = total;
-    sdk::keep_in_memory(block);
   }
 }
 
@@ -122,7 +123,6 @@ TREFOIL_INLINE void solve_block(const Block<R>& block, const Cx<R>& shift, Cx<R>
     substitute_forward(row, i, y);
     TREFOIL_UNROLL
     for (int j = i + 1; j < 6; ++j) upper[6 * i + j] = row[j];
-    sdk::keep_in_memory(upper);
   }
   substitute_back(upper, y);
 }

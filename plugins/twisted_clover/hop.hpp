@@ -6,7 +6,6 @@
 #include "trefoil/sdk/spinor.hpp"
 #include "trefoil/sdk/stencil.hpp"
 #include "trefoil/sdk/su3.hpp"
-#include "trefoil/sdk/wilson_hop_cpu.hpp"
 
 namespace trefoil::twisted_clover {
 
@@ -104,11 +103,11 @@ struct WilsonCarrier {
   TREFOIL_INLINE sdk::View<Format, 12> spinors(unsigned item) const { return {in.data[item / Flavours], Flavours}; }
 };
 
-/// The hop comes in two parts. The inner one has no branch to hold up a GPU's loads: it takes all neighbours from this
-/// rank, and gives a hop through a face that face's `inner_weights`. The edges are the faces with a halo or a complex
-/// phase; their inner weight is zero, and they are added on their own.
+/// The hop comes in two parts. The inner one takes all neighbours from this rank, and gives a hop through a face that
+/// face's `inner_weights`; it is in hop_cpu.hpp and hop_gpu.hpp. The edges are the faces with a halo or a complex
+/// phase. Their inner weight is zero, and they are added on their own.
 template <class Format, int LinkSize, int Flavours>
-struct Hop {
+struct HopFaces {
   using Links = StoredLinks<Format, LinkSize>;
   using Real = typename Format::Real;
   using R = typename Links::R;
@@ -130,64 +129,6 @@ struct Hop {
   Real inner_weights[face_count];
   int edges[face_count];  ///< The coordinate of each face that is an edge, and otherwise -1.
   bool has_edges;
-
-  /// sums[f] += H in, for the items from the first on and each term with its factor. With `InnerGhostsInX`, the inner
-  /// part reads the halo in x, which is then no edge.
-  template <bool InnerGhostsInX, int... D>
-  TREFOIL_INLINE void add(Spinor* sums, Site site, int first_item,
-                          std::integer_sequence<int, D...> /*directions*/) const {
-    const Point point = geometry.point(site, part);
-    // Edges come first: after the inner hops, a compiler would hold those hops' loads in registers for them.
-    if (has_edges && sdk::any((((point.x[D] == edges[2 * D]) | (point.x[D] == edges[2 * D + 1])) | ...))) {
-      ((add_edge<D, +1>(sums, site, point, first_item), add_edge<D, -1>(sums, site, point, first_item)), ...);
-    }
-    ((add_inner<D, +1, (InnerGhostsInX && D == 0)>(sums, site, point, first_item),
-      add_inner<D, -1, (InnerGhostsInX && D == 0)>(sums, site, point, first_item)),
-     ...);
-  }
-
-  template <int Direction, int Step, bool WithGhosts>
-  TREFOIL_INLINE void add_inner(Spinor* sums, Site site, const Point& point, int first_item) const {
-    const Real factor = factors[face_of(Direction, Step)];
-    const Real face_weight = inner_weights[face_of(Direction, Step)];
-    const auto leaves = geometry.leaves(point, Direction, Step);
-    if (!sdk::on_gpu && (factor == 0 || (face_weight == 0 && sdk::all(leaves)))) return;
-    const R weight = sdk::select(leaves, sdk::broadcast<R>(face_weight), sdk::broadcast<R>(factor));
-    TREFOIL_UNROLL
-    for (int f = 0; f < held; ++f) {
-      if constexpr (!sdk::on_gpu && Format::precision != Precision::half) {
-        add_in_place<Direction, Step>(sums[f], site, point, first_item + f, weight);
-      } else {
-        add_decoded<Direction, Step, WithGhosts>(sums[f], site, point, first_item + f, weight);
-        if constexpr (sdk::on_gpu && Step < 0) sums[f] = settled(sums[f]);
-      }
-    }
-  }
-
-  template <int Direction, int Step>
-  TREFOIL_INLINE void add_in_place(Spinor& sum, Site site, const Point& point, int item, const R& weight) const {
-    const auto neighbour = geometry.place(geometry.neighbour(point, Direction, Step));
-    Spinor spare;
-    const Spinor& psi = carrier.spinors(item).template borrow<reuse(Direction)>(neighbour, item % Flavours, spare);
-    const auto& link = links.view().template borrow<Reuse::once>(site, Links::group(Direction, Step));
-    constexpr Adjoint way = Step > 0 ? Adjoint::no : Adjoint::yes;
-    sdk::add_whole_hop<Direction, way>(sum, psi, link, weight, sdk::broadcast<R>(-Step * carrier.sign));
-  }
-
-  template <int Direction, int Step, bool WithGhosts>
-  TREFOIL_INLINE void add_decoded(Spinor& sum, Site site, const Point& point, int item, const R& weight) const {
-    R scaled = weight;
-    HalfSpinor<R> h = from_neighbour<Direction, Step>(site, point, item, scaled);
-    if constexpr (WithGhosts) {
-      const auto leaves = geometry.leaves(point, Direction, Step);
-      scaled = sdk::select(leaves, weight, scaled);
-      const HalfSpinor<R> ghost = ghosts.template load_either<Direction>(geometry, point, item);  // once for both steps
-      TREFOIL_UNROLL
-      for (int i = 0; i < 6; ++i)
-        h[i] = {sdk::select(leaves, ghost[i].re, h[i].re), sdk::select(leaves, ghost[i].im, h[i].im)};
-    }
-    add_arrival<Direction, Step>(sum, site, scaled, h);
-  }
 
   template <int Direction, int Step>
   TREFOIL_INLINE void add_edge(Spinor* sums, Site site, const Point& point, int first_item) const {

@@ -8,6 +8,9 @@
 
 #include "clover.hpp"
 #include "flavour_lanes.hpp"
+#if !TREFOIL_GPU
+#include "clover_cpu.hpp"
+#endif
 
 namespace trefoil::twisted_clover {
 
@@ -57,6 +60,10 @@ struct LocalTerm {
   TREFOIL_INLINE void divide(Spinor* y, Site site) const {
     if constexpr (in_lanes) {
       divide_in_lanes<Clover>(y[0], site);
+#if !TREFOIL_GPU
+    } else if constexpr (Clover) {
+      divide_both_chiralities(y, site);
+#endif
     } else {
       TREFOIL_UNROLL
       for (int chirality = 0; chirality < 2; ++chirality) {
@@ -68,6 +75,25 @@ struct LocalTerm {
       }
     }
   }
+
+#if !TREFOIL_GPU
+  /// For the doublet, the steps are those of `divide_pair`.
+  TREFOIL_STAGE void divide_both_chiralities(Spinor* y, Site site) const {
+    const ChiralBlocks<Format> blocks{{clover, 2}, site};
+    if constexpr (Flavours == 1) {
+      blocks.solve({&y[0][0], &y[0][6]}, {shift(0), shift(1)});
+    } else {
+      const std::array first{&y[0][0], &y[1][6]};
+      const std::array second{&y[1][0], &y[0][6]};
+      const Cx<Real> one{1, 0};
+      for (int n = 0; n < 2; ++n) mix(first[n], second[n], conj(triangular.q0), -triangular.q1);
+      blocks.solve(second, {one - triangular.lambda, one - triangular.lambda});
+      for (int n = 0; n < 2; ++n) subtract_coupling(first[n], second[n]);
+      blocks.solve(first, {one + triangular.lambda, one + triangular.lambda});
+      for (int n = 0; n < 2; ++n) mix(first[n], second[n], triangular.q0, triangular.q1);
+    }
+  }
+#endif
 
   /// The two threads of a site swap half their numbers, so that that of flavour f solves for both on chirality f.
   template <bool Clover>
@@ -128,9 +154,13 @@ struct LocalTerm {
   /// sum += (diagonal + C) x on one chirality.
   template <bool Clover>
   TREFOIL_STAGE void multiply(Cx<R>* sum, Site site, int chirality, Cx<Real> diagonal, const Spinor& x) const {
-    const HalfSpinor<R> half = sdk::slice<6>(x, 6 * chirality);
+    [[maybe_unused]] const HalfSpinor<R> half = sdk::slice<6>(x, 6 * chirality);
     if constexpr (Clover) {
+#if TREFOIL_GPU
       add_block_product(sum, block(site, chirality), sdk::broadcast<R>(diagonal), half);
+#else
+      ChiralBlocks<Format>{{clover, 2}, site}.add_product(sum, chirality, diagonal, &x[6 * chirality]);
+#endif
     } else {
       TREFOIL_UNROLL
       for (int i = 0; i < 6; ++i) sum[i] = sdk::add_product(sum[i], sdk::broadcast<R>(diagonal), half[i]);
@@ -145,12 +175,16 @@ struct LocalTerm {
       solve_in_turn(first, second, block(site, chirality));
     } else {
       solve<Clover>(second, site, chirality, one - triangular.lambda);
-      TREFOIL_UNROLL
-      for (int i = 0; i < 6; ++i)
-        first[i] = subtract_product(first[i], sdk::broadcast<R>(triangular.coupling), second[i]);
+      subtract_coupling(first, second);
       solve<Clover>(first, site, chirality, one + triangular.lambda);
     }
     mix(first, second, triangular.q0, triangular.q1);
+  }
+
+  TREFOIL_STAGE void subtract_coupling(Cx<R>* first, const Cx<R>* second) const {
+    TREFOIL_UNROLL
+    for (int i = 0; i < 6; ++i)
+      first[i] = subtract_product(first[i], sdk::broadcast<R>(triangular.coupling), second[i]);
   }
 
   /// The same two solves as a loop, which swaps the flavours twice. In half, a GPU waits for its instruction cache.

@@ -1,10 +1,14 @@
 // The kernel of a Pass: hop, local term, update and norm, with each spinor read and written once.
 #pragma once
 
-#include "hop.hpp"
 #include "kernels.hpp"
 #include "local_term.hpp"
 #include "trefoil/sdk/coefficients.hpp"
+#if TREFOIL_GPU
+#include "hop_gpu.hpp"
+#else
+#include "hop_cpu.hpp"
+#endif
 
 namespace trefoil::twisted_clover {
 

@@ -90,7 +90,7 @@ class SdkKernels final : public Kernels {
   Links links(int part) const { return {links_[part].template as<typename Links::View::Word>()}; }
   auto* clover(int part) const { return clover_[part].template as<typename Blocks<Format>::Word>(); }
 
-  Kernel kernel_of(const Pass& pass, sdk::Chunk chunk) const {
+  Kernel kernel_of(const Pass& pass, sdk::Chunk chunk) {
     const int part = pass.out.space().first_part();
     const double sign = pass.adjoint == Adjoint::no ? 1 : -1;
     const double twist = sign * (2 * parameters_.kappa * parameters_.mu + pass.rho);
@@ -106,6 +106,10 @@ class SdkKernels final : public Kernels {
     const Real factor = finite_ ? static_cast<Real>(pass.factor) : std::numeric_limits<Real>::quiet_NaN();
     for (int face = 0; face < face_count; ++face)
       k.hop.factors[face] = pass.only_face.value_or(face) == face ? factor : 0;
+#if !TREFOIL_GPU
+    k.hop.routes = routes_.of(part);
+    k.hop.common_factor = factor;
+#endif
     k.local_term = {clover(part), twist, splitting};
     k.adjoint_local_term = {clover(part), -twist, splitting};
     k.local = pass.local;
@@ -172,6 +176,9 @@ class SdkKernels final : public Kernels {
   Parameters parameters_;
   StencilPlan plan_;
   std::optional<ShellPlan> shell_plan_;  ///< For the clover term in double.
+#if !TREFOIL_GPU
+  RouteTables<Kernel::lanes> routes_{space_};
+#endif
   std::array<Buffer, 2> links_;
   std::array<Buffer, 2> clover_;
   bool finite_ = true;  ///< Of the links. Fixed point holds no NaN, so the factor of the hops carries it on.

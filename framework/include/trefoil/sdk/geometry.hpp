@@ -1,4 +1,4 @@
-// Coordinates and neighbours, by arithmetic: a table of neighbours would add up to 7% to a stencil's memory traffic.
+// Coordinates and neighbours, by arithmetic: a table for each site would add up to 7% to a stencil's memory traffic.
 #pragma once
 
 #include <bit>

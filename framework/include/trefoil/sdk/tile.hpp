@@ -124,7 +124,7 @@ struct Tiles {
     for (int w = 0; w < Words; ++w) *reinterpret_cast<Simd<Word, L>*>(to + w * sites) = words[w];
   }
 
-  /// One pass of permutations for each tile that holds some of the sites: usually one or two.
+  /// At most one pass of permutations for each tile that holds some of the sites: usually one or two.
   TREFOIL_NOINLINE static void assemble(Row* rows, Int<sites> indices, Tiles from) {
 #if defined(__clang__) || TREFOIL_VECTOR_BYTES < 32  // no variable permutation
     for (int lane = 0; lane < sites; ++lane) {
@@ -132,19 +132,25 @@ struct Tiles {
       for (int w = 0; w < Words; ++w) rows[w][lane] = site[w * sites];
     }
 #else
-    if constexpr (TREFOIL_VECTOR_BYTES == 64) {  // AVX-512 permutes two tiles at once.
-      const Int<sites> starts = indices & -sites;
-      const Mask<sites> in_last = starts == starts[sites - 1];
-      if (all(in_last | (starts == starts[0]))) {
-        const Row* lead = reinterpret_cast<const Row*>(from.tile_of(starts[0]));
-        const Row* last = reinterpret_cast<const Row*>(from.tile_of(starts[sites - 1]));
+    const Int<sites> starts = indices & -sites;
+    const Mask<sites> in_last = starts == starts[sites - 1];
+    const auto order = convert<IntegerLike<Word>>(indices);
+    if (all(in_last | (starts == starts[0]))) {
+      const Row* lead = reinterpret_cast<const Row*>(from.tile_of(starts[0]));
+      const Row* last = reinterpret_cast<const Row*>(from.tile_of(starts[sites - 1]));
+      if constexpr (TREFOIL_VECTOR_BYTES == 64) {  // AVX-512 permutes two tiles at once.
         const auto choice = convert<IntegerLike<Word>>((indices - starts) + (in_last & sites));
         TREFOIL_UNROLL
         for (int w = 0; w < Words; ++w) rows[w] = __builtin_shuffle(lead[w], last[w], choice);
         return;
+      } else if (all(((lane_numbers<sites>() - indices + indices[0]) & (sites - 1)) == 0)) {
+        // In a rotation no two sites have the same lane, so the tiles merge before one permutation.
+        const Mask<sites> from_last = __builtin_shuffle(in_last, lane_numbers<sites>() - indices[0]);
+        TREFOIL_UNROLL
+        for (int w = 0; w < Words; ++w) rows[w] = __builtin_shuffle(select(from_last, last[w], lead[w]), order);
+        return;
       }
     }
-    const auto order = convert<IntegerLike<Word>>(indices);
     const auto pass = [&](int lane, auto merge) {
       const Mask<sites> here = (indices & -sites) == (indices[lane] & -sites);
       const Row* tile = reinterpret_cast<const Row*>(from.tile_of(indices[lane]));
@@ -153,6 +159,7 @@ struct Tiles {
         const Row permuted = __builtin_shuffle(tile[w], order);
         rows[w] = merge ? select(here, permuted, rows[w]) : permuted;
       }
+      keep_in_memory(*rows);  // or GCC keeps a second copy for the next pass
       return mask_bits(here);
     };
     for (unsigned done = pass(0, std::false_type{}); done != (1U << sites) - 1;) {
