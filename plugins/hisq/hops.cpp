@@ -54,7 +54,9 @@ Hops::Hops(const Config& config, std::shared_ptr<const SmearedLinks> smeared, do
       smeared_(std::move(smeared)),
       dynamics_(config.context().service<DynamicsKernels>()),
       boundary_phases_(boundary_phases(config)),
-      epsilon_(epsilon) {}
+      epsilon_(epsilon) {
+  for (int steps = 1; steps <= depth(); ++steps) shell_plans_.push_back(make_shell_plan(gauge_->link_space(), steps));
+}
 
 Space Hops::vectors(Precision precision) const {
   return {gauge_->link_space().backend, gauge_->link_space().lattice, 3, precision};
@@ -94,23 +96,23 @@ std::size_t Hops::workspace() const {
 void Hops::add_force(const Field& force, Fields left, Fields right) const {
   const Field gradient(force.space());
   if (!smeared_) {
-    hop_gradient(gradient, left, right, 1, boundary_phases_);
+    hop_gradient(shell_plans_[0], gradient, left, right, boundary_phases_);
     return add_gradient(force, gradient, gauge_->links());
   }
   const Field on_w(force.space());
   set_zero(on_w);
-  hop_gradient(gradient, left, right, 3, boundary_phases_);
-  pull_back_long_links(on_w, gradient, smeared_->w->links(), long_weight());
-  hop_gradient(gradient, left, right, 1, boundary_phases_);
+  hop_gradient(shell_plans_[2], gradient, left, right, boundary_phases_);
+  pull_back_long_links(shell_plans_[1], on_w, gradient, smeared_->w->links(), long_weight());
+  hop_gradient(shell_plans_[0], gradient, left, right, boundary_phases_);
   axpby(epsilon_ / 8, gradient, 1.0, on_w);
   add_gradient(force, smeared_->pulled_back(gradient, on_w), gauge_->links());
 }
 
 std::size_t Hops::force_workspace(std::size_t pairs) const {
   const Space& links = gauge_->link_space();
-  const std::size_t borders = 2 * pairs * border_bytes(vectors(Precision::double_), reach(smeared_ != nullptr));
-  if (!smeared_) return links.bytes() + borders;
-  return 2 * links.bytes() + std::max({borders, 2 * border_bytes(links, 2), smeared_->workspace()});
+  const std::size_t shells = 2 * pairs * ShellPlan::bytes(vectors(Precision::double_), Reach::ahead, depth());
+  if (!smeared_) return links.bytes() + shells;
+  return 2 * links.bytes() + std::max({shells, 2 * ShellPlan::bytes(links, Reach::planes, 2), smeared_->workspace()});
 }
 
 }  // namespace trefoil::hisq

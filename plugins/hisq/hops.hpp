@@ -4,6 +4,7 @@
 #include "hop_kernels.hpp"
 #include "smeared_links.hpp"
 #include "trefoil/core/config.hpp"
+#include "trefoil/field/shell_plan.hpp"
 #include "trefoil/service/dynamics.hpp"
 
 namespace trefoil::hisq {
@@ -44,6 +45,7 @@ class Hops {
   std::array<Complex, 4> boundary_phases_;
   double epsilon_;
   std::array<Copy, 3> copies_;
+  mutable std::vector<ShellPlan> shell_plans_;  ///< For the depths from 1 on.
 };
 
 }  // namespace trefoil::hisq

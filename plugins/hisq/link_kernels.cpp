@@ -1,8 +1,10 @@
 // An item of each kernel is one link: 4 part + direction.
 #include "link_kernels.hpp"
 
+#include <algorithm>
+
 #include "signs.hpp"
-#include "trefoil/sdk/launch.hpp"
+#include "trefoil/sdk/shell.hpp"
 
 namespace trefoil::hisq {
 namespace {
@@ -25,6 +27,7 @@ TREFOIL_INLINE LinkMatrix link_of(const Links& field, LinkSite site, int item) {
 
 TREFOIL_INLINE LinkMatrix scaled(double factor, const LinkMatrix& a) { return sdk::broadcast<LinkReal>(factor) * a; }
 
+template <bool Halos>
 struct SumPaths {
   static constexpr int lanes = sdk::link_lanes;
   static constexpr bool items_share_data = true;
@@ -36,20 +39,21 @@ struct SumPaths {
   struct Bent {
     double weight;
     int plane;
-    Links p, m, q;
+    int p, m, q;  ///< Of `fields`.
   };
 
   sdk::Surroundings surroundings;
   Links out;
   bool accumulates;
+  std::array<sdk::ShellReader<9, Halos>, 6> fields;
   int plain_count = 0, bent_count = 0;
   std::array<Plain, 2> plain = {};
   std::array<Bent, 6> bent = {};
 
   template <int Side>
-  TREFOIL_INLINE static LinkMatrix add_staple(const LinkMatrix& sum, const Bent& term, sdk::Spot centre,
-                                              const sdk::Axis& d, const sdk::Axis& e) {
-    const auto in = [&](const Links& links) { return sdk::LinkPlane{links, centre, d, e}; };
+  TREFOIL_INLINE LinkMatrix add_staple(const LinkMatrix& sum, const Bent& term, sdk::Spot centre, const sdk::Axis& d,
+                                       const sdk::Axis& e) const {
+    const auto in = [&](int n) { return sdk::PlaneOf<sdk::ShellReader<9, Halos>>{fields[n], centre, d, e}; };
     const LinkMatrix two = times(scaled(term.weight, in(term.p).across(0, 0, Side)), in(term.m).along(0, Side, +1));
     return add_times(sum, two, in(term.q).across(1, Side, -Side));
   }
@@ -61,7 +65,7 @@ struct SumPaths {
     const sdk::Spot centre = surroundings.spot(point, part);
     LinkMatrix sum = accumulates ? link_of(out, site, item) : sdk::zero<LinkReal, 9>();
     TREFOIL_KEEP_LOOP
-    for (int n = 0; n < plain_count; ++n) sum = sum + scaled(plain[n].weight, plain[n].links.load(centre, d));
+    for (int n = 0; n < plain_count; ++n) sum = sum + scaled(plain[n].weight, link_of(plain[n].links, site, item));
     TREFOIL_KEEP_LOOP
     for (int n = 0; n < bent_count; ++n) {
       const sdk::Axis along = surroundings.axis(point, d);
@@ -145,6 +149,7 @@ struct PullBackUnitary {
 };
 
 /// G_d(x) = factor^* sum [left(x) right(x + steps d)^dagger - right(x) left(x + steps d)^dagger]
+template <bool Halos>
 struct HopGradient {
   static constexpr int lanes = sdk::link_lanes;
   static constexpr bool items_share_data = true;
@@ -154,12 +159,8 @@ struct HopGradient {
   sdk::BoundaryPhases phases;
   Links gradient;
   bool accumulates;
-  sdk::BatchParts<4> left, right;
+  sdk::ShellReader<4, Halos> left, right;
   int pairs, steps;
-
-  TREFOIL_STAGE static Colours at(const sdk::BatchParts<4>& fields, int pair, sdk::Spot spot) {
-    return fields.parts[spot.part][pair].load(spot.place());
-  }
 
   TREFOIL_INLINE void operator()(LinkSite site, int item) const {
     const int part = item / dimensions;
@@ -170,10 +171,10 @@ struct HopGradient {
     auto sum = sdk::zero<LinkReal, 9>();
     TREFOIL_KEEP_LOOP
     for (int pair = 0; pair < pairs; ++pair) {
-      const Colours l = at(left, pair, here);
-      const Colours r = at(right, pair, here);
-      const Colours far_l = at(left, pair, there);
-      const Colours far_r = at(right, pair, there);
+      const Colours l = left.load(here, 0, pair);
+      const Colours r = right.load(here, 0, pair);
+      const Colours far_l = left.load(there, 0, pair);
+      const Colours far_r = right.load(there, 0, pair);
       TREFOIL_UNROLL
       for (int n = 0; n < 9; ++n)
         sum[n] = subtract_conj_product(add_conj_product(sum[n], far_r[n % 3], l[n / 3]), far_l[n % 3], r[n / 3]);
@@ -184,12 +185,14 @@ struct HopGradient {
 };
 
 /// A link is the first, the second or the third of a long one.
+template <bool Halos>
 struct PullBackLongLinks {
   static constexpr int lanes = sdk::link_lanes;
   static constexpr bool items_share_data = true;
 
   sdk::Surroundings surroundings;
-  Links on_w, on_long, w;
+  Links on_w;
+  sdk::ShellReader<9, Halos> on_long, w;
   double weight;
 
   TREFOIL_INLINE void operator()(LinkSite site, int item) const {
@@ -220,14 +223,36 @@ struct AddGradient {
 
 }  // namespace
 
-void sum_paths(const Field& out, bool accumulates, const std::vector<Multiple>& multiples,
+ShellPlan make_shell_plan(const Space& links, int depth) { return sdk::shell_plan(links, depth); }
+
+struct SentLinks::Shell {
+  Shell(ShellPlan& plan, const Field& field) : sweep(plan), links(sweep.send<9>(field, Reach::planes)) {}
+
+  sdk::ShellSweep sweep;
+  sdk::Shelled<9> links;
+};
+
+SentLinks::SentLinks(ShellPlan& plan, Field links)
+    : field(std::move(links)), shell(std::make_shared<Shell>(plan, field)) {}
+
+void sum_paths(ShellPlan& plan, const Field& out, bool accumulates, const std::vector<Multiple>& multiples,
                const std::vector<Staples>& staples) {
-  SumPaths kernel{{out.lattice(), staples.at(0).m}, Links(out), accumulates};
-  for (const auto& [weight, links] : multiples) kernel.plain.at(kernel.plain_count++) = {weight, Links(links.field)};
-  for (const auto& [weight, plane, p, m, q] : staples) {
-    kernel.bent.at(kernel.bent_count++) = {weight, plane, Links(p.field), Links(m.field), Links(q.field)};
-  }
-  for_each_link(out, kernel);
+  sdk::ShellSweep(plan).run([&]<bool Halos>(sdk::Range range, const sdk::Around<Halos>& around) {
+    const auto any = around.read(staples.at(0).m.shell->links);
+    SumPaths<Halos> kernel{around.surroundings, Links(out), accumulates, {any, any, any, any, any, any}};
+    std::vector<const SentLinks::Shell*> read;
+    const auto index_of = [&](const SentLinks& links) {
+      const auto n = static_cast<std::size_t>(std::ranges::find(read, links.shell.get()) - read.begin());
+      if (n == read.size()) read.push_back(links.shell.get());
+      if (around.places != nullptr) links.shell->sweep.finish();
+      kernel.fields.at(n) = around.read(links.shell->links);
+      return static_cast<int>(n);
+    };
+    for (const auto& [weight, links] : multiples) kernel.plain.at(kernel.plain_count++) = {weight, Links(links.field)};
+    for (const auto& [weight, plane, p, m, q] : staples)
+      kernel.bent.at(kernel.bent_count++) = {weight, plane, index_of(p), index_of(m), index_of(q)};
+    sdk::for_each(out.backend(), range, sdk::link_items, kernel);
+  });
 }
 
 void make_unitary(const Field& w, const Field& v) { for_each_link(w, MakeUnitary{Links(w), Links(v)}); }
@@ -236,29 +261,31 @@ void pull_back_unitary(const Field& on_v, const Field& on_w, const Field& w, con
   for_each_link(w, PullBackUnitary{Links(on_v), Links(on_w), Links(w), Links(v)});
 }
 
-void hop_gradient(const Field& gradient, Fields left, Fields right, int steps,
+void hop_gradient(ShellPlan& plan, const Field& gradient, Fields left, Fields right,
                   const std::array<Complex, 4>& boundary_phases) {
   sdk::for_each_chunk(left.size(), [&](sdk::Chunk chunk) {
-    const BorderedField first = with_border(left[chunk.first], steps);
-    std::vector<Field> l = sdk::with_borders(left, {chunk.first + 1, chunk.count - 1}, steps);
-    l.insert(l.begin(), first.field);
-    const std::vector<Field> r = sdk::with_borders(right, chunk, steps);
-    for_each_link(gradient, HopGradient{{gradient.lattice(), first},
-                                        {gradient.lattice(), boundary_phases},
-                                        Links(gradient),
-                                        chunk.first > 0,
-                                        sdk::BatchParts<4>(l),
-                                        sdk::BatchParts<4>(r),
-                                        chunk.count,
-                                        steps});
+    sdk::ShellSweep sweep(plan);
+    const sdk::Shelled<4> l = sweep.send<4>(left.subspan(chunk.first, chunk.count), Reach::ahead);
+    const sdk::Shelled<4> r = sweep.send<4>(right.subspan(chunk.first, chunk.count), Reach::ahead);
+    sweep.run([&]<bool Halos>(sdk::Range range, const sdk::Around<Halos>& around) {
+      const HopGradient<Halos> kernel{around.surroundings, {gradient.lattice(), boundary_phases},
+                                      Links(gradient),     chunk.first > 0,
+                                      around.read(l),      around.read(r),
+                                      chunk.count,         plan.depth()};
+      sdk::for_each(gradient.backend(), range, sdk::link_items, kernel);
+    });
   });
 }
 
-void pull_back_long_links(const Field& on_w, const Field& on_long, const Field& w, double weight) {
-  const BorderedField gradient = with_border(on_long, 2);
-  const BorderedField links = with_border(w, 2);
-  for_each_link(
-      w, PullBackLongLinks{{w.lattice(), links}, Links(on_w), Links(gradient.field), Links(links.field), weight});
+void pull_back_long_links(ShellPlan& plan, const Field& on_w, const Field& on_long, const Field& w, double weight) {
+  sdk::ShellSweep sweep(plan);
+  const sdk::Shelled<9> gradient = sweep.send<9>(on_long, Reach::planes);
+  const sdk::Shelled<9> links = sweep.send<9>(w, Reach::planes);
+  sweep.run([&]<bool Halos>(sdk::Range range, const sdk::Around<Halos>& around) {
+    const PullBackLongLinks<Halos> kernel{around.surroundings, Links(on_w), around.read(gradient), around.read(links),
+                                          weight};
+    sdk::for_each(w.backend(), range, sdk::link_items, kernel);
+  });
 }
 
 void add_gradient(const Field& force, const Field& gradient, const Field& links) {

@@ -17,67 +17,70 @@ class FatLinks final : public LinkField {
  public:
   template <class Parent>
   FatLinks(std::shared_ptr<const Parent> parent, double one_link, double lepage)
-      : LinkField(std::move(parent)), one_link_(one_link), lepage_(lepage) {}
+      : LinkField(std::move(parent)),
+        one_link_(one_link),
+        lepage_(lepage),
+        plan_(make_shell_plan(gauge().link_space(), 1)) {}
 
   std::size_t derive_workspace() const override { return bytes_of(4); }
-  std::size_t pull_back_workspace() const override { return bytes_of(7) + border_bytes(gauge().link_space(), 1); }
+  std::size_t pull_back_workspace() const override { return bytes_of(7) + shell_bytes(); }
 
   void pull_back(const Field& on_parent, const Field& gradient) const override {
-    const BorderedField u = with_border(parent_links(), 1);
-    const BorderedField g = with_border(gradient, 1);
+    const SentLinks u(plan_, parent_links());
+    const SentLinks g(plan_, gradient);
     const ByPlane b = innermost(u);
     const ByPlane on_c = by_plane([&](int k) { return summed({}, {{1, k, u, g, u}}); });
     for (const int k : planes) {
-      const BorderedField c = middle(u, b, k);
+      const SentLinks c = middle(u, b, k);
       std::vector<Staples> legs{{1, k, g, u, c}, {1, k, c, u, g}};
       for (const int l : planes) {
         if (l == k) continue;
         legs.push_back({1, l, on_c[k], u, b[k ^ l]});
         legs.push_back({1, l, b[k ^ l], u, on_c[k]});
       }
-      sum_paths(on_parent, true, {{one_link_ / 3, g}, {direct_weight(), on_c[k]}}, legs);
+      sum_paths(plan_, on_parent, true, {{one_link_ / 3, g}, {direct_weight(), on_c[k]}}, legs);
     }
     for (const int k : planes) {
-      const BorderedField on_b = summed({{384 * lepage_, on_c[k]}}, crosswise(u, on_c, k));
+      const SentLinks on_b = summed({{384 * lepage_, on_c[k]}}, crosswise(u, on_c, k));
       constexpr double weight = 1.0 / 384;
-      sum_paths(on_parent, true, {{1.0 / 64, on_b}},
+      sum_paths(plan_, on_parent, true, {{1.0 / 64, on_b}},
                 {{weight, k, u, on_b, u}, {weight, k, on_b, u, u}, {weight, k, u, u, on_b}});
     }
   }
 
  private:
   struct ByPlane {
-    const BorderedField& operator[](int k) const { return fields[k - 1]; }
+    const SentLinks& operator[](int k) const { return fields[k - 1]; }
 
-    std::array<BorderedField, 3> fields;
+    std::array<SentLinks, 3> fields;
   };
 
   static ByPlane by_plane(const auto& make) { return {{make(1), make(2), make(3)}}; }
 
   void derive(const Field& a, const Field& parent) const override {
-    const BorderedField u = with_border(parent, 1);
+    const SentLinks u(plan_, parent);
     const ByPlane b = innermost(u);
-    for (const int k : planes) sum_paths(a, k > 1, {{one_link_ / 3, u}}, {{1, k, u, middle(u, b, k), u}});
+    for (const int k : planes) sum_paths(plan_, a, k > 1, {{one_link_ / 3, u}}, {{1, k, u, middle(u, b, k), u}});
   }
 
-  BorderedField summed(const std::vector<Multiple>& multiples, const std::vector<Staples>& staples) const {
+  SentLinks summed(const std::vector<Multiple>& multiples, const std::vector<Staples>& staples) const {
     const Field sum(gauge().link_space());
-    sum_paths(sum, false, multiples, staples);
-    return with_border(sum, 1);
+    sum_paths(plan_, sum, false, multiples, staples);
+    return {plan_, sum};
   }
 
   /// The b_k.
-  ByPlane innermost(const BorderedField& u) const {
+  ByPlane innermost(const SentLinks& u) const {
     return by_plane([&](int k) { return summed({{1.0 / 64, u}}, {{1.0 / 384, k, u, u, u}}); });
   }
 
   /// c_k
-  BorderedField middle(const BorderedField& u, const ByPlane& b, int k) const {
+  SentLinks middle(const SentLinks& u, const ByPlane& b, int k) const {
     return summed({{direct_weight(), u}, {384 * lepage_, b[k]}}, crosswise(u, b, k));
   }
 
   /// sum_{l != k} S_l m_{k xor l}
-  static std::vector<Staples> crosswise(const BorderedField& u, const ByPlane& m, int k) {
+  static std::vector<Staples> crosswise(const SentLinks& u, const ByPlane& m, int k) {
     const int l = k % 3 + 1;
     return {{1, l, u, m[k ^ l], u}, {1, k ^ l, u, m[l], u}};
   }
@@ -85,13 +88,13 @@ class FatLinks final : public LinkField {
   /// Of U in c_k.
   double direct_weight() const { return 1.0 / 16 - 6 * lepage_; }
 
-  /// For so many sums at once, and the border of U.
-  std::size_t bytes_of(int sums) const {
-    const Space& space = gauge().link_space();
-    return space.lattice->has_halos() ? (sums + 1) * border_bytes(space, 1) + space.bytes() : sums * space.bytes();
-  }
+  std::size_t shell_bytes() const { return ShellPlan::bytes(gauge().link_space(), Reach::planes); }
+
+  /// For so many sums at once, and the shell of U.
+  std::size_t bytes_of(int sums) const { return sums * gauge().link_space().bytes() + (sums + 1) * shell_bytes(); }
 
   double one_link_, lepage_;
+  mutable ShellPlan plan_;
 };
 
 class UnitaryLinks final : public LinkField {

@@ -91,14 +91,6 @@ struct BatchParts {
   BatchView<Double, N> parts[2];
 };
 
-/// `with_border` for each field of a chunk.
-inline std::vector<Field> with_borders(Fields fields, Chunk chunk, int depth) {
-  std::vector<Field> bordered;
-  for (const Field& field : fields.subspan(chunk.first, chunk.count))
-    bordered.push_back(with_border(field, depth).field);
-  return bordered;
-}
-
 /// Finds local sites in the fields that `with_border` has made for one depth.
 class Surroundings {
  public:

@@ -130,9 +130,15 @@ class ShellSweep {
     compute(Range{lattice.sites_in(0), packets, interior},
             Around<!on_gpu>{Surroundings::with_margin(lattice, {}), nullptr});
     if (!lattice.has_halos()) return;
-    for (HaloExchange& exchange : exchanges_) exchange.finish();
+    finish();
     compute(Range{lattice.sites_in(0), packets + interior, order.packet_count() - interior},
             Around<true>{Surroundings::with_margin(lattice, plan_.margin()), plan_.places()});
+  }
+
+  /// Waits for the shells. A launch of another sweep on the same plan may read them from then on.
+  void finish() {
+    for (HaloExchange& exchange : exchanges_) exchange.finish();
+    exchanges_.clear();
   }
 
  private:
