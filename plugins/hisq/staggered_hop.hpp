@@ -7,12 +7,21 @@
 #include "trefoil/sdk/packed_format.hpp"
 #include "trefoil/sdk/stencil.hpp"
 #include "trefoil/sdk/su3.hpp"
+#if TREFOIL_GPU
+#include "short_links_gpu.hpp"
+#endif
 
 namespace trefoil::hisq {
 
 #if TREFOIL_GPU
+template <bool Long>
+using HalfLinks = std::conditional_t<Long, ShortLinks, sdk::UnitHalf>;
+
 TREFOIL_INLINE float inverse_root(float x) { return rsqrtf(x); }
 TREFOIL_INLINE double inverse_root(double x) { return rsqrt(x); }
+#else
+template <bool Long>
+using HalfLinks = sdk::UnitHalf;
 #endif
 
 /// The numbers that stand for a unitary link: two rows, and then the determinant. A GPU is bound by reading them, and a
@@ -53,7 +62,7 @@ struct Unitary {
 /// A group for each face: the Unitary link, and then either X or one number of padding.
 template <class Format, bool Long>
 using StoredLinks =
-    sdk::View<std::conditional_t<std::is_same_v<Format, sdk::Half>, sdk::UnitHalf,
+    sdk::View<std::conditional_t<std::is_same_v<Format, sdk::Half>, HalfLinks<Long>,
                                  std::conditional_t<sdk::on_gpu, sdk::Packed<typename Format::Real, false>, Format>>,
               Unitary<Long>::size + (Long ? 9 : 1)>;
 

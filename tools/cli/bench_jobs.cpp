@@ -91,7 +91,7 @@ Job fermion_benchmark(const Options& options, bool on_gpu) {
   Json& task = job.document["tasks"].back();
   if (options.subject.starts_with("hisq")) {
     nodes["M"] = {{"type", "hisq"}, {"gauge", "U"}, {"mass", 0.02}};
-    task["link_reals"] = 248;
+    task["link_reals"] = !on_gpu ? 248 : options.precision == "half" ? 224 : 240;  // As the links are stored.
     solves ? task["normal"] = "S" : task["hop"] = true;
     return job;
   }
