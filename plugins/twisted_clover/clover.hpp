@@ -9,7 +9,7 @@
 // and takes 27 reals. Its inverse would take 72, and is not stored: solving the 6 x 6 system at each use costs less
 // than reading them, and keeps the stored data independent of the twist.
 //
-// A GPU calls `add_block_product` and `solve_block`. A CPU takes their steps in the order of clover_cpu.hpp.
+// A GPU calls the functions of this file. A CPU takes their steps in the order of clover_cpu.hpp.
 #pragma once
 
 #include "packed.hpp"
@@ -123,6 +123,31 @@ TREFOIL_INLINE void solve_block(const Block<R>& block, const Cx<R>& shift, Cx<R>
     substitute_forward(row, i, y);
     TREFOIL_UNROLL
     for (int j = i + 1; j < 6; ++j) upper[6 * i + j] = row[j];
+  }
+  substitute_back(upper, y);
+}
+
+/// The same for a real shift, where shift + block = U^dagger D U takes half the work.
+template <class R>
+TREFOIL_INLINE void solve_hermitian_block(const Block<R>& block, R shift, Cx<R>* y) {
+  sdk::Vec<R, 36> upper;
+  TREFOIL_UNROLL
+  for (int n = 0; n < 36; ++n) upper[n] = entry(block, {shift, R{}}, n / 6, n % 6).value();
+  TREFOIL_UNROLL
+  for (int k = 0; k < 6; ++k) {
+    const R pivot = sdk::reciprocal(upper[7 * k].re);
+    y[k] = pivot * y[k];
+    TREFOIL_UNROLL
+    for (int j = 5; j > 0; --j) {
+      if (j <= k) continue;
+      const Cx<R> scaled = pivot * upper[6 * k + j];
+      y[j] = subtract_conj_product(y[j], upper[6 * k + j], y[k]);
+      TREFOIL_UNROLL
+      for (int i = 1; i < 6; ++i) {
+        if (i > k && i <= j) upper[6 * i + j] = subtract_conj_product(upper[6 * i + j], upper[6 * k + i], scaled);
+      }
+      upper[6 * k + j] = scaled;
+    }
   }
   substitute_back(upper, y);
 }

@@ -28,7 +28,7 @@ struct InFlavourLanes : Kernel {
 
   TREFOIL_INLINE sdk::Term<1> operator()(sdk::Site<1> thread, int item) const {
     const sdk::Site<1> site{thread.index + (item % 2 - lane_flavour()) * lanes_per_flavour};
-    const sdk::Term<1> norm = this->template run<false>(site, item / 2, lane_flavour());
+    const sdk::Term<1> norm = this->run(site, item / 2, lane_flavour());
     return site.index < this->hop.geometry.sites[this->hop.part] ? norm : sdk::Term<1>{};
   }
 };

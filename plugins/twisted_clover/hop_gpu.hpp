@@ -15,8 +15,7 @@ struct Hop : HopFaces<Format, LinkSize, Flavours> {
   /// sums[f] += H in, for the items from the first on and each term with its factor. With `InnerGhostsInX`, the inner
   /// part reads the halo in x, which is then no edge.
   template <bool InnerGhostsInX, int... D>
-  TREFOIL_INLINE void add(Spinor* sums, Site site, int first_item,
-                          std::integer_sequence<int, D...> /*directions*/) const {
+  TREFOIL_INLINE void add(Spinor* sums, Site site, int first_item, std::integer_sequence<int, D...> directions) const {
     const Point point = this->geometry.point(site, this->part);
     // Edges come first: after the inner hops, a compiler would hold those hops' loads in registers for them.
     if (this->has_edges &&
@@ -25,6 +24,12 @@ struct Hop : HopFaces<Format, LinkSize, Flavours> {
         this->template add_edge<D, -1>(sums, site, point, first_item)),
        ...);
     }
+    add_inner_hops<InnerGhostsInX>(sums, site, point, first_item, directions);
+  }
+
+  template <bool InnerGhostsInX, int... D>
+  TREFOIL_INLINE void add_inner_hops(Spinor* sums, Site site, const Point& point, int first_item,
+                                     std::integer_sequence<int, D...> /*directions*/) const {
     ((add_inner<D, +1, (InnerGhostsInX && D == 0)>(sums, site, point, first_item),
       add_inner<D, -1, (InnerGhostsInX && D == 0)>(sums, site, point, first_item)),
      ...);

@@ -14,27 +14,24 @@
 
 namespace trefoil::twisted_clover {
 
-/// The doublet's T = Q [lambda coupling; 0 -lambda] Q^dagger, with Q = [q0 -q1; q1 q0^*] unitary. In this basis, A^-1
-/// takes one 6 x 6 solve per flavour. Eigenvectors would not do: they coincide when |twist| = |splitting|.
+/// The doublet's T has the eigenvalues +-lambda, and the left eigenvector (c, 1). So with K = 1 + C, the system
+/// A (a, b) = (p, q) takes one 6 x 6 solve per flavour:
+///
+///   (K + lambda) w = q + c p,   (K - lambda) a = p + splitting w,   b = w - c a.
+///
+/// Of the two eigenvalues, lambda is the one with |c| <= 1. It is real unless the twist exceeds the splitting.
 template <class Real>
-struct TriangularFlavours {
-  TriangularFlavours() = default;
-  TriangularFlavours(double twist, double splitting) {
-    const Complex i_twist(0, twist);
+struct FlavourShear {
+  FlavourShear() = default;
+  FlavourShear(double twist, double splitting) {
     const Complex root = std::sqrt(Complex((splitting - twist) * (splitting + twist)));
-    const Complex eigenvalue = root.imag() * twist < 0 ? -root : root;  // so that the sum below does not cancel
-    const double length = std::hypot(std::abs(eigenvalue + i_twist), splitting);
-    const Complex v0 = length == 0 ? 1 : (eigenvalue + i_twist) / length;
-    const double v1 = length == 0 ? 0 : -splitting / length;
+    const Complex eigenvalue = root.imag() * twist > 0 ? -root : root;
     const auto narrow = [](Complex z) { return Cx<Real>{static_cast<Real>(z.real()), static_cast<Real>(z.imag())}; };
-    q0 = narrow(v0);
-    q1 = static_cast<Real>(v1);
     lambda = narrow(eigenvalue);
-    coupling = narrow(-2.0 * i_twist * v1 * conj(v0) - splitting * (conj(v0) * conj(v0) - v1 * v1));
+    c = narrow(splitting == 0 ? 0 : splitting / (Complex(0, twist) - eigenvalue));
   }
 
-  Cx<Real> q0, lambda, coupling;
-  Real q1;
+  Cx<Real> lambda, c;
 };
 
 /// The functions are templates on whether there is a clover term, so that a GPU meets no branch between its loads.
@@ -49,11 +46,11 @@ struct LocalTerm {
 
   LocalTerm() = default;
   LocalTerm(typename Blocks<Format>::Word* blocks, double t, double s)
-      : clover(blocks), twist(static_cast<Real>(t)), splitting(static_cast<Real>(s)), triangular(t, s) {}
+      : clover(blocks), twist(static_cast<Real>(t)), splitting(static_cast<Real>(s)), shear(t, s) {}
 
   typename Blocks<Format>::Word* clover;  ///< Null without blocks.
   Real twist, splitting;
-  TriangularFlavours<Real> triangular;
+  FlavourShear<Real> shear;
 
   /// y = A^-1 y, for the flavours that a call holds.
   template <bool Clover>
@@ -86,11 +83,11 @@ struct LocalTerm {
       const std::array first{&y[0][0], &y[1][6]};
       const std::array second{&y[1][0], &y[0][6]};
       const Cx<Real> one{1, 0};
-      for (int n = 0; n < 2; ++n) mix(first[n], second[n], conj(triangular.q0), -triangular.q1);
-      blocks.solve(second, {one - triangular.lambda, one - triangular.lambda});
-      for (int n = 0; n < 2; ++n) subtract_coupling(first[n], second[n]);
-      blocks.solve(first, {one + triangular.lambda, one + triangular.lambda});
-      for (int n = 0; n < 2; ++n) mix(first[n], second[n], triangular.q0, triangular.q1);
+      for (int n = 0; n < 2; ++n) add_multiple(second[n], shear.c, first[n]);
+      blocks.solve(second, {one + shear.lambda, one + shear.lambda});
+      for (int n = 0; n < 2; ++n) add_multiple(first[n], splitting, second[n]);
+      blocks.solve(first, {one - shear.lambda, one - shear.lambda});
+      for (int n = 0; n < 2; ++n) add_multiple(second[n], -shear.c, first[n]);
     }
   }
 #endif
@@ -167,50 +164,38 @@ struct LocalTerm {
     }
   }
 
+  /// The steps of FlavourShear, on one chirality.
   template <bool Clover>
   TREFOIL_STAGE void divide_pair(Cx<R>* first, Cx<R>* second, Site site, int chirality) const {
-    const Cx<Real> one{1, 0};
-    mix(first, second, conj(triangular.q0), -triangular.q1);
-    if constexpr (Clover && in_lanes && Format::precision == Precision::half) {
-      solve_in_turn(first, second, block(site, chirality));
-    } else {
-      solve<Clover>(second, site, chirality, one - triangular.lambda);
-      subtract_coupling(first, second);
-      solve<Clover>(first, site, chirality, one + triangular.lambda);
-    }
-    mix(first, second, triangular.q0, triangular.q1);
-  }
-
-  TREFOIL_STAGE void subtract_coupling(Cx<R>* first, const Cx<R>* second) const {
-    TREFOIL_UNROLL
-    for (int i = 0; i < 6; ++i)
-      first[i] = subtract_product(first[i], sdk::broadcast<R>(triangular.coupling), second[i]);
-  }
-
-  /// The same two solves as a loop, which swaps the flavours twice. In half, a GPU waits for its instruction cache.
-  TREFOIL_INLINE void solve_in_turn(Cx<R>* first, Cx<R>* second, const Block<R>& held) const {
-    const Cx<R> one{1, 0};
-    TREFOIL_KEEP_LOOP
-    for (int round = 0; round < 2; ++round) {
-      solve_block(held, round == 0 ? one - triangular.lambda : one + triangular.lambda, second);
-      const Cx<R> coupling = round == 0 ? triangular.coupling : Cx<R>{};
-      TREFOIL_UNROLL
-      for (int i = 0; i < 6; ++i) {
-        const Cx<R> solved = second[i];
-        second[i] = subtract_product(first[i], coupling, solved);
-        first[i] = solved;
+    const auto steps = [&](const auto& solve_with) {
+      const Cx<Real> one{1, 0};
+      add_multiple(second, shear.c, first);
+      solve_with(one + shear.lambda, second);
+      add_multiple(first, splitting, second);
+      solve_with(one - shear.lambda, first);
+      add_multiple(second, -shear.c, first);
+    };
+    if constexpr (Clover) {
+      const Block<R> held = block(site, chirality);
+      if (shear.lambda.im == 0) {
+        steps([&](Cx<Real> diagonal, Cx<R>* y) { solve_hermitian_block(held, diagonal.re, y); });
+      } else {
+        steps([&](Cx<Real> diagonal, Cx<R>* y) { solve_block(held, diagonal, y); });
       }
+    } else {
+      steps([&](Cx<Real> diagonal, Cx<R>* y) { solve<false>(y, site, chirality, diagonal); });
     }
   }
 
-  /// Multiplies the flavours by [a -b; b a^*].
-  TREFOIL_STAGE static void mix(Cx<R>* first, Cx<R>* second, Cx<Real> a, Real b) {
+  /// y += factor x, on one chirality.
+  TREFOIL_STAGE static void add_multiple(Cx<R>* y, Cx<Real> factor, const Cx<R>* x) {
     TREFOIL_UNROLL
-    for (int i = 0; i < 6; ++i) {
-      const Cx<R> old = first[i];
-      first[i] = sdk::add_product(sdk::broadcast<R>(-b) * second[i], sdk::broadcast<R>(a), old);
-      second[i] = add_conj_product(sdk::broadcast<R>(b) * old, sdk::broadcast<R>(a), second[i]);
-    }
+    for (int i = 0; i < 6; ++i) y[i] = sdk::add_product(y[i], sdk::broadcast<R>(factor), x[i]);
+  }
+
+  TREFOIL_STAGE static void add_multiple(Cx<R>* y, Real factor, const Cx<R>* x) {
+    TREFOIL_UNROLL
+    for (int i = 0; i < 6; ++i) y[i] = y[i] + sdk::broadcast<R>(factor) * x[i];
   }
 };
 

@@ -17,6 +17,7 @@ template <class Format, int LinkSize, int Flavours>
 struct PassKernel {
   using Real = typename Format::Real;
   static constexpr int lanes = sdk::lanes_for<Format>;
+  static constexpr int flavours = Flavours;
   static constexpr bool items_share_data = true;
   static constexpr int gpu_registers = sizeof(Real) == sizeof(double)                          ? 255
                                        : Format::precision == Precision::half && Flavours == 1 ? 96
@@ -62,10 +63,10 @@ struct PassKernel {
     }
   }
 
-  TREFOIL_INLINE sdk::Term<lanes> operator()(Site site, int source) const { return run<false>(site, source, 0); }
+  TREFOIL_INLINE sdk::Term<lanes> operator()(Site site, int source) const { return run(site, source, 0); }
 
   /// For the `held` flavours from the `first` on.
-  template <bool InnerGhostsInX>
+  template <bool InnerGhostsInX = false>
   TREFOIL_INLINE sdk::Term<lanes> run(Site site, int source, int first) const {
     Spinor r[held];
     TREFOIL_UNROLL

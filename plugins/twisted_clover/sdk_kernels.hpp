@@ -5,6 +5,7 @@
 #include "pass_kernel.hpp"
 #if TREFOIL_GPU
 #include "batch_gpu.hpp"
+#include "schur_pass_gpu.hpp"
 #endif
 
 namespace trefoil::twisted_clover {
@@ -144,8 +145,22 @@ class SdkKernels final : public Kernels {
     if constexpr (Format::precision != Precision::double_ && LinkSize == 6 && Flavours == 1) {
       if (BatchPass<Format>{kernel}.try_launch(*space_.backend, range, sources, partials)) return;
     }
+    if constexpr (LinkSize == 6 &&
+                  (Format::precision == Precision::half || (Flavours == 2 && sizeof(Real) == sizeof(float)))) {
+      using First = SchurPass<Kernel, Pass::Local::inverse_on_in>;
+      using Second = SchurPass<Kernel, Pass::Local::diagonal_on_x>;
+      if (First::serves(kernel)) return launch_on_sites(First{kernel}, range, sources, partials);
+      if (Second::serves(kernel)) return launch_on_sites(Second{kernel}, range, sources, partials);
+    }
+#endif
+    launch_on_sites(kernel, range, sources, partials);
+  }
+
+  template <class Chosen>
+  void launch_on_sites(const Chosen& kernel, sdk::Range range, int sources, sdk::Partials partials) const {
+#if TREFOIL_GPU
     if constexpr (Flavours == 2) {
-      InFlavourLanes<Kernel>{kernel}.launch(*space_.backend, range, sources, partials);
+      InFlavourLanes<Chosen>{kernel}.launch(*space_.backend, range, sources, partials);
     } else
 #endif
     {

@@ -60,5 +60,5 @@ class AmdCode(unittest.TestCase):
     def test_the_hop_of_one_flavour_in_single_and_half_has_four_waves(self):
         pattern = r"site_loop<.*PassKernel<(Floating<float>|Fixed<true>), [69], 1>"
         hops = [kernel for kernel in KERNELS if re.match(pattern, kernel.name)]
-        self.assertEqual(len(hops), 10)
+        self.assertEqual(len(hops), 14)
         self.assertEqual([kernel for kernel in hops if kernel.waves < 4], [])
