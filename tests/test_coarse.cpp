@@ -69,14 +69,11 @@ struct MatrixCase {
   const char* halos;
 };
 
-/// Every part of a random operator whose diagonal dominates.
-std::vector<Field> products(Context& context, const Context& spread, const MatrixCase& c, Precision storage,
-                            Precision precision) {
-  using Part = CoarseMatrix::Part;
-  const Space space{context.backend(), lattice_on(context, c.extents, spread), 2 * c.vectors, precision};
+/// Its diagonal dominates if the twist is well above the root of the number of components.
+std::unique_ptr<CoarseMatrix> random_matrix(Context& context, const Space& space, Precision storage, double twist) {
   const int n = space.components;
-  const auto hops = context.service<CoarseKernels>()->hops(space, c.vectors, storage);
-  const auto matrix = context.service<CoarseKernels>()->matrix(hops);
+  const auto hops = context.service<CoarseKernels>()->hops(space, n / 2, storage);
+  auto matrix = context.service<CoarseKernels>()->matrix(hops);
   const Space exact = space.with(Precision::single);
   for (int d = 0; d < dimensions; ++d) {
     const auto columns = noises(exact, n, 1000 * (d + 1));
@@ -84,8 +81,17 @@ std::vector<Field> products(Context& context, const Context& spread, const Matri
     hops->set_columns(d, 3, std::span(columns).subspan(3));
   }
   hops->complete();
-  const double size = 10 * std::sqrt(n);
-  matrix->set_diagonal(noises(exact, n, 9000), size);
+  matrix->set_diagonal(noises(exact, n, 9000), twist);
+  return matrix;
+}
+
+/// Every part of a random operator.
+std::vector<Field> products(Context& context, const Context& spread, const MatrixCase& c, Precision storage,
+                            Precision precision) {
+  using Part = CoarseMatrix::Part;
+  const Space space{context.backend(), lattice_on(context, c.extents, spread), 2 * c.vectors, precision};
+  const double size = 10 * std::sqrt(space.components);
+  const auto matrix = random_matrix(context, space, storage, size);
 
   std::vector<Field> results;
   const auto kept = [&](Sites sites, int count) {
@@ -161,6 +167,56 @@ TEST_SUITE("coarse") {
                     10 * epsilon(std::min(storage, precision)));
         }
       }
+    }
+  }
+
+  TEST_CASE("the dense inverse undoes the operator and its adjoint, for any extents, size and batch") {
+    using Part = CoarseMatrix::Part;
+    const auto tested = tested_context();
+    for (const MatrixCase& c : std::vector<MatrixCase>{{{2, 2, 2, 2}, 7, 1, ""},
+                                                       {{2, 2, 4, 2}, 4, 19, ""},
+                                                       {{3, 1, 1, 1}, 32, 5, ""},
+                                                       {{1, 1, 1, 2}, 35, 1, ""}}) {
+      for (const Precision storage : storages) {
+        INFO(to_string(c.extents), " with ", c.vectors, " vectors in ", name_of(storage));
+        const Space space{tested->backend(), std::make_shared<Lattice>(c.extents), 2 * c.vectors, Precision::single};
+        const auto matrix = random_matrix(*tested, space, storage, 10 * std::sqrt(space.components));
+        const auto inverse = matrix->inverse();
+        inverse->update();
+        const bool schur = space.lattice->parts() == 2;
+        const auto x = noises(space.with(schur ? Sites::odd : Sites::all), c.sources, 1);
+        for (const Adjoint adjoint : {Adjoint::no, Adjoint::yes}) {
+          const auto b = make_fields(x.front().space(), x.size());
+          const auto solved = make_fields(x.front().space(), x.size());
+          matrix->apply(schur ? Part::schur : Part::whole, b, x, adjoint);
+          inverse->apply(solved, b, adjoint);
+          check_all(solved, x, 10 * epsilon(storage));
+        }
+      }
+    }
+  }
+
+  TEST_CASE("a site's matrix is inverted even if its diagonal is zero") {
+    const auto tested = tested_context();
+    for (const int n : {6, 70}) {
+      const Space space{tested->backend(), std::make_shared<Lattice>(Coordinate{2, 2, 2, 2}), n, Precision::single};
+      const auto hops = tested->service<CoarseKernels>()->hops(space, n / 2, Precision::single);
+      const auto columns = make_fields(space, n);
+      set_zero(columns);
+      for (int d = 0; d < dimensions; ++d) hops->set_columns(d, 0, columns);
+      hops->complete();
+      for (int column = 0; column < n; ++column) {  // D shifts the components round, and scales them.
+        std::vector<Complex> values(space.local_sites() * n);
+        for (std::size_t i = (column + 2) % n; i < values.size(); i += n) values[i] = Complex(1 + column, 2);
+        upload(columns[column], values);
+      }
+      const auto matrix = tested->service<CoarseKernels>()->matrix(hops);
+      matrix->set_diagonal(columns, 0);
+      const Field x = noise(space.with(Sites::odd), 1);
+      const auto results = make_fields(x.space(), 2);
+      matrix->apply(CoarseMatrix::Part::diagonal, results[0], x, Adjoint::no);
+      matrix->apply(CoarseMatrix::Part::diagonal_inverse, results[1], results[0], Adjoint::no);
+      CHECK(distance(results[1], x) < 10 * epsilon(Precision::single));
     }
   }
 

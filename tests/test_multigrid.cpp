@@ -95,6 +95,32 @@ TEST_SUITE("multigrid") {
     }
   }
 
+  TEST_CASE("a direct solve on the coarsest lattice is as good as a tight one, and follows the links") {
+    const auto iterations_with = [](const Json& keys) {
+      Nodes nodes(tested_context("t"), light_quark(three_levels(keys)));
+      std::vector<int> counts;
+      for (const OperatorPtr& op :
+           {OperatorPtr(nodes.node<Operator>("M")), adjoint_operator(nodes.node<Operator>("M"))}) {
+        counts.push_back(iterations_for(*nodes.node<Solver>("solver")->bind(op, Role::verified), *op));
+        move_links(nodes, 1, 0.05);
+      }
+      counts.push_back(nodes.reports()["/nodes/mg/levels/0/coarse_solver"]["iterations"]);
+      return counts;
+    };
+    const Json tight = {{"type", "gcr"}, {"restart", 32}, {"max_iterations", 200}, {"tolerance", 1e-4}};
+    const std::vector<int> wanted = iterations_with({{"coarse_solver", tight}});
+    const std::vector<int> direct = iterations_with({{"direct", true}});
+    for (std::size_t n = 0; n < wanted.size(); ++n) CHECK(std::abs(direct[n] - wanted[n]) <= 1 + wanted[n] / 20);
+  }
+
+  TEST_CASE("only a GPU solves a tiny coarsest lattice directly by default") {
+    Nodes nodes(tested_context(), light_quark(three_levels()));
+    nodes.node<Node>("mg");
+    const Json last = nodes.settled("mg")["levels"][1];
+    CHECK(last.contains("direct") == !nodes.context().backend()->uses_host_memory());
+    CHECK(last.contains("coarse_solver") != last.contains("direct"));
+  }
+
   TEST_CASE("bootstraps make good vectors of rough ones") {
     const auto iterations_after = [](int bootstraps) {
       Json keys = three_levels();

@@ -59,6 +59,13 @@ class DenseMatrix final : public CoarseMatrix {
     }
   }
 
+  std::unique_ptr<CoarseInverse> inverse() const override {
+    return make_inverse(hops_, [this](const DenseBuffer& x) {
+      return has_parities() ? row({*this, {std::nullopt, x}, Adjoint::no}, Part::schur, 1)
+                            : row({*this, {x}, Adjoint::no}, Part::whole, 0);
+    });
+  }
+
  private:
   using WithAdjoint = std::array<MatrixBuffer, 2>;
   using ByPart = std::array<std::optional<DenseBuffer>, 2>;

@@ -1,6 +1,8 @@
 // The hops H of a coarse operator. A site's eight are one wide matrix.
 #pragma once
 
+#include <functional>
+
 #include "coarse_dslash.hpp"
 #include "kernels.hpp"
 #include "trefoil/field/stencil_plan.hpp"
@@ -14,6 +16,7 @@ class DenseHops final : public CoarseHops {
   void set_columns(int direction, int first, Fields columns) override;
   void complete() override;
 
+  const Space& space() const { return space_; }
   const Lattice& lattice() const { return *space_.lattice; }
   const Backend& backend() const { return *space_.backend; }
   int size() const { return space_.components; }
@@ -77,5 +80,10 @@ class DenseHops final : public CoarseHops {
   std::array<int, 2> interior_{};
   bool has_neighbours_ = false;
 };
+
+/// An operator on the sites of the last part.
+using DenseProduct = std::function<DenseBuffer(const DenseBuffer&)>;
+
+std::unique_ptr<CoarseInverse> make_inverse(std::shared_ptr<const DenseHops> hops, DenseProduct product);
 
 }  // namespace trefoil::coarse_dslash

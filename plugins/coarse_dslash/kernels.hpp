@@ -225,4 +225,11 @@ void subtract_hops(const Backend& backend, Dense d, const Matrices& hops, float 
 /// Inverts `count` square matrices, and destroys them.
 void invert(const Backend& backend, Dense inverses, Dense matrices, int count);
 
+/// These two take one square matrix, whose columns are the sources of all vectors.
+void set_unit_matrix(const Backend& backend, Dense matrix);
+
+/// Leaves the inverse in `matrix` and its adjoint in `adjoint`, which may swap their memory. It pivots only within the
+/// rows of a vector. With a twist, that meets no singular block.
+void invert_by_blocks(const Backend& backend, Dense& matrix, Dense& adjoint);
+
 }  // namespace trefoil::coarse_dslash

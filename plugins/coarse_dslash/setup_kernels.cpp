@@ -139,37 +139,6 @@ struct SubtractHops {
   }
 };
 
-/// D(x)^-1, by Gauss-Jordan elimination on columns, with pivoting. The steps that turn D into 1 turn 1 into D^-1.
-struct Invert {
-  Dense inverses, matrices;
-
-  TREFOIL_INLINE void operator()(int task) const {
-    const int n = matrices.stride;
-    Number* const a = numbers(matrices, task, 0);
-    Number* const b = numbers(inverses, task, 0);
-    Team::each(n, n, [&](int column, int row) { b[column * n + row] = Cx<float>{row == column ? 1.0F : 0.0F, 0}; });
-    for (int k = 0; k < n; ++k) {
-      const auto size = [&](int column) { return conj_product(a[column * n + k], a[column * n + k]).re; };
-      int best = k;
-      for (int column = k + 1; column < n; ++column) best = size(column) > size(best) ? column : best;
-      const Cx<float> factor = size(best) == 0 ? Cx<float>{} : inverse(a[best * n + k]);
-      Team::each(2, n, [&](int side, int row) {
-        Number* const m = side == 0 ? a : b;
-        const Cx<float> scaled = factor * Cx<float>(m[best * n + row]);
-        m[best * n + row] = m[k * n + row];
-        m[k * n + row] = scaled;
-      });
-      // Row k of `a` holds the multipliers, and is not needed again.
-      Team::each(n, n, [&](int column, int row) {
-        if (column == k) return;
-        const Cx<float> multiplier = a[column * n + k];
-        if (row > k) a[column * n + row] = subtract_product(a[column * n + row], multiplier, a[k * n + row]);
-        b[column * n + row] = subtract_product(b[column * n + row], multiplier, b[k * n + row]);
-      });
-    }
-  }
-};
-
 }  // namespace
 
 void store_columns(const Backend& backend, const Matrices& matrices, int first, int count, Dense from,
@@ -187,10 +156,6 @@ void orthonormalise_sources(const Backend& backend, Dense vectors, int count) {
 
 void subtract_hops(const Backend& backend, Dense d, const Matrices& hops, float twist, int positive) {
   for_each_task(backend, hops.count, SubtractHops{d, hops, twist, positive});
-}
-
-void invert(const Backend& backend, Dense inverses, Dense matrices, int count) {
-  for_each_task(backend, count, Invert{inverses, matrices});
 }
 
 }  // namespace trefoil::coarse_dslash

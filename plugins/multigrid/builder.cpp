@@ -70,6 +70,7 @@ std::unique_ptr<BoundSolver> Builder::cycle_on(std::size_t n, const OperatorPtr&
 
 std::unique_ptr<BoundSolver> Builder::coarse_solver(const Config& level, std::size_t n,
                                                     const OperatorPtr& working) const {
+  if (auto direct = direct_solver(*operators_[n], system_.adjoint)) return direct;
   if (n + 1 == operators_.size()) {
     std::unique_ptr<BoundSolver> solver = level.node<Solver>("coarse_solver")->bind(working, Role::bounded);
     if (!low_modes_) return solver;

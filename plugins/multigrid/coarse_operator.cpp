@@ -16,6 +16,7 @@ class CoarseForm : public Operator, public PrecisionCopies, public FusedSteps {
   Space space() const override { return space_; }
   std::size_t workspace() const override { return 3 * space_.with(Precision::single).bytes(); }
   const CoarseMatrix& matrix() const { return galerkin_->matrix(); }
+  const std::shared_ptr<Galerkin>& galerkin() const { return galerkin_; }
 
   OperatorPtr copy_in(Precision precision) const override {
     if (space_.sites == Sites::all) return coarse_operator(galerkin_, precision);
@@ -75,6 +76,24 @@ class EvenOddCoarseOperator final : public CoarseOperator, public EvenOddBlocks,
   }
 };
 
+class DirectSolver final : public BoundSolver {
+ public:
+  DirectSolver(std::shared_ptr<Galerkin> galerkin, Adjoint adjoint)
+      : galerkin_(std::move(galerkin)), adjoint_(adjoint) {}
+
+  std::size_t workspace(std::size_t /*sources*/) const override { return galerkin_->inverse()->workspace(); }
+
+  std::vector<SolveResult> solve(Fields x, Fields b, const SolveRequest& /*request*/) override {
+    galerkin_->matrix();
+    galerkin_->inverse()->apply(x, b, adjoint_);
+    return {x.size(), {.iterations = 1, .true_residual = 0, .failure = ""}};
+  }
+
+ private:
+  std::shared_ptr<Galerkin> galerkin_;
+  Adjoint adjoint_;
+};
+
 }  // namespace
 
 OperatorPtr coarse_operator(std::shared_ptr<Galerkin> galerkin, Precision precision) {
@@ -85,5 +104,10 @@ OperatorPtr coarse_operator(std::shared_ptr<Galerkin> galerkin, Precision precis
 }
 
 void bring_up_to_date(const Operator& coarse) { dynamic_cast<const CoarseForm&>(coarse).matrix(); }
+
+std::unique_ptr<BoundSolver> direct_solver(const Operator& coarse, Adjoint adjoint) {
+  const std::shared_ptr<Galerkin>& galerkin = dynamic_cast<const CoarseForm&>(coarse).galerkin();
+  return galerkin->inverse() != nullptr ? std::make_unique<DirectSolver>(galerkin, adjoint) : nullptr;
+}
 
 }  // namespace trefoil::multigrid

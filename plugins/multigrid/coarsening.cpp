@@ -84,7 +84,8 @@ Galerkin::Galerkin(std::shared_ptr<Coarsening> level, OperatorPtr finer, const G
       hops_(relative != nullptr ? relative->hops_
                                 : std::make_shared<Hops>(Hops{level_->kernels_->hops(coarse(), aggregation().vectors,
                                                                                      level_->settings_.storage)})),
-      matrix_(level_->kernels_->matrix(hops_->matrices)) {}
+      matrix_(level_->kernels_->matrix(hops_->matrices)),
+      inverse_(level_->settings_.direct ? matrix_->inverse() : nullptr) {}
 
 Origin Galerkin::origin() const {
   Origin made = finer().origin();
@@ -127,6 +128,7 @@ void Galerkin::compute(bool with_hops) {
     check->of_operator(*matrix_, p, *finer_, coarse);
   }
   matrix_->set_diagonal(sums, twist() - finer().twist());
+  if (inverse_) inverse_->update();
   level_->hop_builds_ += with_hops ? 1 : 0;
   ++level_->diagonal_builds_;
 }

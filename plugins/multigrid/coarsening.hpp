@@ -6,6 +6,7 @@
 
 #include "self_check.hpp"
 #include "trefoil/linear/operator.hpp"
+#include "trefoil/linear/solver.hpp"
 #include "trefoil/service/coarse.hpp"
 
 namespace trefoil::multigrid {
@@ -32,6 +33,7 @@ class Coarsening : public std::enable_shared_from_this<Coarsening> {
     double twist_ratio;  ///< Of the coarse operator's twisted mass to that of the finer one.
     std::optional<SelfCheck> check;
     bool gathers = false;  ///< See gathering.hpp.
+    bool direct = false;   ///< Whether the coarse operators are inverted.
   };
 
   Coarsening(std::shared_ptr<const CoarseKernels> kernels, Settings settings);
@@ -83,6 +85,8 @@ class Galerkin {
 
   /// Computes what is out of date. Collective.
   const CoarseMatrix& matrix();
+  /// It is as fresh as `matrix()`, and null unless the level is direct.
+  const CoarseInverse* inverse() const { return inverse_.get(); }
 
   const Aggregation& aggregation() const { return level_->aggregation(); }
   const Space& coarse() const { return level_->coarse(); }
@@ -102,6 +106,7 @@ class Galerkin {
   OperatorPtr finer_;
   std::shared_ptr<Hops> hops_;
   std::unique_ptr<CoarseMatrix> matrix_;
+  std::unique_ptr<CoarseInverse> inverse_;
   std::optional<Origin> origin_;
 };
 
@@ -110,5 +115,8 @@ OperatorPtr coarse_operator(std::shared_ptr<Galerkin> galerkin, Precision precis
 
 /// Computes the matrices of a coarse operator now, not when it is next applied.
 void bring_up_to_date(const Operator& coarse);
+
+/// Applies the inverse of a coarse operator's `schur_or_whole`, or of its adjoint. Null unless its level is direct.
+std::unique_ptr<BoundSolver> direct_solver(const Operator& coarse, Adjoint adjoint);
 
 }  // namespace trefoil::multigrid

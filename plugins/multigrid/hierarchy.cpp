@@ -39,8 +39,9 @@ Hierarchy::Hierarchy(const Config& config, const OperatorPtr& op, const std::vec
     std::optional<SelfCheck> check;
     if (config.get<bool>("self_check")) check.emplace(level.path(), roughest);
     const auto& made = levels_.emplace_back(std::make_shared<Coarsening>(
-        kernels, Coarsening::Settings{aggregations[n], storage, factor / std::exchange(finer_factor, factor), check,
-                                      gathers(level, aggregations[n], n + 1 == aggregations.size())}));
+        kernels,
+        Coarsening::Settings{aggregations[n], storage, factor / std::exchange(finer_factor, factor), check,
+                             gathers(level, aggregations[n], n + 1 == aggregations.size()), is_direct(level)}));
     relaxations_.push_back(
         {{finer, *level.node<Solver>("setup_solver")}, {finer, *level.node<Solver>("refresh_solver")}});
     if (n + 1 < aggregations.size() || level.has("deflation")) finer = made->coarsen(finer);

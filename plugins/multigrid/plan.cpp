@@ -13,6 +13,13 @@ namespace {
 constexpr std::size_t most_levels = 3;
 /// On a GPU, a lattice of so many sites costs only launches and messages.
 constexpr std::int64_t most_small_sites = 1024;
+/// The rows of a dense inverse: so many pay on a GPU even along a trajectory, and so many may be asked for.
+constexpr std::int64_t most_cheap_rows = 2048;
+constexpr std::int64_t most_direct_rows = 8192;
+
+std::int64_t direct_rows(const Space& coarse) {
+  return volume(coarse.lattice->global()) / coarse.lattice->parts() * coarse.components;
+}
 
 void choose(Json& level, const char* key, const Json& value) {
   if (!level.contains(key)) level[key] = value;
@@ -103,11 +110,12 @@ Json gcr_to(double tolerance) {
   return {{"type", "gcr"}, {"restart", 8}, {"max_iterations", 8}, {"tolerance", tolerance}};
 }
 
-/// Near maximal twist, the coarsest solver stalls on a lighter quark. The limit spares the heavier quarks that share
-/// the setup.
-int coarsest_mu_factor(double twist, bool on_gpu) {
-  const double wanted_twist = on_gpu ? 0.0036 : 0.0012;
-  return twist == 0 ? 2 : static_cast<int>(std::clamp(std::round(wanted_twist / std::abs(twist)), 2.0, 32.0));
+/// Near maximal twist, the coarsest solver stalls on a lighter quark. A direct solve does not, but the level above it
+/// then needs more steps. The upper limit spares the heavier quarks that share the setup.
+int coarsest_mu_factor(double twist, bool on_gpu, bool direct) {
+  const double wanted_twist = on_gpu && !direct ? 0.0036 : 0.0012;
+  const double least = direct ? 1 : 2;
+  return static_cast<int>(twist == 0 ? least : std::clamp(std::round(wanted_twist / std::abs(twist)), least, 32.0));
 }
 
 /// On a GPU, a small coarsest lattice costs only launches and sums, and a polynomial needs no sum.
@@ -121,10 +129,14 @@ Json coarsest_solver(bool small, double mu_factor) {
 
 void choose_solvers(Json& level, const Space& coarse, bool finest, bool last, bool k_cycle, double twist) {
   const bool on_gpu = !coarse.backend->uses_host_memory();
-  choose(level, "mu_factor", last && !finest ? coarsest_mu_factor(twist, on_gpu) : 1);
+  const bool small = last && on_gpu && k_cycle && !finest && volume(coarse.lattice->global()) <= most_small_sites;
+  const bool iterates = level.contains("coarse_solver") || level.contains("deflation") || !level.value("gather", true);
+  if (small && !iterates && direct_rows(coarse) <= most_cheap_rows) choose(level, "direct", true);
+  const bool direct = level.value("direct", false);
+  choose(level, "mu_factor", last && !finest ? coarsest_mu_factor(twist, on_gpu, direct) : 1);
   choose(level, "smoother", polynomial(finest || !k_cycle ? 6 : 4));
+  if (direct) return;
   if (last) {
-    const bool small = on_gpu && k_cycle && !finest && volume(coarse.lattice->global()) <= most_small_sites;
     choose(level, "coarse_solver", coarsest_solver(small && !level.contains("deflation"), level["mu_factor"]));
   } else if (k_cycle) {
     choose(level, "coarse_solver", gcr_to(0.2));
@@ -133,17 +145,31 @@ void choose_solvers(Json& level, const Space& coarse, bool finest, bool last, bo
 
 /// Bootstraps need only rough vectors to start from. A refresh has only to remove the roughness of one step of the
 /// links.
-void choose_setup(Json& level, bool finest, bool bootstraps, const Json& precision) {
+void choose_setup(Json& level, bool finest, bool bootstraps, bool on_gpu, const Json& precision) {
   Json refresh = polynomial(finest ? 8 : 6);
   Json setup{{"type", "cg"}, {"max_iterations", 30}};
   if (!bootstraps) {
     setup["max_iterations"] = 150;
   } else if (finest) {
-    setup = {{"type", "ca_gcr"}, {"restart", 6}, {"max_iterations", 36}};
+    setup = {{"type", "ca_gcr"}, {"restart", 6}, {"max_iterations", on_gpu ? 24 : 36}};
   }
   if (finest) setup["precision"] = refresh["precision"] = precision;
   choose(level, "setup_solver", setup);
   choose(level, "refresh_solver", refresh);
+}
+
+void check_direct(const Json& level, const Space& coarse, bool last, const std::string& path) {
+  if (!last) throw InputError(path, "only the coarsest lattice is solved directly; move this key to the last level");
+  for (const char* key : {"coarse_solver", "deflation"}) {
+    if (level.contains(key))
+      throw InputError(path, text("a direct solve has no use for `{}`; remove one of them", key));
+  }
+  if (!level.value("gather", true)) throw InputError(path, "a direct solve needs the whole lattice; remove `gather`");
+  if (direct_rows(coarse) > most_direct_rows) {
+    throw InputError(path,
+                     text("the inverse would have {} rows, and may have {}; use larger blocks, or remove this key",
+                          direct_rows(coarse), most_direct_rows));
+  }
 }
 
 void check_keys(const Json& level, bool last, bool k_cycle, const std::string& path) {
@@ -158,8 +184,11 @@ void check_keys(const Json& level, bool last, bool k_cycle, const std::string& p
 
 }  // namespace
 
+bool is_direct(const Config& level) { return level.find<bool>("direct").value_or(false); }
+
 bool gathers(const Config& level, const Aggregation& aggregation, bool last) {
   const Lattice& coarse = *aggregation.coarse_lattice;
+  if (is_direct(level)) return coarse.has_halos();
   const bool possible = last && !level.has("deflation");
   const bool pays = !aggregation.fine.backend->uses_host_memory() && coarse.communicator().size() > 1 &&
                     volume(coarse.global()) <= most_small_sites;
@@ -194,8 +223,9 @@ std::vector<Aggregation> settle_levels(const Config& config, const OperatorPtr& 
     chirality = {made.vectors};
     last = automatic ? n + 1 == most_levels || !worth_coarsening(space) : n + 1 == levels.size();
     check_keys(levels[n], last, k_cycle, path);
+    if (levels[n].value("direct", false)) check_direct(levels[n], space, last, path + "/direct");
     choose_solvers(levels[n], space, n == 0, last, k_cycle, ability<Stencil>(*op)->twist());
-    choose_setup(levels[n], n == 0, config.get<int>("bootstraps") > 0, precision);
+    choose_setup(levels[n], n == 0, config.get<int>("bootstraps") > 0, !space.backend->uses_host_memory(), precision);
   }
   config.settle("levels", levels);
   return aggregations;

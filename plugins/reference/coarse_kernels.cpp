@@ -171,6 +171,45 @@ struct TextbookHops final : CoarseHops {
   SiteMatrices y;
 };
 
+/// The inverse of a Schur complement is a block of the whole inverse.
+class TextbookInverse final : public CoarseInverse {
+ public:
+  TextbookInverse(const CoarseMatrix& matrix, const Space& space)
+      : matrix_(matrix), space_(space.with(Precision::double_)), order_(space.local_sites() * space.components) {}
+
+  std::size_t workspace() const override { return 2 * sizeof(Complex) * order_ * order_; }
+
+  void update() override {
+    Eigen::MatrixXcd whole = Eigen::MatrixXcd::Identity(order_, order_);
+    const auto fields = make_fields(space_, 2);
+    for (Eigen::Index n = 0; n < order_; ++n) {
+      const std::span column(whole.col(n).data(), order_);
+      upload(fields[0], column);
+      matrix_.apply(CoarseMatrix::Part::whole, fields[1], fields[0], Adjoint::no);
+      download(fields[1], column);
+    }
+    inverse_ = whole.inverse();
+  }
+
+  void apply(Fields out, Fields in, Adjoint adjoint) const override {
+    for (std::size_t i = 0; i < in.size(); ++i) {
+      const SiteValues b = download(whole_field(in[i]));
+      SiteValues x(b.size());
+      for (Eigen::Index c = 0; c < order_; ++c) {
+        for (Eigen::Index r = 0; r < order_; ++r)
+          x[r] += (adjoint == Adjoint::no ? inverse_(r, c) : conj(inverse_(c, r))) * b[c];
+      }
+      assign(out[i], x);
+    }
+  }
+
+ private:
+  const CoarseMatrix& matrix_;
+  Space space_;
+  Eigen::Index order_;
+  Eigen::MatrixXcd inverse_;
+};
+
 class TextbookCoarseMatrix final : public CoarseMatrix {
  public:
   explicit TextbookCoarseMatrix(std::shared_ptr<const TextbookHops> hops) : h_(std::move(hops)), d_(h_->space, 2) {}
@@ -206,6 +245,10 @@ class TextbookCoarseMatrix final : public CoarseMatrix {
 
   void hop(Fields out, Fields in, int face) const override {
     for (std::size_t i = 0; i < in.size(); ++i) copy(out[i], hops(whole_field(in[i]), Adjoint::no, face));
+  }
+
+  std::unique_ptr<CoarseInverse> inverse() const override {
+    return std::make_unique<TextbookInverse>(*this, h_->space);
   }
 
  private:

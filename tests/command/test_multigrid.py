@@ -58,6 +58,14 @@ class Jobs(CommandTest):
             self.assert_close(gathered["tasks"][0]["correlator"], CORRELATOR, 1e-10)
             self.assertLessEqual(abs(iterations(gathered) - iterations(spread)), 1)
 
+    @needs_mpi
+    def test_a_direct_solve_gathers_its_lattice(self):
+        job = multigrid_job(THREE_LEVELS[0], THREE_LEVELS[1] | {"direct": True})
+        alone, spread = self.succeed(job), self.succeed(job, "--grid", "2,1,1,1", ranks=2)
+        self.assertTrue(spread["nodes"]["/nodes/mg"]["levels"][-1]["gathered"])
+        self.assert_close(spread["tasks"][0]["correlator"], CORRELATOR, 1e-10)
+        self.assertLessEqual(abs(iterations(spread) - iterations(alone)), 1)
+
     def test_faults_name_their_place_and_remedy(self):
         first, second = THREE_LEVELS
         deflation = {"type": "lanczos", "count": 4}
@@ -66,6 +74,10 @@ class Jobs(CommandTest):
             ([first, level([2, 2, 2, 3], 8)], {}, ["/levels/1/block: 3 does not divide the local t extent 4"]),
             ([level([1, 1, 1, 2], 13)], {}, ["/levels/0/vectors", "room for 12"]),
             ([first | {"gather": True}, second], {}, ["/levels/0/gather", "only the last level"]),
+            ([first | {"direct": True}, second], {}, ["/levels/0/direct", "last level"]),
+            ([first | {"direct": True, "coarse_solver": {"type": "gcr"}}], {}, ["/levels/0/direct", "`coarse_solver`"]),
+            ([first | {"direct": True, "deflation": deflation}], {}, ["/levels/0/direct", "`deflation`"]),
+            ([first | {"direct": True, "gather": False}], {}, ["/levels/0/direct", "`gather`"]),
             ([first] * 4, {}, ["/nodes/mg/levels", "1 to 3"]),
             ([level([2, 2, 2, 2], 97)], {}, ["/levels/0/vectors", "96"]),
             ([first | {"deflation": deflation}, second], {}, ["/levels/0/deflation", "last level"]),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import math
 import random
 import unittest
 
@@ -37,7 +38,9 @@ def random_levels(draw, extents):
         )
         setup = short_solver(draw, "cg", "ca_gcr", "bicgstab")
         levels.append({"block": block, "vectors": draw.randint(4, min(most, 21)), "setup_solver": setup} | optional)
-    levels[-1] |= some(draw, coarse_solver=[short_solver(draw, "gcr", "polynomial", "bicgstab")])
+    solvers = some(draw, coarse_solver=[short_solver(draw, "gcr", "polynomial", "bicgstab")])
+    unknowns = math.prod(extents) * 2 * levels[-1]["vectors"]
+    levels[-1] |= solvers or ({"direct": True} if unknowns < 400 else {})
     return levels
 
 

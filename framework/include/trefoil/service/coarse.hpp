@@ -54,6 +54,19 @@ class CoarseHops : public Component {
   virtual void complete() = 0;
 };
 
+/// The inverse of a CoarseMatrix as one dense matrix: that of its Schur complement on the odd sites, or on a lattice of
+/// one part that of the whole. The lattice has no halos.
+class CoarseInverse : public Component {
+ public:
+  /// Inverts the matrix as it is now.
+  virtual void update() = 0;
+
+  virtual void apply(Fields out, Fields in, Adjoint adjoint) const = 0;
+
+  /// The temporary memory of `update`.
+  virtual std::size_t workspace() const = 0;
+};
+
 /// M = D + H, with a matrix D(x) at each site.
 class CoarseMatrix : public Component {
  public:
@@ -70,6 +83,9 @@ class CoarseMatrix : public Component {
 
   /// One term of H, on all sites.
   virtual void hop(Fields out, Fields in, int face) const = 0;
+
+  /// This matrix has to outlive it. Null if the backend has none.
+  virtual std::unique_ptr<CoarseInverse> inverse() const { return nullptr; }
 };
 
 /// A service of each backend: `context.service<CoarseKernels>()`. `storage` is single or half.
