@@ -34,7 +34,7 @@ TEST_CASE("the doublet matches the reference, also where its flavour matrix has 
     return nodes;
   };
   for (const auto& [mubar, epsbar] :
-       {std::pair{0.12, 0.09}, {-0.3, 0.1}, {0.1, -0.4}, {0.2, 0.2}, {-0.2, 0.0}, {0.0, 0.0}}) {
+       {std::pair{0.12, 0.09}, {-0.3, 0.1}, {0.1, -0.4}, {0.2, 0.2}, {-0.2, 0.0}, {0.0, 0.0}, {0.0, 1e-170}}) {
     for (const double csw : {0.0, 1.769}) {
       if (tests_the_reference()) continue;
       compare_operator_with_reference(doublet({6, 2, 2, 4}, {{"mubar", mubar}, {"epsbar", epsbar}, {"csw", csw}}));

@@ -22,10 +22,15 @@ struct Inputs {
   std::vector<int> used, columns;
   int pitch = 0;
   int count = 0;
+  int first_source = 0, end_source = 0;
 
-  void stage(const Factor& factor, int matrix) {
+  /// Takes only so many sources from `from` on, since every thread keeps this memory.
+  void stage(const Factor& factor, int matrix, int from) {
+    constexpr int most_staged = 96;
     constexpr int line = 64 / number_bytes;
-    const int sources = factor.in.sources;
+    const int sources = std::min(most_staged, factor.in.sources - from);
+    first_source = from;
+    end_source = from + sources;
     pitch = (divide_up(factor.a.columns, line) | 1) * line;  // An odd number of lines spreads them over the cache.
     if (std::ssize(values) < pitch * sources) values.resize(pitch * sources);
     if (std::ssize(columns) < pitch) columns.resize(pitch);
@@ -34,7 +39,7 @@ struct Inputs {
       const int first = factor.column_of(term);
       used.assign(factor.length, 0);
       for (int s = 0; s < sources; ++s) {
-        const Number* in = input_of(factor, matrix, term) + s * factor.in.stride;
+        const Number* in = input_of(factor, matrix, term) + (from + s) * factor.in.stride;
         for (int k = 0; k < factor.length; k += line) __builtin_prefetch(in + factor.in.stride + k);
         scale(&values[s * pitch + first], in, &column_scale(factor.a, matrix, first), factor.weight, factor.length);
       }
@@ -67,9 +72,11 @@ struct MatrixProduct {
   void operator()(int task) const {
     const int matrix = product.factors[0].selected[task];
     thread_local std::array<Inputs, 2> inputs;
-    for (int n = 0; n < product.factor_count; ++n) inputs[n].stage(product.factors[n], matrix);
-    for (int panel = 0; panel < product.factors[0].a.panels; ++panel)
-      multiply_from<most_sources>(0, inputs, matrix, panel);
+    for (int first = 0; first < product.out.sources; first = inputs[0].end_source) {
+      for (int n = 0; n < product.factor_count; ++n) inputs[n].stage(product.factors[n], matrix, first);
+      for (int panel = 0; panel < product.factors[0].a.panels; ++panel)
+        multiply_from<most_sources>(first, inputs, matrix, panel);
+    }
     for (int source = 0; product.steps() && source < product.out.sources; ++source) {
       const Number* sums = numbers(product.out, matrix, source);
       Team::each(1, product.factors[0].a.rows, [&](int, int row) { product.store(matrix, source, row, sums[row]); });
@@ -79,7 +86,7 @@ struct MatrixProduct {
   /// Takes the sources from `first` on, in groups of `Sources` and then in smaller ones.
   template <int Sources>
   void multiply_from(int first, const std::array<Inputs, 2>& inputs, int matrix, int panel) const {
-    const auto left = [&] { return product.out.sources - first; };
+    const auto left = [&] { return inputs[0].end_source - first; };
     for (; left() >= Sources && !(Sources == 6 && left() == 8); first += Sources) {  // 4 + 4 is faster than 6 + 2.
       multiply<Sources>(first, inputs, matrix, panel);
     }
@@ -97,7 +104,7 @@ struct MatrixProduct {
     for (int n = 0; n < product.factor_count; ++n) {
       const auto* words = reinterpret_cast<const Reals*>(column_words<float>(product.factors[n].a, matrix, panel, 0));
       const std::ptrdiff_t pitch = inputs[n].pitch;
-      const Cx<float>* values = inputs[n].values.data() + first * pitch;
+      const Cx<float>* values = inputs[n].values.data() + (first - inputs[n].first_source) * pitch;
       const int* columns = inputs[n].columns.data();
       for (int k = 0; k < inputs[n].count; ++k) {
         const Cx<float>* x = values + columns[k];

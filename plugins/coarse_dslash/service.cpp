@@ -17,6 +17,8 @@ class DenseKernels final : public CoarseKernels {
   std::unique_ptr<CoarseMatrix> matrix(std::shared_ptr<const CoarseHops> hops) const override {
     return make_matrix(std::move(hops));
   }
+
+  bool inverts() const override { return true; }
 };
 
 TREFOIL_SERVICE(CoarseKernels::service, DenseKernels);

@@ -112,7 +112,9 @@ std::size_t Hops::force_workspace(std::size_t pairs) const {
   const Space& links = gauge_->link_space();
   const std::size_t shells = 2 * pairs * ShellPlan::bytes(vectors(Precision::double_), Reach::ahead, depth());
   if (!smeared_) return links.bytes() + shells;
-  return 2 * links.bytes() + std::max({shells, 2 * ShellPlan::bytes(links, Reach::planes, 2), smeared_->workspace()});
+  // A job adds `workspace` to this, but the links are derived before anything is pulled back through them.
+  const std::size_t pulling = std::max(smeared_->workspace(), workspace()) - workspace();
+  return 2 * links.bytes() + std::max({shells, 2 * ShellPlan::bytes(links, Reach::planes, 2), pulling});
 }
 
 }  // namespace trefoil::hisq

@@ -127,11 +127,12 @@ Json coarsest_solver(bool small, double mu_factor) {
   return solver;
 }
 
-void choose_solvers(Json& level, const Space& coarse, bool finest, bool last, bool k_cycle, double twist) {
+void choose_solvers(Json& level, const Space& coarse, bool finest, bool last, bool k_cycle, bool inverts,
+                    double twist) {
   const bool on_gpu = !coarse.backend->uses_host_memory();
   const bool small = last && on_gpu && k_cycle && !finest && volume(coarse.lattice->global()) <= most_small_sites;
   const bool iterates = level.contains("coarse_solver") || level.contains("deflation") || !level.value("gather", true);
-  if (small && !iterates && direct_rows(coarse) <= most_cheap_rows) choose(level, "direct", true);
+  if (small && inverts && !iterates && direct_rows(coarse) <= most_cheap_rows) choose(level, "direct", true);
   const bool direct = level.value("direct", false);
   choose(level, "mu_factor", last && !finest ? coarsest_mu_factor(twist, on_gpu, direct) : 1);
   choose(level, "smoother", polynomial(finest || !k_cycle ? 6 : 4));
@@ -158,7 +159,8 @@ void choose_setup(Json& level, bool finest, bool bootstraps, bool on_gpu, const 
   choose(level, "refresh_solver", refresh);
 }
 
-void check_direct(const Json& level, const Space& coarse, bool last, const std::string& path) {
+void check_direct(const Json& level, const Space& coarse, bool last, bool inverts, const std::string& path) {
+  if (!inverts) throw InputError(path, "the coarse kernels of this backend have no inverse; remove this key");
   if (!last) throw InputError(path, "only the coarsest lattice is solved directly; move this key to the last level");
   for (const char* key : {"coarse_solver", "deflation"}) {
     if (level.contains(key))
@@ -211,6 +213,7 @@ std::vector<Aggregation> settle_levels(const Config& config, const OperatorPtr& 
   const bool automatic = levels.is_null();
   if (!config.has("bootstraps")) config.settle("bootstraps", !automatic && levels[0].contains("setup_solver") ? 0 : 2);
   const bool k_cycle = config.get<std::string>("cycle") == "K";
+  const bool inverts = config.context().service<CoarseKernels>()->inverts();
   std::vector<Aggregation> aggregations;
   Space space = op->space();
   Chirality chirality = ability<Stencil>(*op)->chirality();
@@ -223,8 +226,8 @@ std::vector<Aggregation> settle_levels(const Config& config, const OperatorPtr& 
     chirality = {made.vectors};
     last = automatic ? n + 1 == most_levels || !worth_coarsening(space) : n + 1 == levels.size();
     check_keys(levels[n], last, k_cycle, path);
-    if (levels[n].value("direct", false)) check_direct(levels[n], space, last, path + "/direct");
-    choose_solvers(levels[n], space, n == 0, last, k_cycle, ability<Stencil>(*op)->twist());
+    if (levels[n].value("direct", false)) check_direct(levels[n], space, last, inverts, path + "/direct");
+    choose_solvers(levels[n], space, n == 0, last, k_cycle, inverts, ability<Stencil>(*op)->twist());
     choose_setup(levels[n], n == 0, config.get<int>("bootstraps") > 0, !space.backend->uses_host_memory(), precision);
   }
   config.settle("levels", levels);

@@ -175,9 +175,12 @@ struct TextbookHops final : CoarseHops {
 class TextbookInverse final : public CoarseInverse {
  public:
   TextbookInverse(const CoarseMatrix& matrix, const Space& space)
-      : matrix_(matrix), space_(space.with(Precision::double_)), order_(space.local_sites() * space.components) {}
+      : matrix_(matrix),
+        space_(space.with(Precision::double_)),
+        order_(space.local_sites() * space.components),
+        inverse_(space.backend, sizeof(Complex) * order_ * order_) {}
 
-  std::size_t workspace() const override { return 2 * sizeof(Complex) * order_ * order_; }
+  std::size_t workspace() const override { return inverse_.size(); }
 
   void update() override {
     Eigen::MatrixXcd whole = Eigen::MatrixXcd::Identity(order_, order_);
@@ -188,26 +191,28 @@ class TextbookInverse final : public CoarseInverse {
       matrix_.apply(CoarseMatrix::Part::whole, fields[1], fields[0], Adjoint::no);
       download(fields[1], column);
     }
-    inverse_ = whole.inverse();
+    inverse() = Eigen::PartialPivLU<Eigen::Ref<Eigen::MatrixXcd>>(whole).inverse();
   }
 
   void apply(Fields out, Fields in, Adjoint adjoint) const override {
+    const auto g = inverse();
     for (std::size_t i = 0; i < in.size(); ++i) {
       const SiteValues b = download(whole_field(in[i]));
       SiteValues x(b.size());
       for (Eigen::Index c = 0; c < order_; ++c) {
-        for (Eigen::Index r = 0; r < order_; ++r)
-          x[r] += (adjoint == Adjoint::no ? inverse_(r, c) : conj(inverse_(c, r))) * b[c];
+        for (Eigen::Index r = 0; r < order_; ++r) x[r] += (adjoint == Adjoint::no ? g(r, c) : conj(g(c, r))) * b[c];
       }
       assign(out[i], x);
     }
   }
 
  private:
+  Eigen::Map<Eigen::MatrixXcd> inverse() const { return {inverse_.as<Complex>(), order_, order_}; }
+
   const CoarseMatrix& matrix_;
   Space space_;
   Eigen::Index order_;
-  Eigen::MatrixXcd inverse_;
+  Buffer inverse_;
 };
 
 class TextbookCoarseMatrix final : public CoarseMatrix {
@@ -307,6 +312,8 @@ class TextbookCoarseKernels final : public CoarseKernels {
   std::unique_ptr<CoarseMatrix> matrix(std::shared_ptr<const CoarseHops> hops) const override {
     return std::make_unique<TextbookCoarseMatrix>(std::static_pointer_cast<const TextbookHops>(hops));
   }
+
+  bool inverts() const override { return true; }
 };
 
 TREFOIL_SERVICE(CoarseKernels::service, TextbookCoarseKernels);

@@ -28,7 +28,8 @@ struct FlavourShear {
     const Complex eigenvalue = root.imag() * twist > 0 ? -root : root;
     const auto narrow = [](Complex z) { return Cx<Real>{static_cast<Real>(z.real()), static_cast<Real>(z.imag())}; };
     lambda = narrow(eigenvalue);
-    c = narrow(splitting == 0 ? 0 : splitting / (Complex(0, twist) - eigenvalue));
+    const Complex gap = Complex(0, twist) - eigenvalue;
+    c = narrow(gap == 0.0 ? 0 : splitting / gap);
   }
 
   Cx<Real> lambda, c;

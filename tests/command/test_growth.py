@@ -55,6 +55,13 @@ class Memory(CommandTest):
             with self.subTest(solver):
                 self.assert_as_predicted(measuring([8, 8, 8, 4], solver, sources=batch, batch=batch))
 
+    def test_a_direct_coarsest_solve_on_many_threads(self):
+        levels = [{"block": [2, 2, 2, 2], "vectors": 32, "direct": True}]
+        job = measuring([4, 4, 4, 8], {"type": "multigrid", "operator": "M", "levels": levels, "bootstraps": 0})
+        env = {"OMP_NUM_THREADS": "8", "OMP_WAIT_POLICY": "passive", "TREFOIL_POISON": "0"}
+        memory = self.succeed(job, backend="cpu", env=env)["memory"]
+        self.assert_close([memory["program_bytes"] + memory["expected_bytes"]], [memory["resident_bytes"]], 0.15)
+
     def test_the_terms_of_an_action_keep_their_histories_at_once(self):
         recalling = {"type": "chronological", "depth": 12, "solver": {"type": "cg", "tolerance": 0.1}}
         terms = 4 * [{"type": "determinant", "operator": "M", "solver": recalling}]

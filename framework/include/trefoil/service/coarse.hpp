@@ -84,7 +84,7 @@ class CoarseMatrix : public Component {
   /// One term of H, on all sites.
   virtual void hop(Fields out, Fields in, int face) const = 0;
 
-  /// This matrix has to outlive it. Null if the backend has none.
+  /// This matrix has to outlive it. Null unless `CoarseKernels::inverts`.
   virtual std::unique_ptr<CoarseInverse> inverse() const { return nullptr; }
 };
 
@@ -100,6 +100,9 @@ class CoarseKernels : public Component {
 
   /// Several matrices may share their hops.
   virtual std::unique_ptr<CoarseMatrix> matrix(std::shared_ptr<const CoarseHops> hops) const = 0;
+
+  /// Whether its matrices offer their `inverse`.
+  virtual bool inverts() const { return false; }
 };
 
 }  // namespace trefoil
