@@ -83,15 +83,20 @@ TEST_SUITE("multigrid") {
   }
 
   TEST_CASE("the lighter the quark, the larger the mu factor of the coarsest of three lattices") {
-    const int light = tested_context()->backend()->uses_host_memory() ? 8 : 25;
-    for (const auto& [mu, factor] : {std::pair{0.01, 2}, {0.0005, light}, {-0.0005, light}, {1e-9, 32}, {0.0, 2}}) {
-      Json job = light_quark(three_levels());
-      job["M"]["mu"] = mu;
-      Nodes nodes(tested_context(), job);
-      nodes.node<Node>("mg");
-      const Json levels = nodes.settled("mg")["levels"];
-      CHECK(levels[0]["mu_factor"] == 1);
-      CHECK(levels[1]["mu_factor"] == factor);
+    for (const bool direct : {false, true}) {
+      const int light = direct || tested_context()->backend()->uses_host_memory() ? 8 : 25;
+      const int least = direct ? 1 : 2;
+      for (const auto& [mu, factor] :
+           {std::pair{0.01, least}, {0.0005, light}, {-0.0005, light}, {1e-9, 32}, {0.0, least}}) {
+        Json job = light_quark(three_levels());
+        job["M"]["mu"] = mu;
+        job["mg"]["levels"][1]["direct"] = direct;
+        Nodes nodes(tested_context(), job);
+        nodes.node<Node>("mg");
+        const Json levels = nodes.settled("mg")["levels"];
+        CHECK(levels[0]["mu_factor"] == 1);
+        CHECK(levels[1]["mu_factor"] == factor);
+      }
     }
   }
 
