@@ -176,7 +176,7 @@ struct LocalTerm {
       solve_with(one - shear.lambda, first);
       add_multiple(second, -shear.c, first);
     };
-    if constexpr (Clover) {
+    if constexpr (Clover && sizeof(Real) < sizeof(double)) {  // In double, a GPU has no registers to hold the block.
       const Block<R> held = block(site, chirality);
       if (shear.lambda.im == 0) {
         steps([&](Cx<Real> diagonal, Cx<R>* y) { solve_hermitian_block(held, diagonal.re, y); });
@@ -184,7 +184,7 @@ struct LocalTerm {
         steps([&](Cx<Real> diagonal, Cx<R>* y) { solve_block(held, diagonal, y); });
       }
     } else {
-      steps([&](Cx<Real> diagonal, Cx<R>* y) { solve<false>(y, site, chirality, diagonal); });
+      steps([&](Cx<Real> diagonal, Cx<R>* y) { solve<Clover>(y, site, chirality, diagonal); });
     }
   }
 
