@@ -1,8 +1,8 @@
 """Whatever multigrid `check` passes, runs; and the default one solves what CG solves."""
 
 import json
-import os
 import math
+import os
 import random
 import unittest
 
