@@ -7,7 +7,7 @@ namespace {
 
 /// Gauss-Jordan elimination on columns, in place and with pivoting. Each task is one matrix.
 struct Invert {
-  using Team = WideTeam;
+  using Team = WidestTeam;  // Its shared memory leaves an AMD card room for one team at a time.
 
   Dense inverses, matrices;
 

@@ -54,6 +54,7 @@ struct TeamOf {
 
 using Team = TeamOf<sdk::packets_per_block>;
 using WideTeam = TeamOf<8>;
+using WidestTeam = TeamOf<16>;
 
 /// Block n runs kernel(n).
 template <int Size, class Kernel>
@@ -99,6 +100,7 @@ struct Team {
 };
 
 using WideTeam = Team;
+using WidestTeam = Team;
 
 template <class Members = Team, class Kernel>
 void for_each_task(const Backend& backend, int count, const Kernel& kernel) {
