@@ -54,7 +54,7 @@ struct TeamOf {
 
 using Team = TeamOf<sdk::packets_per_block>;
 using WideTeam = TeamOf<8>;
-using WidestTeam = TeamOf<16>;
+using WidestTeam = TeamOf<8 * sdk::vendor::groups_per_wave>;
 
 /// Block n runs kernel(n).
 template <int Size, class Kernel>
