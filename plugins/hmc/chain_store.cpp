@@ -34,12 +34,13 @@ std::string sample_of(const std::string& path) {
   return sample;
 }
 
-/// Their paths, each ended by NUL.
+/// Their paths, each ended by NUL. One that a killed run had written, but not yet renamed, does not count.
 std::string checkpoints_beside(const std::string& file) {
   std::string paths;
   std::error_code unreadable;
   const std::filesystem::path folder = std::filesystem::canonical(file, unreadable).parent_path();
   for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable)) {
+    if (is_partial_file(entry.path())) continue;
     if (identify_file(entry.path()).kind == FileIdentity::Kind::checkpoint) paths += entry.path().string() + '\0';
   }
   return paths;

@@ -236,6 +236,27 @@ class Checkpoints(ChainTest):
         )
         self.assert_resumes(job, unbroken)
 
+    def test_a_kill_at_any_step_of_saving_a_checkpoint_loses_nothing(self):
+        job = chain(level(1, "glue"), trajectories=3)
+        unbroken = self.history(job)
+        job["tasks"][0]["checkpoint"] = "chain"
+        for count in (1, 2):
+            self.succeed(job, "--set", f"/tasks/0/trajectories={count}")
+        old, new, history = ((self.folder / name).read_bytes() for name in ("chain.previous", "chain", "chain.jsonl"))
+        for step, files in {
+            "the previous one is removed": {},
+            "it is half copied": {"chain.previous": old[: len(old) // 2]},
+            "the new one is half written": {"chain.previous": old, "chain.0123abcd.part": new[: len(new) // 2]},
+            "it is whole, and not yet renamed": {"chain.previous": old, "chain.0123abcd.part": new},
+        }.items():
+            with self.subTest(step):
+                for path in self.folder.glob("chain*"):
+                    path.unlink()
+                for name, contents in (files | {"chain": old, "chain.jsonl": history}).items():
+                    (self.folder / name).write_bytes(contents)
+                self.assert_resumes(job, unbroken)
+                self.assertEqual(list(self.folder.glob("*.part")), [])
+
     def test_multigrid_resumes_bit_for_bit(self):
         job = with_multigrid(trajectories=4, always_accept_first=1)
         job["nodes"]["mg"] = MULTIGRID | {"refresh_age": 3}

@@ -19,13 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Whether `name` is TARGET.1234abcd.part.
-bool is_partial(const fs::path& name) {
-  const std::string tag = name.stem().extension();
-  return name.extension() == ".part" && tag.size() == std::string_view(".1234abcd").size() &&
-         tag.find_first_not_of("0123456789abcdef", 1) == std::string::npos;
-}
-
 /// The temporary files that a folder held when it was listed.
 struct Leftovers {
   Leftovers() = default;
@@ -33,7 +26,7 @@ struct Leftovers {
   explicit Leftovers(const fs::path& folder) {
     std::error_code error;
     for (fs::directory_iterator entry(folder, error); entry != fs::end(entry); entry.increment(error)) {
-      if (is_partial(entry->path())) by_target.emplace(entry->path().stem().stem(), entry->path());
+      if (is_partial_file(entry->path())) by_target.emplace(entry->path().stem().stem(), entry->path());
       ++entries;
     }
   }
@@ -70,6 +63,13 @@ void flush_folder_of(const fs::path& file) {
 }
 
 }  // namespace
+
+bool is_partial_file(const std::string& path) {
+  const fs::path name = path;
+  const std::string tag = name.stem().extension();
+  return name.extension() == ".part" && tag.size() == std::string_view(".1234abcd").size() &&
+         tag.find_first_not_of("0123456789abcdef", 1) == std::string::npos;
+}
 
 void remove_partial_files(const std::string& path) {
   const fs::path target = resolved(path);

@@ -34,6 +34,9 @@ class AtomicFile {
   int descriptor_ = -1;
 };
 
+/// Whether `path` has the name of such a temporary file, TARGET.1234abcd.part. A kill may leave it with whole contents.
+bool is_partial_file(const std::string& path);
+
 /// Removes the temporary files of all other writers of `path`. One that is still running then fails to commit.
 void remove_partial_files(const std::string& path);
 
