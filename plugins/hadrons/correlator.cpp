@@ -25,6 +25,18 @@ std::vector<std::array<int, 3>> momenta_up_to(int largest_square) {
   return list;
 }
 
+/// Overwrites the numbers of an array [momentum][t][re, im].
+void fill(Json& rows, const Correlator& correlator) {
+  auto value = correlator.begin();
+  for (Json& row : rows) {
+    for (Json& pair : row) {
+      pair[0].get_ref<double&>() = value->real();
+      pair[1].get_ref<double&>() = value->imag();
+      ++value;
+    }
+  }
+}
+
 }  // namespace
 
 Complex crossing_phase(const Theta& theta, int origin, int distance, const Lattice& lattice) {
@@ -75,33 +87,26 @@ void Momenta::describe(Json& report, const std::string& key, const std::optional
   report["coordinates"]["t"] = slices;
 }
 
-/// A report may hold a million numbers, and JSON's initialiser lists are slow.
-Json Momenta::nested(const Correlator& correlator) const {
-  Json::array_t rows;
-  for (auto row = correlator.begin(); row != correlator.end(); row += times()) {
-    Json::array_t values;
-    values.reserve(times());
-    for (const Complex z : std::span(row, times())) {
-      auto& pair = values.emplace_back(Json::value_t::array).get_ref<Json::array_t&>();
-      pair.reserve(2);
-      pair.emplace_back(z.real());
-      pair.emplace_back(z.imag());
-    }
-    rows.emplace_back(std::move(values));
-  }
-  return rows;
+Json Momenta::room(std::size_t correlators) const {
+  Json::array_t rows(numbers_.size(), Json::array_t(times(), Json::array({0.0, 0.0})));
+  return Json::array_t(correlators, Json(std::move(rows)));
 }
 
 void Momenta::report(Json& report, const std::string& key, const Correlator& correlator) const {
   describe(report, key, std::nullopt);
-  report[key] = nested(correlator);
+  fill(report[key] = std::move(room(1)[0]), correlator);
 }
 
 void Momenta::report(Json& report, const std::string& key, const Axis& axis,
                      const std::vector<Correlator>& correlators) const {
+  this->report(report, key, axis, correlators, room(correlators.size()));
+}
+
+void Momenta::report(Json& report, const std::string& key, const Axis& axis, const std::vector<Correlator>& correlators,
+                     Json room) const {
   describe(report, key, axis);
-  Json& list = report[key] = Json::array();
-  for (const Correlator& correlator : correlators) list.push_back(nested(correlator));
+  for (std::size_t n = 0; n < correlators.size(); ++n) fill(room[n], correlators[n]);
+  report[key] = std::move(room);
 }
 
 }  // namespace trefoil::hadrons

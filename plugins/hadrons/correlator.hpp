@@ -49,10 +49,15 @@ class Momenta {
   /// The same with one more axis in front.
   void report(Json& report, const std::string& key, const Axis& axis, const std::vector<Correlator>& correlators) const;
 
+  /// The same in two steps. Making room for a million numbers takes the host as long as smearing takes a GPU, so a task
+  /// may do that while it waits.
+  Json room(std::size_t correlators) const;
+  void report(Json& report, const std::string& key, const Axis& axis, const std::vector<Correlator>& correlators,
+              Json room) const;
+
  private:
   int times() const { return lattice_->global()[time_direction]; }
   void describe(Json& report, const std::string& key, const std::optional<Axis>& first) const;
-  Json nested(const Correlator& correlator) const;
 
   std::shared_ptr<const Lattice> lattice_;
   std::vector<std::array<int, 3>> numbers_;

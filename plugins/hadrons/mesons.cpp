@@ -46,10 +46,13 @@ class Mesons final : public Task {
     const Fields forward = quarks_[forward_key].at_sink->current();
     const Fields backward = quarks_[backward_key].at_sink->current();
 
+    Json room = momenta_.room(channels_.size());  // A GPU is still smearing.
+    std::vector<Correlator> correlators(channels_.size(), Correlator(momenta_.size()));
+
     std::map<std::pair<int, int>, std::vector<SpinBlock>> by_source_spins;
-    std::vector<Correlator> correlators;
-    for (const MesonChannel& channel : channels_) {
-      Correlator& sum = correlators.emplace_back(momenta_.size());
+    for (std::size_t n = 0; n < channels_.size(); ++n) {
+      const MesonChannel& channel = channels_[n];
+      Correlator& sum = correlators[n];
       for (int spin = 0; spin < std::ssize(channel.b); ++spin) {
         const auto [other, factor] = channel.b[spin];
         std::vector<SpinBlock>& blocks = by_source_spins[{spin, other}];
@@ -58,7 +61,7 @@ class Mesons final : public Task {
       }
       momenta_.count_from(origin, theta, sum);
     }
-    momenta_.report(report, "correlators", axis_of("gammas", channels_), correlators);
+    momenta_.report(report, "correlators", axis_of("gammas", channels_), correlators, std::move(room));
   }
 
  private:
