@@ -133,6 +133,8 @@ class SdkKernels final : public Kernels {
     }
     if constexpr (has_teams) {
       if (data.hops) return in_teams(HopInTeam<Format, Halos, false>(data, pass));
+      if (data.after.width == 0 && data.on_x.width == 2)
+        return sdk::for_each(backend, range, items, MixTwoSlices<Format>{data}, partials);
     }
     sdk::for_each(backend, range, items, HopOnSlice < Format, Halos && !has_teams > {data}, partials);
   }

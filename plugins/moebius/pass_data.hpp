@@ -38,6 +38,25 @@ struct Rows {
     }
   }
 
+#if TREFOIL_GPU
+  /// The row s times a field in single or half, if the width is 2. No loop holds up its loads.
+  template <sdk::Reuse Hint, class Format>
+  TREFOIL_INLINE sdk::Spinor<float> two_terms(const sdk::View<Format, 12>& field, sdk::Site<1> site, int s,
+                                              int slices) const {
+    sdk::Spinor<float> sum;
+    TREFOIL_UNROLL
+    for (int chirality = 0; chirality < 2; ++chirality) {
+      const Mixing::Entry* row = entries + (chirality * slices + s) * 2;
+      float factors[2] = {row[0].narrow, row[1].narrow};
+      const auto first = field.template load_unscaled<Hint>(site, row[0].column, factors[0]);
+      const auto second = field.template load_unscaled<Hint>(site, row[1].column, factors[1]);
+      TREFOIL_UNROLL
+      for (int i = 6 * chirality; i < 6 * chirality + 6; ++i) sum[i] = factors[0] * first[i] + factors[1] * second[i];
+    }
+    return sum;
+  }
+#endif
+
   const Mixing::Entry* entries = nullptr;
   int width = 0;
 };

@@ -46,4 +46,17 @@ struct HopOnSlice : PassData<Format> {
   }
 };
 
+/// out = a on_x x + b previous, in single or half and for the width 2, which B has. An item is source Ls + s.
+template <class Format>
+struct MixTwoSlices : PassData<Format> {
+  static constexpr int gpu_registers = 64;
+
+  TREFOIL_INLINE sdk::Term<1> operator()(sdk::Site<1> site, int item) const {
+    const int source = this->carrier.by_slices.quotient(item);
+    const int s = item - source * this->slices;
+    auto r = this->on_x.template two_terms<sdk::Reuse::often>(this->x[source], site, s, this->slices);
+    return this->finish(r, site, source, s);
+  }
+};
+
 }  // namespace trefoil::moebius

@@ -58,7 +58,7 @@ struct HopInTeam : PassData<Format> {
     }
     if (this->after.width > 0) mix_slices(r, shared);
     if (this->on_x.width == 2) {
-      r = r + two_terms<sdk::Reuse::once>(this->on_x, this->x[source], site, s);
+      r = r + this->on_x.template two_terms<sdk::Reuse::once>(this->x[source], site, s, this->slices);
     } else if (this->on_x.width > 0) {
       r = r + mixed_x(site, source, s);
     }
@@ -93,7 +93,7 @@ struct HopInTeam : PassData<Format> {
     float weight = this->factor;
     sdk::HalfSpinor<float> h;
     if constexpr (Before) {
-      h = sdk::project<Direction>(two_terms<sdk::Reuse::often>(before, in, {from}, s), sign);
+      h = sdk::project<Direction>(before.two_terms<sdk::Reuse::often>(in, {from}, s, this->slices), sign);
     } else if (Halos && from < 0) {
       h = this->ghosts.values.load(Site{~from}, source * this->slices + s);
     } else {
@@ -109,22 +109,6 @@ struct HopInTeam : PassData<Format> {
     this->on_x.template add<0>(sums[0], s, this->slices, slice_of);
     this->on_x.template add<1>(sums[1], s, this->slices, slice_of);
     return concatenate(sums[0], sums[1]);
-  }
-
-  /// Row s of a Mixing of width 2, times a field. No loop holds up its loads.
-  template <sdk::Reuse Hint>
-  TREFOIL_INLINE Spinor two_terms(const Rows& rows, const Spinors& field, Site site, int s) const {
-    Spinor sum;
-    TREFOIL_UNROLL
-    for (int chirality = 0; chirality < 2; ++chirality) {
-      const Mixing::Entry* row = rows.entries + (chirality * this->slices + s) * 2;
-      float factors[2] = {row[0].narrow, row[1].narrow};
-      const Spinor first = field.template load_unscaled<Hint>(site, row[0].column, factors[0]);
-      const Spinor second = field.template load_unscaled<Hint>(site, row[1].column, factors[1]);
-      TREFOIL_UNROLL
-      for (int i = 6 * chirality; i < 6 * chirality + 6; ++i) sum[i] = factors[0] * first[i] + factors[1] * second[i];
-    }
-    return sum;
   }
 
   /// r = after r. Between the barriers a row has one component of all slices, and so reads each number once.
