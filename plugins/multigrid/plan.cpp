@@ -127,12 +127,24 @@ Json coarsest_solver(bool small, double mu_factor) {
   return solver;
 }
 
-void choose_solvers(Json& level, const Space& coarse, bool finest, bool last, bool k_cycle, bool inverts,
+/// Why a level cannot be solved directly; empty if it can.
+std::string obstacle_to_direct(const Json& level, const Space& coarse, bool last, const CoarseKernels& kernels) {
+  if (!kernels.inverts()) return "the coarse kernels of this backend have no inverse; remove this key";
+  if (!last) return "only the coarsest lattice is solved directly; move this key to the last level";
+  for (const char* key : {"coarse_solver", "deflation"}) {
+    if (level.contains(key)) return text("a direct solve has no use for `{}`; remove one of them", key);
+  }
+  if (!level.value("gather", true)) return "a direct solve needs the whole lattice; remove `gather`";
+  if (direct_rows(coarse) <= most_direct_rows) return "";
+  return text("the inverse would have {} rows, and may have {}; use larger blocks, or remove this key",
+              direct_rows(coarse), most_direct_rows);
+}
+
+void choose_solvers(Json& level, const Space& coarse, bool finest, bool last, bool k_cycle, bool may_be_direct,
                     double twist) {
   const bool on_gpu = !coarse.backend->uses_host_memory();
   const bool small = last && on_gpu && k_cycle && !finest && volume(coarse.lattice->global()) <= most_small_sites;
-  const bool iterates = level.contains("coarse_solver") || level.contains("deflation") || !level.value("gather", true);
-  if (small && inverts && !iterates && direct_rows(coarse) <= most_cheap_rows) choose(level, "direct", true);
+  if (small && may_be_direct && direct_rows(coarse) <= most_cheap_rows) choose(level, "direct", true);
   const bool direct = level.value("direct", false);
   choose(level, "mu_factor", last && !finest ? coarsest_mu_factor(twist, on_gpu, direct) : 1);
   choose(level, "smoother", polynomial(finest || !k_cycle ? 6 : 4));
@@ -157,21 +169,6 @@ void choose_setup(Json& level, bool finest, bool bootstraps, bool on_gpu, const 
   if (finest) setup["precision"] = refresh["precision"] = precision;
   choose(level, "setup_solver", setup);
   choose(level, "refresh_solver", refresh);
-}
-
-void check_direct(const Json& level, const Space& coarse, bool last, bool inverts, const std::string& path) {
-  if (!inverts) throw InputError(path, "the coarse kernels of this backend have no inverse; remove this key");
-  if (!last) throw InputError(path, "only the coarsest lattice is solved directly; move this key to the last level");
-  for (const char* key : {"coarse_solver", "deflation"}) {
-    if (level.contains(key))
-      throw InputError(path, text("a direct solve has no use for `{}`; remove one of them", key));
-  }
-  if (!level.value("gather", true)) throw InputError(path, "a direct solve needs the whole lattice; remove `gather`");
-  if (direct_rows(coarse) > most_direct_rows) {
-    throw InputError(path,
-                     text("the inverse would have {} rows, and may have {}; use larger blocks, or remove this key",
-                          direct_rows(coarse), most_direct_rows));
-  }
 }
 
 void check_keys(const Json& level, bool last, bool k_cycle, const std::string& path) {
@@ -213,7 +210,7 @@ std::vector<Aggregation> settle_levels(const Config& config, const OperatorPtr& 
   const bool automatic = levels.is_null();
   if (!config.has("bootstraps")) config.settle("bootstraps", !automatic && levels[0].contains("setup_solver") ? 0 : 2);
   const bool k_cycle = config.get<std::string>("cycle") == "K";
-  const bool inverts = config.context().service<CoarseKernels>()->inverts();
+  const auto kernels = config.context().service<CoarseKernels>();
   std::vector<Aggregation> aggregations;
   Space space = op->space();
   Chirality chirality = ability<Stencil>(*op)->chirality();
@@ -226,8 +223,9 @@ std::vector<Aggregation> settle_levels(const Config& config, const OperatorPtr& 
     chirality = {made.vectors};
     last = automatic ? n + 1 == most_levels || !worth_coarsening(space) : n + 1 == levels.size();
     check_keys(levels[n], last, k_cycle, path);
-    if (levels[n].value("direct", false)) check_direct(levels[n], space, last, inverts, path + "/direct");
-    choose_solvers(levels[n], space, n == 0, last, k_cycle, inverts, ability<Stencil>(*op)->twist());
+    const std::string obstacle = obstacle_to_direct(levels[n], space, last, *kernels);
+    if (levels[n].value("direct", false) && !obstacle.empty()) throw InputError(path + "/direct", obstacle);
+    choose_solvers(levels[n], space, n == 0, last, k_cycle, obstacle.empty(), ability<Stencil>(*op)->twist());
     choose_setup(levels[n], n == 0, config.get<int>("bootstraps") > 0, !space.backend->uses_host_memory(), precision);
   }
   config.settle("levels", levels);

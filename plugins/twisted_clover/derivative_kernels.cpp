@@ -65,7 +65,7 @@ struct Shifts {
   Shifts(const Parameters& parameters, double rho) : count(parameters.flavours) {
     const double twist = 2 * parameters.kappa * parameters.mu + rho;
     const double splitting = 2 * parameters.kappa * parameters.epsilon;
-    const Complex root = std::sqrt(Complex((splitting - twist) * (splitting + twist)));
+    const Complex root = flavour_eigenvalue(twist, splitting);
     values[0] = {1 + root.real(), root.imag()};
     values[1] = {1 - root.real(), -root.imag()};
   }

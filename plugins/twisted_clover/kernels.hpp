@@ -33,6 +33,11 @@ struct Parameters {
   bool has_blocks() const { return csw != 0 || cf != 1; }
 };
 
+/// One of the two opposite eigenvalues of i twist tau_3 - splitting tau_1.
+inline Complex flavour_eigenvalue(double twist, double splitting) {
+  return std::sqrt(Complex((splitting - twist) * (splitting + twist)));
+}
+
 /// One pass over the sites of a parity, from which every form of the operator is made:
 ///
 ///   out = a r + b previous,   r = factor [A^-1] [H] in + [[A] x] + [source_weight source]

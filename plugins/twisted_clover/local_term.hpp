@@ -8,6 +8,7 @@
 
 #include "clover.hpp"
 #include "flavour_lanes.hpp"
+#include "kernels.hpp"
 #if !TREFOIL_GPU
 #include "clover_cpu.hpp"
 #endif
@@ -24,7 +25,7 @@ template <class Real>
 struct FlavourShear {
   FlavourShear() = default;
   FlavourShear(double twist, double splitting) {
-    const Complex root = std::sqrt(Complex((splitting - twist) * (splitting + twist)));
+    const Complex root = flavour_eigenvalue(twist, splitting);
     const Complex eigenvalue = root.imag() * twist > 0 ? -root : root;
     const auto narrow = [](Complex z) { return Cx<Real>{static_cast<Real>(z.real()), static_cast<Real>(z.imag())}; };
     lambda = narrow(eigenvalue);
@@ -75,20 +76,15 @@ struct LocalTerm {
   }
 
 #if !TREFOIL_GPU
-  /// For the doublet, the steps are those of `divide_pair`.
   TREFOIL_STAGE void divide_both_chiralities(Spinor* y, Site site) const {
     const ChiralBlocks<Format> blocks{{clover, 2}, site};
     if constexpr (Flavours == 1) {
       blocks.solve({&y[0][0], &y[0][6]}, {shift(0), shift(1)});
     } else {
-      const std::array first{&y[0][0], &y[1][6]};
-      const std::array second{&y[1][0], &y[0][6]};
-      const Cx<Real> one{1, 0};
-      for (int n = 0; n < 2; ++n) add_multiple(second[n], shear.c, first[n]);
-      blocks.solve(second, {one + shear.lambda, one + shear.lambda});
-      for (int n = 0; n < 2; ++n) add_multiple(first[n], splitting, second[n]);
-      blocks.solve(first, {one - shear.lambda, one - shear.lambda});
-      for (int n = 0; n < 2; ++n) add_multiple(second[n], -shear.c, first[n]);
+      using Pair = std::array<Cx<R>*, 2>;
+      shear_and_solve(Pair{&y[0][0], &y[1][6]}, Pair{&y[1][0], &y[0][6]}, [&](Cx<Real> diagonal, Pair both) {
+        blocks.solve(both, {diagonal, diagonal});
+      });
     }
   }
 #endif
@@ -165,26 +161,30 @@ struct LocalTerm {
     }
   }
 
-  /// The steps of FlavourShear, on one chirality.
+  /// The steps of FlavourShear, on one chirality or on both.
+  template <class Halves, class Solve>
+  TREFOIL_INLINE void shear_and_solve(Halves first, Halves second, const Solve& solve_with) const {
+    const Cx<Real> one{1, 0};
+    add_multiple(second, shear.c, first);
+    solve_with(one + shear.lambda, second);
+    add_multiple(first, splitting, second);
+    solve_with(one - shear.lambda, first);
+    add_multiple(second, -shear.c, first);
+  }
+
+  /// The doublet's A^-1 on one chirality.
   template <bool Clover>
   TREFOIL_STAGE void divide_pair(Cx<R>* first, Cx<R>* second, Site site, int chirality) const {
-    const auto steps = [&](const auto& solve_with) {
-      const Cx<Real> one{1, 0};
-      add_multiple(second, shear.c, first);
-      solve_with(one + shear.lambda, second);
-      add_multiple(first, splitting, second);
-      solve_with(one - shear.lambda, first);
-      add_multiple(second, -shear.c, first);
-    };
     if constexpr (Clover && sizeof(Real) < sizeof(double)) {  // In double, a GPU has no registers to hold the block.
       const Block<R> held = block(site, chirality);
       if (shear.lambda.im == 0) {
-        steps([&](Cx<Real> diagonal, Cx<R>* y) { solve_hermitian_block(held, diagonal.re, y); });
+        shear_and_solve(first, second,
+                        [&](Cx<Real> diagonal, Cx<R>* y) { solve_hermitian_block(held, diagonal.re, y); });
       } else {
-        steps([&](Cx<Real> diagonal, Cx<R>* y) { solve_block(held, diagonal, y); });
+        shear_and_solve(first, second, [&](Cx<Real> diagonal, Cx<R>* y) { solve_block(held, diagonal, y); });
       }
     } else {
-      steps([&](Cx<Real> diagonal, Cx<R>* y) { solve<Clover>(y, site, chirality, diagonal); });
+      shear_and_solve(first, second, [&](Cx<Real> diagonal, Cx<R>* y) { solve<Clover>(y, site, chirality, diagonal); });
     }
   }
 
@@ -197,6 +197,11 @@ struct LocalTerm {
   TREFOIL_STAGE static void add_multiple(Cx<R>* y, Real factor, const Cx<R>* x) {
     TREFOIL_UNROLL
     for (int i = 0; i < 6; ++i) y[i] = y[i] + sdk::broadcast<R>(factor) * x[i];
+  }
+
+  template <class Factor>
+  TREFOIL_INLINE static void add_multiple(std::array<Cx<R>*, 2> y, Factor factor, std::array<Cx<R>*, 2> x) {
+    for (int chirality = 0; chirality < 2; ++chirality) add_multiple(y[chirality], factor, x[chirality]);
   }
 };
 
