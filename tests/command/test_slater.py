@@ -71,10 +71,12 @@ class Slater(CommandTest):
 
     @needs_mpi
     def test_the_walk_does_not_depend_on_the_ranks(self):
-        walk = job(trap(10, 0.6), vmc(), dmc(walkers=7, sweeps=20))
+        walk = job(trap(10, 0.6), vmc(walkers=7), dmc(walkers=7, sweeps=20))
         alone = self.succeed(walk)
         self.assertGreater(alone["tasks"][1]["combs"], 0)
-        self.assert_close(energies(self.succeed(walk, ranks=3)), energies(alone), 0 if BACKEND == "cpu" else 1e-8)
+        for ranks in 3, 7:  # With one walker each, a child may be several ranks from its parent.
+            shared = self.succeed(walk, ranks=ranks)
+            self.assert_close(energies(shared), energies(alone), 0 if BACKEND == "cpu" else 1e-8)
         self.assert_refused(self.run_job(job(trap(4), vmc(walkers=1)), ranks=2), "/tasks/0/walkers", "2 ranks")
 
     def test_the_effective_job_shows_the_delay(self):

@@ -1,18 +1,18 @@
 #include "population.hpp"
 
 #include <algorithm>
-#include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "trefoil/field/philox.hpp"
 
 namespace trefoil::slater {
 namespace {
 
+int first_walker_of(std::int64_t rank, int ranks, int walkers) { return static_cast<int>(walkers * rank / ranks); }
+
 EngineOptions share_of(const Communicator& communicator, EngineOptions options) {
-  const auto first_of = [&](std::int64_t rank) {
-    return static_cast<int>(options.walkers * rank / communicator.size());
-  };
+  const auto first_of = [&](int rank) { return first_walker_of(rank, communicator.size(), options.walkers); };
   options.first_walker = first_of(communicator.rank());
   options.walkers = first_of(communicator.rank() + 1) - options.first_walker;
   return options;
@@ -139,28 +139,33 @@ double Population::find_time_step(bool drift, double acceptance) {
   return time_step;
 }
 
-/// Most walkers stay on their rank. Only those that have a child on another are summed over the ranks.
+/// A child is few ranks from its parent. For each such distance every rank passes its walkers on, so the memory does
+/// not grow with the ranks.
 void Population::resample(const std::vector<int>& parents) {
   Communicator& communicator = context_.communicator();
-  const auto rank_of = [&](std::size_t walker) { return ((walker + 1) * communicator.size() - 1) / size_; };
-  const std::size_t first = first_;
-  const auto is_mine = [&](std::size_t walker) { return walker >= first && walker < first + walkers_; };
-  std::map<std::size_t, std::size_t> places;  // of those among the travellers
-  for (std::size_t walker = 0; walker < parents.size(); ++walker) {
-    if (rank_of(parents[walker]) != rank_of(walker)) places.emplace(parents[walker], places.size() * electrons_);
-  }
-  const std::vector<Position> old = positions_.read();
-  std::vector<Position> travellers(places.size() * electrons_);
-  for (const auto& [parent, place] : places) {
-    if (is_mine(parent)) std::copy_n(&old[(parent - first) * electrons_], electrons_, &travellers[place]);
-  }
-  communicator.sum({reinterpret_cast<double*>(travellers.data()), 3 * travellers.size()});
+  const int ranks = communicator.size();
+  const auto rank_of = [&](std::size_t walker) { return static_cast<int>(((walker + 1) * ranks - 1) / size_); };
+  const auto distance_of = [&](std::size_t walker) { return rank_of(walker) - rank_of(parents[walker]); };
+  std::set<int> distances;
+  for (std::size_t walker = 0; walker < parents.size(); ++walker) distances.insert(distance_of(walker));
 
-  std::vector<Position> positions;
-  for (std::size_t walker = first; walker < first + walkers_; ++walker) {
-    const std::size_t parent = parents[walker];
-    const Position* r = is_mine(parent) ? &old[(parent - first) * electrons_] : &travellers[places.at(parent)];
-    positions.insert(positions.end(), r, r + electrons_);
+  std::vector<Position> own = positions_.read();
+  own.resize((size_ + ranks - 1) / ranks * electrons_);
+  std::vector<Position> arrived(own.size());
+  std::vector<Position> positions(walkers_ * electrons_);
+  for (const int distance : distances) {
+    const int from = (communicator.rank() - distance + ranks) % ranks;
+    if (distance != 0) {
+      const Message shift{(communicator.rank() + distance + ranks) % ranks, from,
+                          reinterpret_cast<const std::byte*>(own.data()), reinterpret_cast<std::byte*>(arrived.data()),
+                          own.size() * sizeof(Position)};
+      communicator.start({&shift, 1})->wait();
+    }
+    for (std::size_t child = 0; child < walkers_; ++child) {
+      if (distance_of(first_ + child) != distance) continue;
+      const std::size_t parent = parents[first_ + child] - first_walker_of(from, ranks, size_);
+      std::copy_n(&(distance == 0 ? own : arrived)[parent * electrons_], electrons_, &positions[child * electrons_]);
+    }
   }
   place(positions);
 }
