@@ -13,3 +13,7 @@ dependencies:
   - ninja
   - nlohmann_json=3.11
   - zlib
+  # For tools/test only:
+  - doctest
+  - libboost-devel=1.86
+  - python>=3.10

@@ -5,6 +5,9 @@
 #include <filesystem>
 #include <vector>
 
+#include "trefoil/core/error.hpp"
+#include "trefoil/core/format.hpp"
+
 namespace trefoil::mpi {
 namespace {
 
@@ -104,6 +107,9 @@ bool create_striped(const std::string& path, int writers) {
   constexpr int most_stripes = 16;
   const char* stated = std::getenv("TREFOIL_STRIPES");
   const std::string stripes = stated != nullptr ? stated : std::to_string(std::min(writers, most_stripes));
+  if (stripes.empty() || stripes.find_first_not_of("0123456789") != std::string::npos) {
+    throw InputError(text(R"(TREFOIL_STRIPES is "{}"; use a whole number, or unset it)", stripes));
+  }
   if (stripes == "0") return false;
   MPI_Info hints = MPI_INFO_NULL;
   MPI_Info_create(&hints);

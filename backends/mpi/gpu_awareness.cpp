@@ -3,16 +3,17 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
-#include <optional>
 
 #include "mpi_support.hpp"
+#include "trefoil/core/error.hpp"
+#include "trefoil/core/format.hpp"
 
 namespace trefoil::mpi {
 namespace {
 
-std::optional<bool> switch_named(const char* variable) {
+bool is_on(const char* variable) {
   const char* value = std::getenv(variable);
-  return value != nullptr ? std::optional(std::string_view(value) == "1") : std::nullopt;
+  return value != nullptr && std::string_view(value) == "1";
 }
 
 bool library_is(std::string_view name) {
@@ -31,11 +32,15 @@ bool affirms(const char* query) {
 }  // namespace
 
 bool is_aware_of(std::string_view backend) {
-  if (const std::optional<bool> stated = switch_named("TREFOIL_GPU_AWARE_MPI")) return *stated;
+  if (const char* variable = std::getenv("TREFOIL_GPU_AWARE_MPI")) {
+    const std::string_view stated = variable;
+    if (stated == "0" || stated == "1") return stated == "1";
+    throw InputError(text(R"(TREFOIL_GPU_AWARE_MPI is "{}"; use 1 or 0, or unset it)", stated));
+  }
   const bool cuda = backend == "cuda";
   // A site's modules may set such a variable for all, also for those who bring another MPI.
-  if (library_is("CRAY MPICH")) return switch_named("MPICH_GPU_SUPPORT_ENABLED").value_or(false);
-  if (library_is("MVAPICH2")) return switch_named(cuda ? "MV2_USE_CUDA" : "MV2_USE_ROCM").value_or(false);
+  if (library_is("CRAY MPICH")) return is_on("MPICH_GPU_SUPPORT_ENABLED");
+  if (library_is("MVAPICH2")) return is_on(cuda ? "MV2_USE_CUDA" : "MV2_USE_ROCM");
   return cuda ? affirms("MPIX_Query_cuda_support")
               : affirms("MPIX_Query_rocm_support") || affirms("MPIX_Query_hip_support");
 }

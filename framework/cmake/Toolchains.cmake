@@ -85,21 +85,34 @@ if(TREFOIL_HIP)
   endif()
 endif()
 trefoil_decide(HIP "${hip_found}" "it needs hipcc and libamdhip64")
+function(trefoil_hipcc_accepts result)
+  execute_process(COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${TREFOIL_HIPCC} ${ARGN} "-###" -x hip -c /dev/null
+    ERROR_VARIABLE complaints OUTPUT_QUIET)
+  set(${result} ON PARENT_SCOPE)
+  if(complaints MATCHES "error: ")
+    set(${result} OFF PARENT_SCOPE)
+  endif()
+endfunction()
 if(TREFOIL_HAS_HIP AND NOT DEFINED TREFOIL_HIP_ARCHITECTURES)
   # MI200, and MI300 if the compiler knows it.
-  execute_process(COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${TREFOIL_HIPCC} --offload-arch=gfx942 "-###" -x hip -c /dev/null
-    ERROR_VARIABLE complaints OUTPUT_QUIET)
+  trefoil_hipcc_accepts(knows_mi300 --offload-arch=gfx942)
   set(cards gfx90a gfx942)
-  if(complaints MATCHES "error: ")
+  if(NOT knows_mi300)
     set(cards gfx90a)
   endif()
   set(TREFOIL_HIP_ARCHITECTURES "${cards}" CACHE STRING "AMD targets")
 endif()
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+if(TREFOIL_HAS_HIP AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # Plugins share the host compiler's standard library, which on a cluster is often newer than the system's.
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-libgcc-file-name OUTPUT_VARIABLE libgcc OUTPUT_STRIP_TRAILING_WHITESPACE)
-  get_filename_component(gcc_prefix "${libgcc}/../../../../.." ABSOLUTE)  # It is in PREFIX/lib/gcc/TRIPLE/VERSION.
-  set(trefoil_hip_host_options --gcc-toolchain=${gcc_prefix})
+  get_filename_component(gcc_folder "${libgcc}/.." ABSOLUTE)  # PREFIX/lib/gcc/TRIPLE/VERSION
+  set(trefoil_hip_host_options --gcc-install-dir=${gcc_folder})
+  trefoil_hipcc_accepts(exact ${trefoil_hip_host_options} --offload-arch=gfx90a)
+  if(NOT exact)
+    # Before version 16, Clang can only be told the prefix, and takes the newest GCC there.
+    get_filename_component(gcc_prefix "${gcc_folder}/../../../.." ABSOLUTE)
+    set(trefoil_hip_host_options --gcc-toolchain=${gcc_prefix})
+  endif()
 endif()
 
 set(mpi_found "")

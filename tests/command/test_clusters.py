@@ -1,6 +1,7 @@
 """What a batch system and a parallel file system see of the command."""
 
 import os
+import re
 import subprocess
 
 from support import COMMAND, CommandTest, mock, needs_mpi, needs_no_sanitizer, tiny_job
@@ -20,6 +21,18 @@ class Slurm(CommandTest):
 
     def test_a_command_in_a_steps_script_looks_for_the_other_tasks(self):
         self.assertEqual(self.status_as_task('"$0" "$@" || exit'), 2)
+
+    def test_a_launcher_of_another_mpi_is_named_even_if_it_states_no_size(self):
+        self.assert_refused(self.run_job(tiny_job(), env={"PALS_RANKID": "1"}), "launcher")
+
+
+class LoginNode(CommandTest):
+    def test_without_a_card_the_messages_say_what_happens_and_what_helps(self):
+        no_cards = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": ""}
+        outcome = self.run_job(tiny_job(), "--device", 1, backend="auto", env=no_cards)
+        self.assertIn("device 1 is asked for, but no GPU is usable", outcome.err)
+        for gpu in re.findall(r"(?m)^  (cuda|hip) +unusable", self.trefoil("plugins", env=no_cards).out):
+            self.assert_refused(self.trefoil("check", "job.json", "--backend", gpu, env=no_cards), "add --device-memory")
 
 
 class Traffic(CommandTest):
@@ -61,3 +74,5 @@ class SharedFiles(CommandTest):
         start["lattice"] = [4, 4, 4, 4]
         self.assertEqual(set(self.opens(start, save, TREFOIL_STRIPES="48")), {"-", "48"})
         self.assertEqual(set(self.opens(start, save, TREFOIL_STRIPES="0")), {"-"})
+        job = {"version": 1, "nodes": {"U": start}, "tasks": [save | {"gauge": "U"}]}
+        self.assertIn('TREFOIL_STRIPES is "many"', self.run_job(job, ranks=2, env={"TREFOIL_STRIPES": "many"}).err)

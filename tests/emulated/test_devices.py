@@ -48,6 +48,8 @@ class Devices(CommandTest):
         ):
             with self.subTest(environment):
                 self.assertEqual(self.succeed(job, ranks=2, env=posing | environment, **EMULATED)["halo_path"], path)
+        unclear = self.run_job(job, ranks=2, env={"TREFOIL_GPU_AWARE_MPI": "yes"}, **EMULATED)
+        self.assert_refused(unclear, 'TREFOIL_GPU_AWARE_MPI is "yes"')
 
 
 class Transport(CommandTest):

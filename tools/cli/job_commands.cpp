@@ -41,6 +41,13 @@ std::string inspect(Graph& graph, bool rehearsed) {
   return need;
 }
 
+Context context_to_check(const ContextOptions& setup) try {
+  return Context(setup);
+} catch (const BackendUnusable& error) {
+  if (setup.absent_device_bytes) throw;
+  throw InputError(text("{}. To size the job for a GPU that is not here, add --device-memory", error.what()));
+}
+
 }  // namespace
 
 void run_command(const Options& options, const Processes& processes) {
@@ -63,7 +70,7 @@ void check_command(const Options& options, const Processes& processes) {
   if (ranks > most_ranks) throw InputError(text("--grid {}: the limit is 2^20 ranks", options.grid));
   const bool rehearsed = processes->size() == 1 && ranks > 1;
   if (rehearsed) setup.partition.communicator = std::make_shared<Rehearsal>(static_cast<int>(ranks));
-  Context context(setup);
+  Context context = context_to_check(setup);
   std::string findings;
   if (campaign.loops() || campaign.has_output()) {
     const std::size_t done =

@@ -177,7 +177,7 @@ class Arguments {
         ->type_name("NAME");
     command
         .add_option("--device", options_.device, "The GPU to use; by default the ranks of a machine take them in turn")
-        ->check(CLI::NonNegativeNumber)
+        ->check(CLI::Range(0, 1023))
         ->type_name("N");
     command.add_option("--grid", options_.grid, "The ranks in each direction")->type_name("X,Y,Z,T");
     command.add_flag("--alone", alone_, "Under a launcher, work without the other processes");
@@ -257,7 +257,7 @@ int execute(int count, char** words) {
   }
   if (processes && processes->size() > 1) {
     processes->abandon(status, message);
-  } else if (arguments.alone() || find_launch().rank == 0) {
+  } else if (arguments.alone() || find_launch().rank == 0 || find_launch().size == 0) {  // Rank 0 may not know.
     std::cerr << message;
   } else {
     // A launcher kills the others when one process fails, so the first needs a moment to speak.

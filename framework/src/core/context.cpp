@@ -25,6 +25,9 @@ Context::Context(ContextOptions options) : options_(std::move(options)), registr
                      {"TREFOIL_TRANSPORT", transport}},
                     "the settings");
   choose_backend();
+  if (options_.device && options_.backend == "auto" && backend_->uses_host_memory()) {
+    log().warn(text("device {} is asked for, but no GPU is usable, so {} runs", *options_.device, backend_->name()));
+  }
   if (transport != "mpi") choose_transport(transport);
 }
 
