@@ -3,8 +3,8 @@
 #include "least_bytes.hpp"
 #include "timing.hpp"
 #include "trefoil/core/config.hpp"
+#include "trefoil/core/key_roles.hpp"
 #include "trefoil/core/task.hpp"
-#include "trefoil/detail/key_roles.hpp"
 #include "trefoil/field/blas.hpp"
 #include "trefoil/linear/solver.hpp"
 
@@ -20,11 +20,11 @@ class BenchSolver final : public Task {
         schur_(schur_complement(full_, {Parity::odd, symmetric_})),
         sources_(config.get<int>("sources")),
         link_reals_(config.find<int>("link_reals")),
-        precision_(detail::setting<Precision>(config.of("solver"), "precision").value_or(Precision::double_)) {
-    if (const auto preconditioner = detail::key_with(config.of("solver"), "node", "solver")) {
+        precision_(value_with_role<Precision>(config.of("solver"), "precision").value_or(Precision::double_)) {
+    if (const auto preconditioner = key_with(config.of("solver"), "node", "solver")) {
       const Config polynomial = config.of("solver").of(*preconditioner);
-      degree_ = detail::setting<int>(polynomial, "degree").value_or(1);
-      inner_precision_ = detail::setting<Precision>(polynomial, "precision").value_or(precision_);
+      degree_ = value_with_role<int>(polynomial, "degree").value_or(1);
+      inner_precision_ = value_with_role<Precision>(polynomial, "precision").value_or(precision_);
     }
     if (!schur_) config.fail("operator", "this operator has no even-odd blocks");
     const OperatorPtr normal = config.node<Operator>("normal");

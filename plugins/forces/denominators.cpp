@@ -4,6 +4,7 @@
 
 #include "trefoil/core/context.hpp"
 #include "trefoil/core/format.hpp"
+#include "trefoil/core/key_roles.hpp"
 #include "trefoil/linear/anti_hermitian_hops.hpp"
 #include "trefoil/linear/physical_fields.hpp"
 
@@ -17,12 +18,12 @@ const FifthDimension* walls_at(const Config& config, const char* key) {
   return ability<FifthDimension>(*config.node<Operator>(key));
 }
 
-/// The Naik epsilon goes with the mass.
 void require_like_but_for_mass(const Config& config) {
   const Json numerator = definition_of(config, numerator_key);
   const Json denominator = definition_of(config, denominator_key);
+  const std::vector<std::string> masses = keys_with(config.of(numerator_key), "role", "mass");
   for (const auto& [key, value] : numerator.items()) {
-    if (key == "mass" || key == "epsilon" || value == denominator.value(key, Json())) continue;
+    if (std::ranges::count(masses, key) > 0 || value == denominator.value(key, Json())) continue;
     config.fail(denominator_key,
                 text("its `{}` is {}, and that of `operator` is {}; let the two differ only in their mass", key,
                      denominator.value(key, Json()).dump(), value.dump()));

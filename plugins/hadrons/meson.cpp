@@ -6,20 +6,6 @@
 #include "trefoil/core/format.hpp"
 
 namespace trefoil::hadrons {
-namespace {
-
-/// That of a quark's noise, with what sequential sources add. It is unknown for the source of a plugin.
-std::optional<Momentum> momentum_of_noise(const Config& quark) {
-  if (!quark.has("source")) return std::nullopt;
-  const Config source = quark.of("source");
-  const auto type = source.get<std::string>("type");
-  if (type == "z2_source") return momentum_at(source, "momentum");
-  std::optional<Momentum> sum = type == "sequential_source" ? momentum_of_noise(source.of("quark")) : std::nullopt;
-  if (sum) std::ranges::transform(*sum, momentum_at(source, "momentum"), sum->begin(), std::plus());
-  return sum;
-}
-
-}  // namespace
 
 Momentum momentum_at(const Config& config, std::string_view key) {
   Momentum n{};
@@ -57,8 +43,8 @@ Theta meson_theta(const Quarks& quarks) {
 void require_momenta_of_noise(const Config& config, const Quarks& quarks, const std::vector<Momentum>& momenta,
                               const Momentum& at_sink) {
   constexpr double rounding = 1e-9;
-  const std::optional<Momentum> forward = momentum_of_noise(config.of(forward_key));
-  const std::optional<Momentum> backward = momentum_of_noise(config.of(backward_key));
+  const auto forward = quarks[forward_key].node->source().structure(quarks.space()).noise_momentum;
+  const auto backward = quarks[backward_key].node->source().structure(quarks.space()).noise_momentum;
   if (!forward || !backward) return;
   Momentum given{};
   std::ranges::transform(*forward, *backward, given.begin(), std::minus());

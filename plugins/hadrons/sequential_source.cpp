@@ -29,6 +29,7 @@ class SequentialSource final : public DeviceSource {
     count(space);
     SourceStructure made = quark_->source().structure(space);
     made.smeared = made.smeared || config_.has("smearing");
+    for (int d = 0; made.noise_momentum && d < time_direction; ++d) (*made.noise_momentum)[d] += sink_.momentum()[d];
     return made;
   }
 

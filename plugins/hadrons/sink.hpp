@@ -13,6 +13,7 @@ class Sink {
        const std::string& smearing_key);
 
   int separation() const { return separation_; }
+  const std::array<int, 3>& momentum() const { return momentum_; }
 
   /// b = W b on the slice, and 0 elsewhere. `origin` is that of the first source. Collective.
   void smear_slice(const Field& b, const Coordinate& origin) const;

@@ -35,6 +35,7 @@ class PlacedSource : public DeviceSource {
     made.smeared = smearing_ != nullptr;
     made.anchor_follows_links = draws() && seed_->follows_links();
     if (on_one_slice_) made.times = times(*space.lattice);
+    if (const auto n = wave_.value_or(PlaneWave{}).n; noise_) made.noise_momentum = {n[0], n[1], n[2]};
     return made;
   }
 

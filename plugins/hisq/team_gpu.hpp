@@ -7,6 +7,7 @@
 
 namespace trefoil::hisq {
 
+/// out = a (factor D in + weight x) + b previous
 template <class Format>
 struct HopInTeam {
   using Site = sdk::Site<1>;

@@ -21,6 +21,10 @@ Json definition_with_links(const Config& config, const std::string& key, const G
   Json definition = definition_of(config, key);
   const GaugeField* served = field_served(*config.node<ForceTerm>(key), gauge);
   if (const auto* derived = dynamic_cast<const DerivedGaugeField*>(served)) definition["gauge"] = derived->definition();
+  for (const auto& named : gauge_nodes_of(config.of(key))) {
+    const auto* derived = dynamic_cast<const DerivedGaugeField*>(named.get());
+    if (derived != nullptr && derived != served) definition["other links"].push_back(derived->definition());
+  }
   if (gauge.open()) definition["open"] = true;
   return definition;
 }

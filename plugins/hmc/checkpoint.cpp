@@ -7,6 +7,7 @@
 #include "distribution.hpp"
 #include "first_rank.hpp"
 #include "trefoil/core/context.hpp"
+#include "trefoil/core/definition.hpp"
 #include "trefoil/core/format.hpp"
 #include "trefoil/file/atomic_file.hpp"
 #include "trefoil/file/chain_files.hpp"
@@ -41,6 +42,15 @@ bool is_whole(const Json& state) {
          std::all_of(terms.begin(), terms.end(), [](const Json& term) { return term.is_string(); }) &&
          solvers.is_object() && std::all_of(solvers.begin(), solvers.end(), is_solver) &&
          (last.is_null() || (last.is_object() && is_count(last.value("trajectory", Json()))));
+}
+
+/// As version 0.1.0 has defined them.
+std::vector<std::string> in_first_form(std::vector<std::string> terms) {
+  const auto keeps = [](int /*depth*/, Json::parse_event_t event, const Json& parsed) {
+    return event != Json::parse_event_t::key || parsed != further_keys;
+  };
+  for (std::string& term : terms) term = Json::parse(term, keeps).dump();
+  return terms;
 }
 
 }  // namespace
@@ -107,7 +117,8 @@ Json Checkpoint::read_state() const {
   }
   std::vector<std::string> changes;
   try {
-    changes = Distribution(keys_.terms).changes_since(Distribution(state.at("terms")));
+    const Distribution now(state.contains("chain") ? keys_.terms : in_first_form(keys_.terms));
+    changes = now.changes_since(Distribution(state.at("terms")));
   } catch (const InputError&) {
     refuse("its state is damaged");
   }

@@ -37,7 +37,7 @@ Json integrator_settings(const Config& config, const Action& action) {
   return {{"length", config.get<double>("length")}, {"levels", levels}};
 }
 
-class Hmc final : public Task, public Exclusive, public detail::TunableChain {
+class Hmc final : public Task, public Exclusive, public TunableChain {
  public:
   explicit Hmc(const Config& config)
       : config_(config),
@@ -121,9 +121,9 @@ class Hmc final : public Task, public Exclusive, public detail::TunableChain {
   GaugeField& gauge() const override { return *gauge_; }
   double length() const override { return length_; }
   std::string distribution() const override { return action_description_; }
-  std::vector<detail::TimeScale> time_scales() const override { return time_scales_of(config_); }
+  std::vector<TimeScale> time_scales() const override { return time_scales_of(config_); }
   std::vector<std::vector<std::string>> term_keys() const override { return action_.keys(); }
-  std::vector<detail::Scheme> schemes() const override { return schemes_to_try(); }
+  std::vector<Scheme> schemes() const override { return schemes_to_try(); }
 
   void read_checkpoint() override {
     const std::shared_ptr<const void> reservation = reserve();
@@ -131,12 +131,12 @@ class Hmc final : public Task, public Exclusive, public detail::TunableChain {
       store_.restore(start);
   }
 
-  void integrate(const std::vector<detail::TimeScale>& scales, const detail::LevelForce& force, const Field& momenta,
+  void integrate(const std::vector<TimeScale>& scales, const LevelForce& force, const Field& momenta,
                  double length) const override {
     Integrator(context_, scales, gauge_, force).integrate(momenta, length, [](double /*time*/) {});
   }
 
-  void write(Json& task, const std::vector<detail::TimeScale>& scales, const std::vector<Json>& terms) const override {
+  void write(Json& task, const std::vector<TimeScale>& scales, const std::vector<Json>& terms) const override {
     task["levels"] = levels_of(scales, terms);
   }
 

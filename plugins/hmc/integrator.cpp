@@ -7,8 +7,8 @@
 
 namespace trefoil::hmc {
 
-Integrator::Integrator(Context& context, const std::vector<detail::TimeScale>& scales,
-                       std::shared_ptr<GaugeField> gauge, detail::LevelForce add_force)
+Integrator::Integrator(Context& context, const std::vector<TimeScale>& scales, std::shared_ptr<GaugeField> gauge,
+                       LevelForce add_force)
     : gauge_(std::move(gauge)), kernels_(context.service<DynamicsKernels>()), add_force_(std::move(add_force)) {
   for (const auto& [scheme, steps] : scales) levels_.push_back({scheme.stages, steps});
 }

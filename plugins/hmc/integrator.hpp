@@ -5,15 +5,15 @@
 #include <functional>
 
 #include "trefoil/core/context.hpp"
-#include "trefoil/detail/tunable_chain.hpp"
+#include "trefoil/gauge/tunable_chain.hpp"
 #include "trefoil/service/dynamics.hpp"
 
 namespace trefoil::hmc {
 
 class Integrator {
  public:
-  Integrator(Context& context, const std::vector<detail::TimeScale>& scales, std::shared_ptr<GaugeField> gauge,
-             detail::LevelForce add_force);
+  Integrator(Context& context, const std::vector<TimeScale>& scales, std::shared_ptr<GaugeField> gauge,
+             LevelForce add_force);
 
   /// Moves the links and the momenta. `moved` gets the time so far after each update of the links.
   void integrate(const Field& momenta, double length, const std::function<void(double)>& moved);
@@ -22,8 +22,6 @@ class Integrator {
   std::size_t workspace() const;
 
  private:
-  using Stage = detail::Stage;
-
   struct Level {
     std::vector<Stage> stages;
     int steps;
@@ -42,7 +40,7 @@ class Integrator {
 
   std::shared_ptr<GaugeField> gauge_;
   std::shared_ptr<const DynamicsKernels> kernels_;
-  detail::LevelForce add_force_;
+  LevelForce add_force_;
   std::vector<Level> levels_;
 };
 

@@ -6,9 +6,9 @@ namespace trefoil::hmc {
 namespace {
 
 /// Only omelyan2 takes a lambda. The residues of the fourth-order schemes are fitted to the delta H of short chains.
-detail::Scheme scheme_named(const std::string& name, std::optional<double> stated = std::nullopt) {
-  const auto scheme = [&](std::vector<detail::Stage> stages, double residue) {
-    detail::Scheme made{name, {{"integrator", name}}, std::move(stages), residue};
+Scheme scheme_named(const std::string& name, std::optional<double> stated = std::nullopt) {
+  const auto scheme = [&](std::vector<Stage> stages, double residue) {
+    Scheme made{name, {{"integrator", name}}, std::move(stages), residue};
     if (stated) {
       made.name += text(" with lambda {}", *stated);
       made.keys["lambda"] = *stated;
@@ -40,8 +40,8 @@ detail::Scheme scheme_named(const std::string& name, std::optional<double> state
 
 }  // namespace
 
-std::vector<detail::TimeScale> time_scales_of(const Config& config) {
-  std::vector<detail::TimeScale> scales;
+std::vector<TimeScale> time_scales_of(const Config& config) {
+  std::vector<TimeScale> scales;
   for (int n = 0; config.has(text("levels/{}", n)); ++n) {
     const std::string level = text("levels/{}", n);
     const auto name = config.get<std::string>(level + "/integrator");
@@ -53,7 +53,7 @@ std::vector<detail::TimeScale> time_scales_of(const Config& config) {
   return scales;
 }
 
-Json levels_of(const std::vector<detail::TimeScale>& scales, const std::vector<Json>& terms) {
+Json levels_of(const std::vector<TimeScale>& scales, const std::vector<Json>& terms) {
   Json levels = Json::array();
   for (std::size_t n = 0; n < scales.size(); ++n) {
     levels[n] = scales[n].scheme.keys;
@@ -62,8 +62,8 @@ Json levels_of(const std::vector<detail::TimeScale>& scales, const std::vector<J
   return levels;
 }
 
-std::vector<detail::Scheme> schemes_to_try() {
-  std::vector<detail::Scheme> schemes;
+std::vector<Scheme> schemes_to_try() {
+  std::vector<Scheme> schemes;
   for (const char* name : {"leapfrog", "omelyan2", "omelyan4", "force_gradient", "abadaba"})
     schemes.push_back(scheme_named(name));
   // At 1/6 the kicks are Simpson's rule, which suits a weak force.

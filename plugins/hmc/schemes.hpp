@@ -2,17 +2,17 @@
 #pragma once
 
 #include "trefoil/core/config.hpp"
-#include "trefoil/detail/tunable_chain.hpp"
+#include "trefoil/gauge/tunable_chain.hpp"
 
 namespace trefoil::hmc {
 
 /// Reads a task's key `levels`.
-std::vector<detail::TimeScale> time_scales_of(const Config& config);
+std::vector<TimeScale> time_scales_of(const Config& config);
 
 /// The value of `levels` for these time scales, each with its list of terms.
-Json levels_of(const std::vector<detail::TimeScale>& scales, const std::vector<Json>& terms);
+Json levels_of(const std::vector<TimeScale>& scales, const std::vector<Json>& terms);
 
 /// Every scheme, and omelyan2 for several lambda.
-std::vector<detail::Scheme> schemes_to_try();
+std::vector<Scheme> schemes_to_try();
 
 }  // namespace trefoil::hmc

@@ -5,6 +5,7 @@
 
 #include "multi_shift.hpp"
 #include "trefoil/field/backend.hpp"
+#include "trefoil/krylov/fallback_method.hpp"
 #include "trefoil/linear/normal_operator.hpp"
 
 namespace trefoil::krylov {

@@ -5,6 +5,7 @@
 
 namespace trefoil::moebius {
 
+/// out = a (factor H in + on_x x) + b previous, or the same with `after` in the place of H.
 /// An item is source Ls + s. A thread has no other slice's hop, so a pass with `after` takes two launches.
 template <class Format, bool Halos>
 struct HopOnSlice : PassData<Format> {

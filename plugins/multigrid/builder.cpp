@@ -3,6 +3,7 @@
 #include "cycle.hpp"
 #include "even_odd.hpp"
 #include "trefoil/core/format.hpp"
+#include "trefoil/core/key_roles.hpp"
 
 namespace trefoil::multigrid {
 namespace {
@@ -26,11 +27,12 @@ std::unique_ptr<BoundSolver> bind_around(const Config& config, const char* key, 
   const std::string remedy =
       "multigrid preconditions this solver itself, and varies from step to step; use gcr or fgmres, without a "
       "`preconditioner`";
-  if (!solver || node.has("preconditioner")) config.fail(key, remedy);
+  if (!solver || key_with(node, "node", "solver")) config.fail(key, remedy);
   try {
     return solver->bind_with(std::make_shared<Recipe>(std::move(preconditioner)), std::move(op), role);
   } catch (const InputError& error) {
-    if (error.faults().front().path != node.path("preconditioner")) throw;
+    const auto is_faulted = [&](const std::string& own) { return error.faults().front().path == node.path(own); };
+    if (std::ranges::none_of(keys_with(node, "node", "solver"), is_faulted)) throw;
     config.fail(key, remedy);
   }
 }

@@ -5,7 +5,7 @@ import shutil
 import unittest
 
 from chain_support import ChainFolderTest, glue_chain, saving
-from support import BACKEND, DATA, SAMPLES, needs_mpi
+from support import BACKEND, DATA, SAMPLES, TEST_PLUGINS, needs_mpi
 
 SAMPLE_JOB = json.loads((SAMPLES / "job.json").read_text())
 CHAIN_FILES = ("conf.0002", "nersc.0003", "chain.ildg", "chain.ildg.previous", "chain.ildg.jsonl")
@@ -182,6 +182,13 @@ class FilesThatStateNoChain(ChainFolderTest):
         (self.folder / "checkpoint.ildg").unlink()
         self.succeed(job)
         self.assertEqual(self.files()["history.jsonl.old"], (SAMPLES / "history.jsonl").read_bytes())
+
+    def test_their_checkpoint_of_a_plugins_term_that_names_another_node_resumes(self):
+        shutil.copy(SAMPLES / "plugin_term.ildg", self.folder)
+        job = json.loads((SAMPLES / "plugin_term.json").read_text())
+        for count in 2, 3:
+            report = self.chain(job, *TEST_PLUGINS, "--set", f"/tasks/0/trajectories={count}")
+            self.assertEqual(report["resumed_after"], count - 1)
 
 
 class TheSameJob(ChainFolderTest):

@@ -103,6 +103,15 @@ class DerivedLinks(ChainFolderTest):
         one, two = (self.chain(chain_job(), ranks=ranks)["history"][0] for ranks in (1, 2))
         self.assertAlmostEqual(two["delta_h"], one["delta_h"], delta=1e-9)
 
+    def test_a_checkpoint_knows_all_that_a_plugins_term_names(self):
+        job = chain_job(("glue", "fat glue"), 2, checkpoint="chain.ildg")
+        job["nodes"] |= {"inner": job["nodes"]["fat glue"]}
+        job["nodes"]["fat glue"] = {"type": "broken_term", "term": "inner", "fault": "thin"}
+        self.succeed(job, *TEST_PLUGINS)
+        for change, phrase in ("/nodes/V/rho=0.11", "rho: 0.11"), ("/nodes/inner/beta=1", "`beta` of gauge_action"):
+            self.assert_refused(self.run_job(job, *TEST_PLUGINS, "--set", change), "another action", phrase)
+        self.assertEqual(self.chain(job, *TEST_PLUGINS, "--set", "/tasks/0/trajectories=2")["resumed_after"], 1)
+
     def test_a_chain_resumes_only_with_the_same_smearing(self):
         saving = [{"every": 1, "task": {"type": "save_gauge", "gauge": "V", "path": "fat"}}]
         for terms in ["quarks"], ["heavy", "correction"], ["glue", "fat glue"]:

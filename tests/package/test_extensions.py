@@ -3,6 +3,7 @@ CPU target; and what the compiler says to the usual slips in a formula."""
 
 import json
 import math
+import os
 import re
 import subprocess
 import unittest
@@ -113,10 +114,20 @@ class Extensions(Built):
             self.assertAlmostEqual(shifted[key] / plain[key], 1, delta=1e-12)
 
 
+class Cray(InstallationTest):
+    @unittest.skipUnless(MPIRUN, "it needs MPI")
+    def test_the_gpu_transport_that_its_modules_name_is_linked(self):
+        modules = {"CRAY_ACCEL_TARGET": "card", "PE_MPICH_GTL_DIR_card": "-L/gtl", "PE_MPICH_GTL_LIBS_card": "-lgtl"}
+        options = [f"-D{name}={cached(name)}" for name in ("TREFOIL_VALIJSON_INCLUDE", "TREFOIL_RANDOM123_INCLUDE")]
+        options += ["-DTREFOIL_CUDA=OFF", "-DTREFOIL_HIP=OFF", "-GNinja"]
+        succeed("cmake", "-S", ROOT, "-B", self.folder, *options, env=os.environ | modules)
+        self.assertIn("--no-as-needed  -L/gtl  -lgtl", (self.folder / "build.ninja").read_text())
+
+
 class Slips(Installed):
-    def errors(self, *replacements):
-        """The compiler's, for the staggered operator with some of its text replaced."""
-        source = (self.examples / "staggered" / "staggered.cpp").read_text()
+    def errors(self, *replacements, path=None):
+        """The compiler's, for the staggered operator or another with some of its text replaced."""
+        source = (path or self.examples / "staggered" / "staggered.cpp").read_text()
         for old, new in replacements:
             self.assertIn(old, source)
             source = source.replace(old, new)
@@ -131,9 +142,15 @@ class Slips(Installed):
             ("sdk::broadcast<R>(mass) * psi", "psi * mass"),
             ("sdk::broadcast<R>(1 / mass) * psi", "Colours<R>{2.0 * psi[0], psi[1], psi[2]}"),
             ("half, -half)", "0.5, -0.5)"),
+            ("return transported; if", "return sdk::select(x[0] == 0, half, 0.0) * transported; if"),
         )
         self.assertIn("write sdk::select(condition, a, b)", branch + constant)
         self.assertIn("write sdk::broadcast<R>(constant)", branch + constant)
+
+    def test_the_templates_projectors_name_the_remedy_too(self):
+        slips = ("term, -kappa,", "term, -kappa_space,"), ("(transported, sign), sign)", "(transported, -Step), -Step)")
+        (error,) = self.errors(*slips, path=ROOT / "tools" / "plugin_template" / "my_operator.cpp")
+        self.assertIn("write sdk::broadcast<R>(constant)", error)
 
     def test_a_formula_on_bare_vectors_of_coordinates_compiles(self):
         bare = (

@@ -3,6 +3,7 @@
 #include "trefoil/core/context.hpp"
 #include "trefoil/field/blas.hpp"
 #include "trefoil/field/field_access.hpp"
+#include "trefoil/gauge/derived_gauge_field.hpp"
 #include "trefoil/gauge/force_term.hpp"
 #include "trefoil/linear/operator.hpp"
 #include "trefoil/linear/stencil_operator.hpp"
@@ -100,6 +101,7 @@ class BrokenTerm final : public ForceTerm {
     return common_factor(fault_, gauge.links().space()) * sound_->action(gauge);
   }
   std::size_t workspace(const GaugeField& gauge) const override { return sound_->workspace(gauge); }
+  bool serves(const GaugeField& gauge) const override { return fault_ != "thin" || &gauge == &root_of(gauge); }
 
   void add_force(const Field& force, const GaugeField& gauge, double weight) override {
     if (fault_ == "overwrite") set_zero(force);

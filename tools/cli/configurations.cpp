@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "trefoil/core/format.hpp"
+#include "trefoil/core/key_roles.hpp"
 #include "trefoil/core/validation.hpp"
 
 namespace trefoil::cli {
@@ -20,8 +21,8 @@ struct Typed {
 
   bool draws() const {
     if (!schema.contains(Json::json_pointer("/properties/seed_from"))) return false;
-    if (keys["type"] != "point_source" && keys["type"] != "wall_source") return true;
-    return keys.value("site", Json()) == "random" || keys.value("time", Json()) == "random";
+    const std::vector<std::string> places = keys_with(schema, "role", "random_place");
+    return places.empty() || keys.value(places.front(), Json()) == "random";
   }
 };
 

@@ -5,8 +5,8 @@
 #include "campaign_runner.hpp"
 #include "job_runner.hpp"
 #include "trefoil/core/timing.hpp"
-#include "trefoil/detail/tunable_chain.hpp"
 #include "trefoil/file/atomic_file.hpp"
+#include "trefoil/gauge/tunable_chain.hpp"
 #include "tuning.hpp"
 
 namespace trefoil::cli {
@@ -15,7 +15,7 @@ namespace {
 /// Earlier ones would only lead up to it.
 std::optional<std::size_t> last_chain(const Graph& graph) {
   for (std::size_t n = graph.tasks().size(); n-- > 0;) {
-    if (dynamic_cast<const detail::TunableChain*>(graph.tasks()[n].get()) != nullptr) return n;
+    if (dynamic_cast<const TunableChain*>(graph.tasks()[n].get()) != nullptr) return n;
   }
   return std::nullopt;
 }

@@ -1,6 +1,6 @@
 // Changes one setting of a multigrid at a time, and keeps what makes the job's solves faster.
 #include "trefoil/core/format.hpp"
-#include "trefoil/detail/key_roles.hpp"
+#include "trefoil/core/key_roles.hpp"
 #include "trefoil/field/blas.hpp"
 #include "trefoil/field/field_access.hpp"
 #include "trefoil/linear/adaptive.hpp"
@@ -17,7 +17,7 @@ using Pointer = Json::json_pointer;
 /// `multigrid`. Null if it does not use that.
 Json stack_around(const Config& solver, const std::string& multigrid, const std::string& name) {
   if (solver.path() == multigrid) return name;
-  const std::optional<std::string> nested = detail::key_with(solver, "node", "solver");
+  const std::optional<std::string> nested = key_with(solver, "node", "solver");
   if (!nested) return {};
   Json stack = solver.json();
   stack[*nested] = stack_around(solver.of(*nested), multigrid, name);
@@ -45,12 +45,12 @@ class Tuner {
   /// It times the first task that solves with the multigrid, or without one the multigrid on its own operator.
   Tuner(Graph& graph, const Config& multigrid, int sources)
       : graph_(graph), sources_(sources), solver_(trial_multigrid) {
-    Json op = multigrid.json().at(*detail::key_with(multigrid, "node", "operator"));
+    Json op = multigrid.json().at(*key_with(multigrid, "node", "operator"));
     for (std::size_t i = 0; i < graph.tasks().size(); ++i) {
       thermalise(graph, i);
       const Config task(graph, text("/tasks/{}", i));
-      const std::optional<std::string> solver = detail::key_with(task, "node", "solver");
-      const std::optional<std::string> solved = detail::key_with(task, "node", "operator");
+      const std::optional<std::string> solver = key_with(task, "node", "solver");
+      const std::optional<std::string> solved = key_with(task, "node", "operator");
       if (!solver || !solved) continue;
       if (const Json stack = stack_around(task.of(*solver), multigrid.path(), trial_multigrid); !stack.is_null()) {
         solver_ = stack;

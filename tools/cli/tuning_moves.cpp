@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "trefoil/core/format.hpp"
-#include "trefoil/detail/key_roles.hpp"
+#include "trefoil/core/key_roles.hpp"
 
 namespace trefoil::cli {
 namespace {
@@ -64,7 +64,7 @@ Json movable(const Config& multigrid) {
   const Json& level_schema = multigrid.context().registry().schema(node["type"])->at("properties")["levels"]["items"];
   for (std::size_t n = 0; n < node["levels"].size(); ++n) {
     const Config level = multigrid.of(text("levels/{}", n));
-    for (const std::string& key : detail::keys_with(level_schema, "node", "solver")) {
+    for (const std::string& key : keys_with(level_schema, "node", "solver")) {
       if (level.has(key)) node["levels"][n][key] = level.of(key).json();
     }
   }

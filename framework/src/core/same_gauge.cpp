@@ -6,14 +6,17 @@
 #include "trefoil/core/context.hpp"
 #include "trefoil/core/format.hpp"
 #include "trefoil/core/validation.hpp"
+#include "trefoil/gauge/derived_gauge_field.hpp"
+#include "trefoil/service/gauge_fixing.hpp"
 
 namespace trefoil {
 namespace {
 
-/// The nearest node that fixes the gauge of some links, if there is one.
-std::optional<Config> fixing_of(const Config& links) {
-  if (links.get<std::string>("type") == "fixed_gauge") return links;
-  return links.has("gauge") ? fixing_of(links.of("gauge")) : std::nullopt;
+/// The nearest node that fixes the gauge of the links at a key, if there is one.
+std::optional<Config> fixing_of(const Config& config, const std::string& key) {
+  const auto derived = std::dynamic_pointer_cast<const DerivedGaugeField>(config.node<Node>(key));
+  if (!derived) return std::nullopt;
+  return std::dynamic_pointer_cast<const FixesGauge>(derived) ? config.of(key) : fixing_of(config.of(key), "gauge");
 }
 
 /// The keys of a gauge node and of its ancestors, so that two copies of a node count as one.
@@ -54,7 +57,7 @@ class GaugeUsers {
     if (!is_built_(value.is_string() ? node_path(value) : config.path(key))) return;
     if (kind != "gauge") return visit(config.of(key));
 
-    const std::optional<Config> fixing = fixing_of(config.of(key));
+    const std::optional<Config> fixing = fixing_of(config, key);
     const User user{config.path(key), fixing ? lineage_of(*fixing) : nlohmann::json(),
                     fixing ? "in the gauge of " + fixing->path() : "not gauge-fixed"};
     if (!first_) first_ = user;

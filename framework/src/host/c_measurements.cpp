@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "session.hpp"
+#include "trefoil/core/key_roles.hpp"
 #include "trefoil/core/limits.hpp"
 #include "trefoil/field/blas.hpp"
 #include "trefoil/field/field_access.hpp"
@@ -48,7 +49,9 @@ NumberedFields fields_of(Session& session, const char* name, const char* node, c
   if (quark->space() != space) {
     throw InputError(text("\"{}\" has {}, and not {}", name, to_string(quark->space()), to_string(space)));
   }
-  const Config op = session.config(name).of("operator");
+  const Config own = session.config(name);
+  const std::optional<std::string> operator_key = key_with(own, "node", "operator");
+  const Config op = operator_key ? own.of(*operator_key) : own;
   const auto get = [columns = quark->columns(nullptr)](int number) { return columns->current()[number]; };
   return {quark->source().count(space), get, converter.map_for(*quark->dirac(), op, space),
           1 / converter.scale_of(*quark->dirac(), op)};

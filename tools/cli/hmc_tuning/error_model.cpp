@@ -95,7 +95,7 @@ Forecast::Forecast(const ErrorModel& model, const Plan& plan)
   std::vector<double> stiffness(levels_.size());
   step_seconds_ = moves_ * survey.move_seconds;
   for (std::size_t n = 0; n < levels_.size(); ++n) {
-    const std::vector<detail::Stage>& stages = plan.levels[n].scheme->stages;
+    const std::vector<Stage>& stages = plan.levels[n].scheme->stages;
     const bool shares = stages.front().kick != 0;  // The last force of a step is then the first of the next.
     for (std::size_t term = 0; term < level_of_.size(); ++term) {
       if (level_of_[term] != static_cast<int>(n)) continue;
@@ -110,7 +110,7 @@ Forecast::Forecast(const ErrorModel& model, const Plan& plan)
     level.residue = plan.levels[n].scheme->residue;
     double t = -0.5;
     double impulse = -0.5;
-    for (const detail::Stage& stage : stages) {
+    for (const Stage& stage : stages) {
       impulse += stage.kick;
       level.curvature += stage.kick * t * t / 2;
       level.square += stage.drift * impulse * impulse / 2 - stage.kick * stage.gradient / 2;
@@ -139,7 +139,7 @@ void Forecast::advance(const Plan& plan, std::size_t level, double length, doubl
   table.h2 += length * std::pow(step, 2);
   table.h4 += length * std::pow(step, 4);
   for (int n = 0; n < plan.levels[level].steps; ++n) {
-    for (const detail::Stage& stage : plan.levels[level].scheme->stages) {
+    for (const Stage& stage : plan.levels[level].scheme->stages) {
       if (table.times.empty() || table.times.back() != time) {
         table.times.push_back(time);
         table.kicks.push_back(0);

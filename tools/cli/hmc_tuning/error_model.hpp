@@ -15,7 +15,7 @@
 #include <array>
 #include <vector>
 
-#include "trefoil/detail/tunable_chain.hpp"
+#include "trefoil/gauge/tunable_chain.hpp"
 
 namespace trefoil::cli::hmc_tuning {
 
@@ -44,7 +44,7 @@ struct Survey {
 /// An integrator, but for the number of its outermost steps.
 struct Plan {
   struct Level {
-    const detail::Scheme* scheme;
+    const Scheme* scheme;
     int steps;  ///< 1 on the outermost level.
   };
 

@@ -44,7 +44,7 @@ double lumpiness_of(const Field& force) {
 
 }  // namespace
 
-Experiments::Experiments(Graph& graph, Config task, detail::TunableChain& chain, const Terms& terms)
+Experiments::Experiments(Graph& graph, Config task, TunableChain& chain, const Terms& terms)
     : graph_(graph),
       task_(std::move(task)),
       chain_(chain),
@@ -191,7 +191,7 @@ void Experiments::require_equilibrium(const Terms& terms, const Survey& survey) 
                         trace / squares));
 }
 
-Trial Experiments::trial(const Terms& terms, const std::vector<int>& level_of, std::vector<detail::TimeScale> scales) {
+Trial Experiments::trial(const Terms& terms, const std::vector<int>& level_of, std::vector<TimeScale> scales) {
   probes_.clear();
   path_.erase(path_.begin() + 1, path_.end());
   std::vector<TermPtr> nodes(terms.size());

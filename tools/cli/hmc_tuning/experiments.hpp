@@ -21,7 +21,7 @@ struct Trial {
 class Experiments {
  public:
   /// Lays a short path from the links, with the forces of these terms. Throws an InputError if the memory is short.
-  Experiments(Graph& graph, Config task, detail::TunableChain& chain, const Terms& terms);
+  Experiments(Graph& graph, Config task, TunableChain& chain, const Terms& terms);
 
   /// Measures along the path those of the terms that it has not yet seen. Each takes a heatbath and four forces.
   Survey survey(const Terms& terms);
@@ -34,7 +34,7 @@ class Experiments {
 
   /// Leaves out the terms without a force. It ends with a Metropolis step. No survey may follow. Throws NotConverged if
   /// a solve fails.
-  Trial trial(const Terms& terms, const std::vector<int>& level_of, std::vector<detail::TimeScale> scales);
+  Trial trial(const Terms& terms, const std::vector<int>& level_of, std::vector<TimeScale> scales);
 
  private:
   using TermPtr = std::shared_ptr<ForceTerm>;
@@ -54,7 +54,7 @@ class Experiments {
 
   Graph& graph_;
   Config task_;
-  detail::TunableChain& chain_;
+  TunableChain& chain_;
   GaugeField& gauge_;
   std::shared_ptr<const DynamicsKernels> kernels_;
   Field momenta_;            ///< In the middle of the path.

@@ -11,7 +11,7 @@ namespace {
 /// Random changes of a plan. They are the same on every rank.
 class Mutator {
  public:
-  Mutator(const Survey& survey, const std::vector<detail::Scheme>& schemes) : survey_(survey), schemes_(schemes) {}
+  Mutator(const Survey& survey, const std::vector<Scheme>& schemes) : survey_(survey), schemes_(schemes) {}
 
   double uniform() { return uniform_pair({0, "tuning plan", draws_++}, 0, 0)[0]; }
 
@@ -41,7 +41,7 @@ class Mutator {
   void change(Plan& plan) {
     constexpr std::size_t most_levels = 5;
     const int level = below(plan.levels.size());
-    const detail::Scheme* scheme = &schemes_[below(schemes_.size())];
+    const Scheme* scheme = &schemes_[below(schemes_.size())];
     int& steps = plan.levels[level].steps;
     int& place = plan.level_of[below(plan.level_of.size())];
     switch (below(6)) {
@@ -68,7 +68,7 @@ class Mutator {
   }
 
   const Survey& survey_;
-  const std::vector<detail::Scheme>& schemes_;
+  const std::vector<Scheme>& schemes_;
   std::uint64_t draws_ = 0;
 };
 
@@ -81,8 +81,8 @@ Choice choice_of(const ErrorModel& model, const Plan& plan, const Goal& goal) {
   return {plan, steps, forecast.seconds(steps)};
 }
 
-Choice best_plan(const ErrorModel& model, const std::vector<detail::Scheme>& schemes, const Plan& start,
-                 const Goal& goal, int attempts) {
+Choice best_plan(const ErrorModel& model, const std::vector<Scheme>& schemes, const Plan& start, const Goal& goal,
+                 int attempts) {
   // Of equally fast plans, that with the smaller error wins.
   const auto score = [&](const Choice& choice) {
     return choice.seconds * (1 + 0.01 * Forecast(model, choice.plan).variance(choice.steps) / goal.variance);

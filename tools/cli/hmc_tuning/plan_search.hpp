@@ -22,7 +22,7 @@ Choice choice_of(const ErrorModel& model, const Plan& plan, const Goal& goal);
 
 /// Anneals from `start`, with a fixed seed. The result is no slower than that. It keeps a term without a force on the
 /// outermost level.
-Choice best_plan(const ErrorModel& model, const std::vector<detail::Scheme>& schemes, const Plan& start,
-                 const Goal& goal, int attempts);
+Choice best_plan(const ErrorModel& model, const std::vector<Scheme>& schemes, const Plan& start, const Goal& goal,
+                 int attempts);
 
 }  // namespace trefoil::cli::hmc_tuning

@@ -7,7 +7,7 @@
 
 #include "../stack.hpp"
 #include "trefoil/core/format.hpp"
-#include "trefoil/detail/key_roles.hpp"
+#include "trefoil/core/key_roles.hpp"
 #include "trefoil/gauge/rational_approximation.hpp"
 #include "trefoil/linear/solver.hpp"
 
@@ -19,7 +19,7 @@ constexpr std::array range_roles{"shift", "cancelled_shift", "poles"};
 
 /// Empty if the type has none.
 std::string key_for(const char* role, const Json& node, const Registry& registry) {
-  const std::vector<std::string> keys = detail::keys_with(*registry.schema(node["type"]), "role", role);
+  const std::vector<std::string> keys = keys_with(*registry.schema(node["type"]), "role", role);
   return keys.empty() ? "" : keys.front();
 }
 
@@ -34,28 +34,28 @@ std::string bounded_type(const Json& node, const Registry& registry) {
 void place_on_ladder(Term& term, const Config& config) {
   const Registry& registry = config.context().registry();
   if (const auto poles = key_for("poles", term.node, registry); !poles.empty()) {
-    const std::optional<std::string> key = detail::key_with(config, "node", "approximation");
+    const std::optional<std::string> key = key_with(config, "node", "approximation");
     if (!key || !term.node[*key].is_string()) return;  // Two terms cannot share an inline node.
     const int degree = config.node<RationalApproximation>(*key)->degree();
     term.has_poles = true;
     term.lower = -1 - config.find<int>(poles + "/1").value_or(degree - 1);
     term.upper = -config.find<int>(poles + "/0").value_or(0);
   } else {
-    const std::optional<double> shift = detail::setting<double>(config, "shift");
-    const std::optional<std::string> key = detail::key_with(config, "node", "operator");
+    const std::optional<double> shift = value_with_role<double>(config, "shift");
+    const std::optional<std::string> key = key_with(config, "node", "operator");
     if (!shift || !key || !term.node[*key].is_string()) return;
-    const auto operators = detail::keys_with(*registry.schema(term.node["type"]), "node", "operator");
+    const auto operators = keys_with(*registry.schema(term.node["type"]), "node", "operator");
     // A shift cannot cut the ratio of two operators.
     if (std::ranges::count_if(operators, [&](const std::string& name) { return config.has(name); }) > 1) return;
     term.lower = *shift;
-    term.upper = detail::setting<double>(config, "cancelled_shift").value_or(no_shift);
+    term.upper = value_with_role<double>(config, "cancelled_shift").value_or(no_shift);
     if (term.lower < 0 || term.upper <= term.lower) return;
   }
   // Terms with other tolerances are on other ladders, so that no part of the action changes its tolerance.
   nlohmann::json shared = config.json();
   shared["type"] = bounded_type(term.node, registry);
   for (const char* role : range_roles) shared.erase(key_for(role, term.node, registry));
-  const std::optional<std::string> solver = detail::key_with(config, "node", "solver");
+  const std::optional<std::string> solver = key_with(config, "node", "solver");
   if (solver && !config.node<Solver>(*solver)->stated_criterion()) shared.erase(*solver);
   term.ladder = shared.dump();
 }
@@ -108,7 +108,7 @@ class Ladder {
       const int m = rungs_[i + 1];
       const Term& heavy = terms_[m];
       Term joined = heavy;  // It takes the solver that suits the lighter mass.
-      for (const std::string& key : detail::keys_with(*registry_.schema(light.node["type"]), "node", "solver")) {
+      for (const std::string& key : keys_with(*registry_.schema(light.node["type"]), "node", "solver")) {
         if (light.node.contains(key)) joined.node[key] = light.node[key];
       }
       all.push_back(resplit({n, m}, {{m, ranged(joined, light.lower, heavy.upper)}}));
@@ -219,7 +219,7 @@ class Ladder {
 
 }  // namespace
 
-Terms terms_of(const Tuning& tuning, const Config& task, const detail::TunableChain& chain) {
+Terms terms_of(const Tuning& tuning, const Config& task, const TunableChain& chain) {
   const Json& job = tuning.job.document;
   const Stack stack = Stack::of(tuning.job, task.context().registry());
   Terms terms;

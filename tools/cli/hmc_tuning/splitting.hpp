@@ -1,4 +1,4 @@
-// Other ways to split the same action into terms. The schemas say which keys do that; see detail/key_roles.hpp.
+// Other ways to split the same action into terms. The schemas say which keys do that; see core/key_roles.hpp.
 #pragma once
 
 #include "../tuning.hpp"
@@ -24,7 +24,7 @@ struct Term {
 using Terms = std::vector<Term>;
 
 /// Level after level.
-Terms terms_of(const Tuning& tuning, const Config& task, const detail::TunableChain& chain);
+Terms terms_of(const Tuning& tuning, const Config& task, const TunableChain& chain);
 
 /// Sets the nodes of a job that had the terms `before`.
 void write_nodes(Json& job, const Terms& before, const Terms& terms);

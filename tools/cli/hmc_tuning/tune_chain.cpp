@@ -26,8 +26,8 @@ struct Setting {
 
   Forecast forecast() const { return {model, choice.plan}; }
 
-  std::vector<detail::TimeScale> time_scales() const {
-    std::vector<detail::TimeScale> scales;
+  std::vector<TimeScale> time_scales() const {
+    std::vector<TimeScale> scales;
     scales.reserve(choice.plan.levels.size());
     for (const auto& [scheme, steps] : choice.plan.levels) scales.push_back({*scheme, steps});
     scales.front().steps = static_cast<int>(choice.steps);
@@ -60,7 +60,7 @@ class ChainTuner {
         log_(context_.log()),
         number_(task),
         task_(tuning.graph, text("/tasks/{}", task)),
-        chain_(dynamic_cast<detail::TunableChain&>(*tuning.graph.tasks()[task])),
+        chain_(dynamic_cast<TunableChain&>(*tuning.graph.tasks()[task])),
         schemes_(chain_.schemes()),
         given_scales_(chain_.time_scales()),
         given_terms_(terms_of(tuning, task_, chain_)),
@@ -278,7 +278,7 @@ class ChainTuner {
         title, forecast.seconds(setting.choice.steps), rms_at(variance), 100 * calibration_.uncertainty(),
         acceptance(0), acceptance(1), acceptance(-1),
         setting.choice.steps < forecast.least_steps() ? "; it may be unstable" : ""));
-    const std::vector<detail::TimeScale> scales = setting.time_scales();
+    const std::vector<TimeScale> scales = setting.time_scales();
     for (int level = 0; level < std::ssize(scales); ++level) {
       log_.note(text("  {} x {}", scales[level].steps, scales[level].scheme.name));
       for (std::size_t n = 0; n < setting.terms.size(); ++n) {
@@ -309,7 +309,7 @@ class ChainTuner {
 
   void require_same_distribution(const Job& tuned) const {
     const Graph built(context_, tuned);
-    if (dynamic_cast<const detail::TunableChain&>(*built.tasks()[number_]).distribution() != chain_.distribution())
+    if (dynamic_cast<const TunableChain&>(*built.tasks()[number_]).distribution() != chain_.distribution())
       throw std::logic_error("the tuned job would sample another distribution, and is not written");
   }
 
@@ -319,9 +319,9 @@ class ChainTuner {
   Log& log_;
   std::size_t number_;
   Config task_;
-  detail::TunableChain& chain_;
-  std::vector<detail::Scheme> schemes_;
-  std::vector<detail::TimeScale> given_scales_;
+  TunableChain& chain_;
+  std::vector<Scheme> schemes_;
+  std::vector<TimeScale> given_scales_;
   Terms given_terms_;
   double variance_;  ///< The wanted one.
   Experiments experiments_;
@@ -333,7 +333,7 @@ class ChainTuner {
 
 Json tune_chain(const Tuning& tuning, std::size_t task) {
   for (std::size_t earlier = 0; earlier < task; ++earlier) thermalise(tuning.graph, earlier);
-  dynamic_cast<detail::TunableChain&>(*tuning.graph.tasks()[task]).read_checkpoint();
+  dynamic_cast<TunableChain&>(*tuning.graph.tasks()[task]).read_checkpoint();
   return hmc_tuning::ChainTuner(tuning, task).run();
 }
 

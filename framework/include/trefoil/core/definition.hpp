@@ -26,10 +26,13 @@ class Defined {
 /// It leaves out the keys in `technical`, and those that name a gauge field, a solver or an eigensolver.
 Json defining_keys(const Config& config, const std::vector<std::string_view>& technical = {});
 
-/// The definition of the node at a key. A node that lacks the ability is defined by its keys as they are written, with
-/// `operator` and `approximation` replaced by their definitions, and without `gauge`, `solver`, `force_tolerance`,
-/// `action_tolerance`, `lowest`, `highest` and `link_reals`.
+/// The definition of the node at a key. For a node that lacks the ability, it holds all `defining_keys` other than
+/// `force_tolerance`, `action_tolerance` and `link_reals`.
 Json definition_of(const Config& config, std::string_view key);
+
+/// Such a definition extends the form in the checkpoints of version 0.1.0. That form lacks `gauge`, `solver`, `lowest`
+/// and `highest`, and has a node's name for every key but `operator` and `approximation`. The rest is under this key.
+inline constexpr const char* further_keys = "further keys";
 
 /// An ability of a Node whose results depend slightly on keys that its definition leaves out.
 class Approximate {

@@ -4,19 +4,9 @@
 // slow, CG gets a budget in proportion to the work so far. No clock enters, so a run stays reproducible.
 #pragma once
 
-#include "trefoil/krylov/binding.hpp"
+#include "trefoil/krylov/fallback_method.hpp"
 
 namespace trefoil::krylov {
-
-class Iterative;
-
-/// The service that supplies CG, since the core holds no algorithm.
-class FallbackMethod : public Component {
- public:
-  static constexpr const char* service = "fallback_method";
-
-  virtual std::unique_ptr<Iterative> bind(const Binding& binding) const = 0;
-};
 
 /// How one source has fared.
 struct Pace {

@@ -22,6 +22,8 @@ struct SourceStructure {
   bool anchor_follows_links = false;
   /// On one slice: the first and the last time that its anchor can have, if that is known without field work.
   std::optional<std::array<int, 2>> times = std::nullopt;
+  /// The n of a factor exp(2 pi i n x / L) on noise, if it is known. A meson then gets no momentum that it cannot have.
+  std::optional<std::array<double, time_direction>> noise_momentum = std::nullopt;
 };
 
 /// Two propagators can be contracted if their sources have the same anchor.

@@ -126,4 +126,27 @@ template <class Factor, class R>
 requires BareBeside<Factor, R> TREFOIL_INLINE Cx<R>
 operator*(const Cx<R>& z, const Factor& a) { return a * z; }
 
+template <int L, Lanes A, Lanes B>
+requires(BareBeside<A, B> || BareBeside<B, A>) TREFOIL_INLINE auto select(Condition<L> /*condition*/, A a, B b) {
+  bare_constant<(L > 0)>();
+  if constexpr (Scalar<A>) {
+    return b;
+  } else {
+    return a;
+  }
+}
+
+/// The guards of spinor.hpp.
+template <int Direction, class R, class Sign>
+requires BareBeside<Sign, R> TREFOIL_INLINE Vec<R, 6> project(const Vec<R, 12>& /*psi*/, const Sign& /*s*/) {
+  bare_constant<BareBeside<Sign, R>>();
+  return {};
+}
+
+template <int Direction, class R, class Weight, class Sign>
+requires(BareBeside<Weight, R> || BareBeside<Sign, R>) TREFOIL_INLINE
+    void add_expanded(Vec<R, 12>& /*sum*/, Weight /*weight*/, const Vec<R, 6>& /*h*/, Sign /*s*/) {
+  bare_constant<!Scalar<R>>();
+}
+
 }  // namespace trefoil::sdk

@@ -9,7 +9,7 @@
 #include "trefoil/core/json.hpp"
 #include "trefoil/gauge/gauge_field.hpp"
 
-namespace trefoil::detail {
+namespace trefoil {
 
 /// An update of the momenta and then one of the links, in units of the step.
 struct Stage {
@@ -65,4 +65,4 @@ class TunableChain {
   ~TunableChain() = default;
 };
 
-}  // namespace trefoil::detail
+}  // namespace trefoil
