@@ -32,7 +32,9 @@ class LoginNode(CommandTest):
         outcome = self.run_job(tiny_job(), "--device", 1, backend="auto", env=no_cards)
         self.assertIn("device 1 is asked for, but no GPU is usable", outcome.err)
         for gpu in re.findall(r"(?m)^  (cuda|hip) +unusable", self.trefoil("plugins", env=no_cards).out):
-            self.assert_refused(self.trefoil("check", "job.json", "--backend", gpu, env=no_cards), "add --device-memory")
+            self.assert_refused(
+                self.trefoil("check", "job.json", "--backend", gpu, env=no_cards), "add --device-memory"
+            )
 
 
 class Traffic(CommandTest):
