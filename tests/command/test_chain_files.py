@@ -184,8 +184,8 @@ class FilesThatStateNoChain(ChainFolderTest):
         self.assertEqual(self.files()["history.jsonl.old"], (SAMPLES / "history.jsonl").read_bytes())
 
     def test_their_checkpoint_of_a_plugins_term_that_names_another_node_resumes(self):
-        shutil.copy(SAMPLES / "plugin_term.ildg", self.folder)
-        job = json.loads((SAMPLES / "plugin_term.json").read_text())
+        shutil.copy(DATA / "plugin_term" / "checkpoint.ildg", self.folder)
+        job = json.loads((DATA / "plugin_term" / "job.json").read_text())
         for count in 2, 3:
             report = self.chain(job, *TEST_PLUGINS, "--set", f"/tasks/0/trajectories={count}")
             self.assertEqual(report["resumed_after"], count - 1)
