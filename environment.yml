@@ -16,4 +16,5 @@ dependencies:
   # For tools/test only:
   - doctest
   - libboost-devel=1.86
+  - openblas
   - python>=3.10

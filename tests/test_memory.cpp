@@ -21,7 +21,11 @@ std::size_t address_space() {
 
 struct Holdings {
   explicit Holdings(const Backend& backend) : free_on_device(backend.uses_host_memory() ? 0 : backend.free_memory()) {
-    const struct mallinfo2 info = mallinfo2();
+#if __GLIBC_PREREQ(2, 33)
+    const auto info = mallinfo2();
+#else
+    const auto info = mallinfo();
+#endif
     heap = info.uordblks + info.hblkhd;
   }
 

@@ -5,6 +5,7 @@ set(folder ${CMAKE_CURRENT_LIST_DIR})
 add_library(emulated_hip SHARED ${folder}/device.cpp ${folder}/queues.cpp ${folder}/waves.cpp)
 target_include_directories(emulated_hip SYSTEM INTERFACE ${folder}/include)
 target_include_directories(emulated_hip PRIVATE ${folder}/include)
+target_include_directories(emulated_hip SYSTEM PRIVATE ${TREFOIL_BOOST_INCLUDE})
 target_compile_options(emulated_hip PRIVATE ${TREFOIL_WARNINGS})
 target_link_libraries(emulated_hip PRIVATE ${TREFOIL_BOOST_CONTEXT})
 
