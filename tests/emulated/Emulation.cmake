@@ -7,7 +7,7 @@ target_include_directories(emulated_hip SYSTEM INTERFACE ${folder}/include)
 target_include_directories(emulated_hip PRIVATE ${folder}/include)
 target_include_directories(emulated_hip SYSTEM PRIVATE ${TREFOIL_BOOST_INCLUDE})
 target_compile_options(emulated_hip PRIVATE ${TREFOIL_WARNINGS})
-target_link_libraries(emulated_hip PRIVATE ${TREFOIL_BOOST_CONTEXT})
+target_link_libraries(emulated_hip PUBLIC ${TREFOIL_BOOST_CONTEXT})
 
 if(TREFOIL_EMULATION)
   list(APPEND trefoil_hip_checks trefoil_emulate_hip)

@@ -1,7 +1,8 @@
 # A C program that calls libquda as tmLQCD does, and compares with the reference plugin.
 enable_language(C)
 add_executable(trefoil_quda_test arrays.c calls.c host.c main.c refusals.c)
-set_target_properties(trefoil_quda_test PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF UNITY_BUILD OFF)
+set_target_properties(trefoil_quda_test PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF UNITY_BUILD OFF
+  LINKER_LANGUAGE CXX)  # The C linker of conda-forge does not find libstdc++.
 target_compile_options(trefoil_quda_test PRIVATE -O0 -pedantic ${TREFOIL_WARNINGS})
 target_compile_definitions(trefoil_quda_test PRIVATE _POSIX_C_SOURCE=200809L)
 target_link_libraries(trefoil_quda_test PRIVATE quda trefoil m)
