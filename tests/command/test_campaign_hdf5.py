@@ -42,7 +42,7 @@ class Hdf5(CampaignTest):
             finished = now
         self.assertIn(f"{len(finished)} done before", self.finish("run", job).out)
         self.assertEqual(self.results(), self.results() | finished)
-        self.assertEqual(len(self.results()), 100)
+        self.assertEqual(list(self.results()), [f"{conf}.h5" for conf in range(1000, 1100)])
         unbroken = counting(100, "unbroken/{conf}.json")
         self.finish("run", unbroken)
         self.assertEqual(self.plotted(job), self.plotted(unbroken))

@@ -145,13 +145,15 @@ class Loop(CampaignTest):
         self.finish("run", job)
         wanted, survivors = files(), set()
         for call in itertools.count(1):
-            for path in self.folder.glob("*.out.json"):
-                path.unlink()
+            for path in wanted:
+                path.rename(f"{path}.0123abcd.part")  # as an earlier kill leaves it
             outcome = self.command("run", job, env=mock("failing_disk") | {"TREFOIL_TEST_KILL_AT": str(call)})
             if outcome.status == 0:
                 break
             self.assertEqual(outcome.status, -signal.SIGKILL)
             survivors.add(len(files()))
+            # Nothing removes what stays beside a finished file, so it is gone before the new one is begun.
+            self.assertEqual([len(list(self.folder.glob(f"{path.name}*"))) for path in wanted], [1, 1, 1])
             self.assertIn(f"{len(files())} done before", self.finish("run", job).out)
             self.assertEqual(files(), wanted)
             self.assertEqual(list(self.folder.glob("*.part")), [])

@@ -135,6 +135,7 @@ void write_file(const std::string& path, std::string_view contents) {
     }
     return;
   }
+  remove_known_leftovers(resolved(path));  // After a kill just past the rename, no run may write this file again.
   AtomicFile file(path);
   file.write_at(0, contents);
   file.commit();
