@@ -99,7 +99,7 @@ if(TREFOIL_HAS_MPI AND MPIEXEC_EXECUTABLE)
   set(mpirun ${MPIEXEC_EXECUTABLE})
   # Naming the layer ob1 saves each launch the search for a network.
   set(mpi_environment OMPI_MCA_pml=ob1 OMP_NUM_THREADS=1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-    OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
+    OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_sharedfp=^lockedfile
     OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
   function(add_grid_test backend grid suites)
     string(REPLACE "," "*" product ${grid})

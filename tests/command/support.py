@@ -28,6 +28,7 @@ MPI_ENVIRONMENT = {
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_sharedfp": "^lockedfile",  # It makes a file beside each one that is read, while other tests copy them.
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
 }
 

@@ -201,7 +201,7 @@ class TheSameJob(ChainFolderTest):
             job["tasks"] += [propagator["task"] | {"path": "last.0006"}, saving("final.0006")["task"]]
             self.succeed(job)
             names = self.names("*")
-            outcome = self.run_job(job)
+            outcome = self.run_job(job, "--quiet")
             self.assertEqual((outcome.status, outcome.err, self.names("*")), (0, "", names))
 
     def test_what_another_integrator_makes_anew_is_kept(self):

@@ -101,7 +101,7 @@ class Actions(ChainFolderTest):
             ),
             start=1,
         ):
-            outcome = self.run_job(job, "--set", f"/tasks/0/trajectories={done + 1}")
+            outcome = self.run_job(job, "--quiet", "--set", f"/tasks/0/trajectories={done + 1}")
             self.assertEqual((outcome.status, outcome.err), (0, ""))
             self.assertEqual(outcome.report["tasks"][0]["resumed_after"], done)
 

@@ -92,7 +92,8 @@ class Run(CommandTest):
         subprocess.run(call, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
         os.write(terminal, b".")
         self.assertRegex(os.read(reader, 4096), rb"cg: iteration \d+, residual .*\r\x1b\[K")
-        self.assertEqual(self.run_job(job, backend="reference").err, "")
+        piped = self.run_job(job, backend="reference")
+        self.assertEqual((piped.status, piped.err.count("\x1b")), (0, 0))
 
     def test_help_version_and_describe(self):
         self.assertRegex(self.trefoil("--version").out, r"^trefoil \d+\.\d+\.\d+$")

@@ -33,7 +33,7 @@ def free_pcac(slices, kappa, **solver):
 class Slices(CommandTest):
     def test_without_a_tolerance_every_slice_is_resolved(self):
         mixed = {"type": "bicgstab", "precision": "single"}
-        outcome = self.run_job(heavy_job(cg(heavy_quark_tolerance=1e-8), cg(), mixed))
+        outcome = self.run_job(heavy_job(cg(heavy_quark_tolerance=1e-8), cg(), mixed), "--quiet")
         self.assertEqual((outcome.status, outcome.err), (0, ""))
         _, wanted, *others = outcome.report["tasks"]
         self.assert_close([wanted["correlator"][24]], [TAIL], 1e-5)

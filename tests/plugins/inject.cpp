@@ -16,11 +16,13 @@ namespace {
 class Inject final : public Task {
  public:
   explicit Inject(const Config& config)
-      : gauge_(config.node<GaugeField>("gauge")),
+      : communicator_(config.context().communicator()),
+        gauge_(config.node<GaugeField>("gauge")),
         fault_(config.get<std::string>("fault")),
-        here_(config.context().communicator().rank() == config.get<int>("rank")) {}
+        here_(communicator_.rank() == config.get<int>("rank")) {}
 
   void run(Json& report) override {
+    communicator_.gather("");  // The first rank has then kept the earlier tasks.
     const Field& links = gauge_->modify();
     if (fault_ == "unwritten_field") report["is_nan"] = std::isnan(norm(Field(links.space())));
     if (fault_ == "nan_result") report["masses"] = {1.0, NAN};
@@ -37,6 +39,7 @@ class Inject final : public Task {
   }
 
  private:
+  Communicator& communicator_;
   std::shared_ptr<GaugeField> gauge_;
   std::string fault_;
   bool here_;

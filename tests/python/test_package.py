@@ -66,8 +66,9 @@ class Package(Test):
         context = self.context(job((4, 2, 2, 4), **nodes))
         ours = context.eigensolve("modes", "N").values
         normal, inverse = trefoil.linear_operator(context, "N"), trefoil.linear_operator(context, "N", solver="cg")
-        self.assert_close(np.sort(eigsh(normal, 4, which="SA")[0]), ours, 1e-10)
-        self.assert_close(np.sort(eigsh(normal, 4, sigma=0, OPinv=inverse)[0]), ours, 1e-10)
+        start = noise(normal.shape[0])
+        self.assert_close(np.sort(eigsh(normal, 4, which="SA", v0=start)[0]), ours, 1e-10)
+        self.assert_close(np.sort(eigsh(normal, 4, sigma=0, OPinv=inverse, v0=start)[0]), ours, 1e-10)
         dirac, columns = trefoil.linear_operator(context, "M"), noise(normal.shape[0], 3)
         self.assert_close(dirac.H @ (dirac @ columns), normal @ columns, 1e-14)
 
