@@ -266,6 +266,7 @@ void ChainStore::Recording::open_history(const Start& start, Json& report) {
   Log& log = store_.config_.context().log();
   HistoryCut cut;
   const bool empty = on_first_rank(store_.communicator(), [&] {
+    remove_partial_files(path);
     if (history_is_empty(path)) return true;
     // The lock keeps other runs out, but not a user who restores the file while earlier tasks run.
     const bool as_surveyed = std::filesystem::file_size(path) == start.history.file_bytes;

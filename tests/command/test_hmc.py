@@ -99,6 +99,10 @@ class Integration(ChainTest):
         self.assertLess(abs(checked.pop("reversibility")["delta_h"]), 1e-8)
         self.assertEqual(untimed([checked]), untimed(self.history(job)))
 
+    def test_with_guesses_and_multigrid_it_is_reversible_to_the_tolerance(self):
+        (checked,) = self.history(with_multigrid(reversibility_every=1))
+        self.assertTrue(0 < checked["reversibility"]["links"] < 1e-8, checked["reversibility"])
+
     def test_the_check_notices_a_trajectory_that_is_not_reversible(self):
         job = chain(level(4, "det", "glue"), reversibility_every=1)
         job["nodes"]["solver"] = {"type": "chronological", "solver": {"type": "cg", "tolerance": 1e-3}}
@@ -228,12 +232,10 @@ class Checkpoints(ChainTest):
             process.wait()
         with (self.folder / "chain.jsonl").open("a") as file:
             file.write('{"trajectory":')
-        for name in ("chain.0123abcd.part", "chain.mine.part"):
+        for name in ("chain.0123abcd.part", "chain.jsonl.0123abcd.part", "chain.mine.part"):
             (self.folder / name).touch()
         self.assert_resumes(job, unbroken)
-        self.assertEqual(
-            [path.name for path in self.folder.glob("chain.*.part") if "jsonl" not in path.name], ["chain.mine.part"]
-        )
+        self.assertEqual([path.name for path in self.folder.glob("chain.*.part")], ["chain.mine.part"])
         self.assert_resumes(job, unbroken)
 
     def test_a_kill_at_any_step_of_saving_a_checkpoint_loses_nothing(self):
