@@ -155,6 +155,21 @@ class Jobs(ImportTest):
         nodes = self.imported(changed(CLOVER, "1.e-24", "1e-40"), "the job has 1e-13")["nodes"]
         self.assertEqual(nodes["det"]["action_tolerance"], 1e-13)
 
+    def test_an_absolute_precision_stays_within_reach_of_its_source(self):
+        operator = block("Operator WILSON", "SolverPrecision = 1e-28")
+        measured = QUENCHED + block("Measurement CORRELATORS", "Frequency = 1")
+        for source, square in ("", 1), ("SourceType = Volume\n", 12 * 4**4), (measured, 12 * 4**3):
+            job = self.imported(source + operator, "SolverPrecision asks for a relative residual below 1e-13")
+            self.assert_close([job["nodes"]["solver"]["absolute_tolerance"]], [1e-13 * math.sqrt(square)], 1e-14)
+        self.assert_passes("run")
+
+    def test_a_continued_chain_does_not_thermalise_again(self):
+        source = "ThermalisationSweeps = 2\nStartCondition = {}\nInitialStoreCounter = {}\n" + QUENCHED
+        job = self.imported(source.format("continue", "ReadIn"), "Metropolis step: ThermalisationSweeps (line 1)")
+        self.assertEqual(job["tasks"][0]["always_accept_first"], 0)
+        for start in ("continue", 0), ("hot", "readin"):
+            self.assertEqual(self.imported(source.format(*start))["tasks"][0]["always_accept_first"], 2)
+
     def test_solvers_carry_over(self):
         keys = "Name = ratio2\nSolver = mg\nHB_Solver = mixedcg\nHB_UseSloppyPrecision = half\nCSGHistory = 3"
         lists = [f"MGBlockSizes{axis} = 2, 2" for axis in "XYZT"]
@@ -170,6 +185,10 @@ class Jobs(ImportTest):
         self.assert_passes("check")
         nodes = self.imported(changed(source, "MGNumberOfVectors = 8, 12", ""))["nodes"]
         self.assertEqual(nodes["mg"]["levels"][0]["block"], [2, 2, 2, 2])
+        second = block("ExternalInverter QUDA", "MGNumberOfLevels = 5", "MGNumberOfVectors = 128, 2")
+        phrases = f"replace all those of line {line_of(source, quda)}", "has 4 levels", "level 0 has 96"
+        nodes = self.imported(source + second, *phrases)["nodes"]
+        self.assertEqual(nodes["mg"]["levels"], [{"vectors": 96}, {"vectors": 4}, {}])
 
     def test_a_measurement_that_fails_is_named(self):
         measurement = block("Measurement CORRELATORS", "Frequency = 1", "MaxSolverIterations = 2")
@@ -257,6 +276,7 @@ class Text(ImportTest):
             ("2KappaMu = 0.1\n" + block("Operator TMWILSON"), "line 2: this block states no 2KappaMu"),
             (block("Operator CLOVER"), "no CSW, so it has tmLQCD's default -1"),
             (block("Operator WILSON"), "periodic in time"),
+            (block("Monomial RAT", "2KappaMu = 0.1"), "no twisted mass, as in tmLQCD: 2KappaMu (line 2)"),
             (block("Operator WILSON", "Solver = cgs"), "line 2: Solver = cgs has no counterpart"),
             (changed(QUENCHED, "EndInt", "Type0 = 2MNFG\nEndInt"), "and not 0.1938"),
             (changed(QUENCHED, "EndInt", "Type0 = 2MNPOSITION\nEndInt"), "line 7: 2MNPOSITION has no counterpart"),
@@ -295,6 +315,7 @@ class Text(ImportTest):
             (QUENCHED + block("Monomial CLOVERDET"), "tmLQCD then keeps only its trace-log"),
             (changed(QUENCHED, "EndMonomial", "Type = Iwasaki\nType = user\nEndMonomial"), "Type = user needs"),
             (block("Operator OVERLAP"), 'the operator "OVERLAP" has no counterpart'),
+            ("ReadSource = yes\nSourceTimeSlice = detect\n" + block("Operator WILSON"), "state the slice"),
             (CLOVER.encode("utf-16"), "not UTF-16"),
             ("", "no Integrator, Operator"),
         ):

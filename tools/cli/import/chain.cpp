@@ -17,13 +17,21 @@ Json starting_links(Draft& draft) {
     return {{"type", "gauge_start"}, {"lattice", draft.lattice}, {"start", start}, {"seed", draft.seed}};
   }
   const std::string path = global.name("GaugeConfigInputFile", "conf");
-  if (boost::to_lower_copy(Section(global).value("InitialStoreCounter", "")) == "readin") {
+  if (global.is("InitialStoreCounter", "readin")) {
     global.warn("InitialStoreCounter",
                 text("the job does not read nstore_counter, and starts from {} at trajectory 1; set /nodes/U/path and "
                      "/tasks/0/first_trajectory to go on from elsewhere",
                      path));
   }
   return {{"type", "gauge_file"}, {"path", path}, {"lattice", draft.lattice}};
+}
+
+/// tmLQCD counts them from the start of its whole chain, so the input of a continued one often still states them.
+int unconditional_trajectories(Draft& draft) {
+  const bool continued = draft.nodes["U"]["type"] == "gauge_file" && draft.global.is("InitialStoreCounter", "readin");
+  if (!continued) return draft.global.integer("ThermalisationSweeps", 0);
+  draft.global.leave_out("ThermalisationSweeps", "the job continues a chain, so each trajectory has a Metropolis step");
+  return 0;
 }
 
 Json level_of(Section& integrator, int scale) {
@@ -123,7 +131,7 @@ Json chain_job(Draft& draft, Section& integrator) {
                {"gauge", "U"},
                {"seed", draft.seed},
                {"trajectories", global.integer("Measurements", 1, 1)},
-               {"always_accept_first", global.integer("ThermalisationSweeps", 0)},
+               {"always_accept_first", unconditional_trajectories(draft)},
                {"length", integrator.number("Tau", 1, 1e-9)},
                {"levels", levels_of(draft, integrator)},
                {"spectrum_every", spectrum_interval(draft)},

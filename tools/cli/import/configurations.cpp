@@ -11,6 +11,7 @@ namespace {
 struct Sources {
   Json node;
   std::string stem;  ///< Of the propagator's file.
+  double norm;       ///< Of each source, or 0 if it is not known.
   Json family = {};  ///< The values of {n}, if each source has a file.
 };
 
@@ -47,7 +48,15 @@ Sources noise_sources(Draft& draft, bool volume, const std::string& stem) {
     const bool drawn = boost::to_lower_copy(global.value("SourceTimeSlice", "")) == "detect";
     node["time"] = drawn ? Json("random") : Json(global.integer("SourceTimeSlice", 0, 0, draft.lattice.back() - 1));
   }
-  return {node, stem};
+  return {node, stem, noise_norm(draft, 12, volume ? 1 : draft.lattice.back())};
+}
+
+int slice_in_names(Section& global) {
+  if (boost::to_lower_copy(global.value("SourceTimeSlice", "")) != "detect")
+    return global.integer("SourceTimeSlice", 0);
+  global.refuse("SourceTimeSlice",
+                "SourceTimeSlice = detect has no counterpart here; state the slice in the files' names");
+  return 0;
 }
 
 Sources sources_of(Draft& draft) {
@@ -58,7 +67,7 @@ Sources sources_of(Draft& draft) {
   const std::string stem = global.name("PropagatorFilename", "source") + ".{conf:04}";
   const auto from_files = [&](const std::string& ending, const Json& family) {
     const std::string path = global.name("SourceFilename", "source") + ".{conf:04}" + ending;
-    return Sources{{{"type", "file_source"}, {"path", path}}, stem + ending, family};
+    return Sources{{{"type", "file_source"}, {"path", path}}, stem + ending, 0, family};
   };
   if (read == "nobutsave") global.warn("ReadSource", "the job does not save its sources");
   if (type == "genpiontimeslice") {
@@ -70,8 +79,7 @@ Sources sources_of(Draft& draft) {
   }
   if (type != "point" && type != "timeslice") return noise_sources(draft, type == "volume", stem);
 
-  // Here the slice is only a part of the files' names.
-  const std::string slice = text(".{:0{}}", global.integer("SourceTimeSlice", 0), draft.lattice.back() > 99 ? 3 : 2);
+  const std::string slice = text(".{:0{}}", slice_in_names(global), draft.lattice.back() > 99 ? 3 : 2);
   const Json indices = indices_of(global);
   if (read == "yes") return from_files(slice + ".{n:02}", indices);
   if (type == "timeslice")
@@ -81,7 +89,7 @@ Sources sources_of(Draft& draft) {
   if (global.flag("SplittedPropagator", true)) {
     global.warn("SplittedPropagator", "the job writes one file for a propagator, as with SplittedPropagator = no");
   }
-  return {point_source(draft), stem + slice};
+  return {point_source(draft), stem + slice, 1};
 }
 
 void add_propagators(Draft& draft, Json& tasks) {
@@ -98,7 +106,8 @@ void add_propagators(Draft& draft, Json& tasks) {
     if (!block->flag("WritePropagator", true))
       block->warn("WritePropagator", "the job writes each propagator that it computes");
     const bool single = block->choice("PropagatorPrecision", "64", {"32", "64"}) == "32";
-    Json task = {{"type", "propagator"},   {"operator", *op},        {"solver", operator_solver(draft, *block, *op)},
+    const std::string solver = operator_solver(draft, *block, *op, sources.norm);
+    Json task = {{"type", "propagator"},   {"operator", *op},        {"solver", solver},
                  {"source", sources.node}, {"convention", "tmlqcd"}, {"precision", single ? "single" : "double"}};
     if (doublet) {
       task["convention"] = "trefoil";

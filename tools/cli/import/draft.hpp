@@ -54,8 +54,11 @@ Json solver_of(Draft& draft, Section& block, const std::string& op, const std::s
 /// For all shifts of a rational monomial.
 Json multi_shift_solver_of(Section& block);
 
-/// The name of an Operator block's solver, with its tolerance.
-std::string operator_solver(Draft& draft, Section& block, const std::string& op);
+/// The mean norm of noise with so many components per site, on one of so many equal parts of the lattice.
+double noise_norm(const Draft& draft, int components, int parts);
+
+/// The name of an Operator block's solver, with a tolerance that sources of this norm can reach.
+std::string operator_solver(Draft& draft, Section& block, const std::string& op, double source_norm);
 
 /// The relative tolerance for a monomial's squared precision, on fields with so many components per site.
 double term_tolerance(Draft& draft, Section& block, const std::string& key, double fallback, int components);

@@ -27,7 +27,7 @@ Json correlators_task(Draft& draft, Section& block) {
   }
   return {{"type", "pcac"},
           {"operator", *op},
-          {"solver", operator_solver(draft, first, *op)},
+          {"solver", operator_solver(draft, first, *op, noise_norm(draft, 12, draft.lattice.back()))},
           {"sources", sources},
           {"seed", draft.seed}};
 }

@@ -82,6 +82,8 @@ class Approximations {
   explicit Approximations(Draft& draft) : draft_(draft) {}
 
   Json term(Section& block, Quark quark, bool correction) {
+    if (!quark.doublet)
+      block.leave_out("2KappaMu", "a rational monomial of one flavour has no twisted mass, as in tmLQCD");
     const int degree = block.integer("DegreeOfRational", 12, 1, 40);
     const double lowest = block.number("StildeMin", 0.01, 1e-14);
     const double highest = block.number("StildeMax", 3, 1e-14);

@@ -41,6 +41,11 @@ class Section {
 
   bool has(const std::string& key) const { return entries_.contains(boost::to_lower_copy(key)); }
 
+  /// Whether the key has this value, given in lower case. That does not count as reading it.
+  bool is(const std::string& key, const std::string& word) const {
+    return has(key) && boost::to_lower_copy(entries_.at(boost::to_lower_copy(key)).value) == word;
+  }
+
   /// That of the block, if the key is absent.
   int line_of(const std::string& key) const;
 

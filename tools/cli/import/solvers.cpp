@@ -62,8 +62,11 @@ Json krylov_solver(Section& block, const Method& method, const std::string& pref
 
 /// The blocks and vectors that the input states. QUDA lists them by level, and DDalphaAMG has the blocks of the first.
 Json multigrid_levels(Section& block, const std::string& block_key) {
-  const int count = block.integer("MGNumberOfLevels", block.kind() == "DDalphaAMG" ? 3 : 2, 2, 4) - 1;
-  const std::vector<int> vectors = block.integers("MGNumberOfVectors", 4, 96);
+  constexpr int most_levels = 4;
+  const int stated_levels = block.integer("MGNumberOfLevels", block.kind() == "DDalphaAMG" ? 3 : 2, 2);
+  if (stated_levels > most_levels) block.warn("MGNumberOfLevels", "the job has 4 levels, the most that Trefoil takes");
+  const int count = std::min(stated_levels, most_levels) - 1;
+  const std::vector<int> vectors = block.integers("MGNumberOfVectors", 0, largest_count);
   std::vector<std::vector<int>> sizes;
   for (const char axis : {'X', 'Y', 'Z', 'T'}) sizes.push_back(block.integers(block_key + axis, 0, 32));
   Json levels;
@@ -75,7 +78,12 @@ Json multigrid_levels(Section& block, const std::string& block_key) {
     } else if (std::ranges::any_of(sizes, stated)) {
       block.warn("", text("level {} lacks the block size of an axis, so Trefoil chooses all four", level));
     }
-    if (stated(vectors)) keys["vectors"] = vectors[level];
+    if (!stated(vectors)) continue;
+    keys["vectors"] = std::clamp(vectors[level], 4, 96);
+    if (keys["vectors"] != vectors[level]) {
+      block.warn("MGNumberOfVectors",
+                 text("Trefoil takes 4 to 96 vectors, so level {} has {}", level, keys["vectors"].dump()));
+    }
   }
   return levels;
 }
@@ -86,11 +94,16 @@ std::string multigrid_for(Draft& draft, const std::string& op) {
     if (node.is_object() && node["type"] == "multigrid") return name;
   }
   Json node = {{"type", "multigrid"}, {"operator", op}};
+  const Section* earlier = nullptr;
   for (Section& block : draft.input.sections()) {
     const Words keys{"MGNumberOfLevels", "MGNumberOfVectors", "MGBlockSizesX", "MGBlockX"};
+    if (block.kind() != "DDalphaAMG" && block.kind() != "ExternalInverter") continue;
     if (std::ranges::none_of(keys, [&](const std::string& key) { return block.has(key); })) continue;
-    if (block.kind() == "DDalphaAMG") node["levels"] = multigrid_levels(block, "MGBlock");
-    if (block.kind() == "ExternalInverter") node["levels"] = multigrid_levels(block, "MGBlockSizes");
+    node["levels"] = multigrid_levels(block, block.kind() == "DDalphaAMG" ? "MGBlock" : "MGBlockSizes");
+    if (earlier != nullptr) {
+      block.warn("", text("the multigrid levels of this block replace all those of line {}", earlier->line()));
+    }
+    earlier = &block;
   }
   return draft.add("mg", node);
 }
@@ -100,12 +113,13 @@ double residual_of(Section& block, const std::string& key, double fallback) {
 }
 
 /// tmLQCD stops on the iterated residual, which falls without end. The true one stalls near the rounding of double.
-double attainable(Section& block, const std::string& key, double tolerance) {
+/// An absolute tolerance comes with the norm of its source.
+double attainable(Section& block, const std::string& key, double tolerance, double norm = 1) {
   constexpr double least = 1e-13;
-  if (tidy(tolerance) >= least) return tidy(tolerance);
+  if (tidy(tolerance) >= least * norm) return tidy(tolerance);
   block.warn(key, text("{0} asks for a relative residual below {1}, which rounding may not allow; the job has {1}", key,
                        least));
-  return least;
+  return tidy(least * norm);
 }
 
 }  // namespace
@@ -129,7 +143,13 @@ Json multi_shift_solver_of(Section& block) {
   return krylov_solver(block, method.type == "cg" ? method : cg_instead(block, "Solver"), "");
 }
 
-std::string operator_solver(Draft& draft, Section& block, const std::string& op) {
+double noise_norm(const Draft& draft, int components, int parts) {
+  double square = static_cast<double>(components) / parts;
+  for (const int sites : draft.lattice) square *= sites;
+  return std::sqrt(square);
+}
+
+std::string operator_solver(Draft& draft, Section& block, const std::string& op, double source_norm) {
   Json solver = solver_of(draft, block, op);
   if (block.flag("UseEvenOdd", true)) solver = {{"type", "even_odd"}, {"solver", solver}};
   const double residual = residual_of(block, "SolverPrecision", 1e-15);
@@ -137,11 +157,8 @@ std::string operator_solver(Draft& draft, Section& block, const std::string& op)
   if (block.flag("SolverRelativePrecision", relative) != relative) {
     block.warn("SolverRelativePrecision", "UseRelativePrecision overrules SolverRelativePrecision, as in tmLQCD");
   }
-  if (relative) {
-    solver["tolerance"] = attainable(block, "SolverPrecision", residual);
-  } else {
-    solver["absolute_tolerance"] = tidy(residual);
-  }
+  solver[relative ? "tolerance" : "absolute_tolerance"] =
+      attainable(block, "SolverPrecision", residual, relative ? 1 : source_norm);
   return draft.share("solver", solver);
 }
 
@@ -151,9 +168,7 @@ double term_tolerance(Draft& draft, Section& block, const std::string& key, doub
   draft.global.warn("UseRelativePrecision",
                     "without UseRelativePrecision = yes, the monomials' precisions are absolute; the job divides them "
                     "by the mean norm of a heatbath's noise");
-  double noise = components / 2.0;  // A pseudofermion lives on half of the sites.
-  for (const int sites : draft.lattice) noise *= sites;
-  return attainable(block, key, residual / std::sqrt(noise));
+  return attainable(block, key, residual / noise_norm(draft, components, 2));  // It lives on half of the sites.
 }
 
 }  // namespace trefoil::cli::tmlqcd

@@ -78,8 +78,8 @@ void name_unread_keys(Section& section) {
     return;
   }
   for (const KeyGroup& group : common_keys) leave_out(section, group);
-  for (const KeyGroup& group : global_keys) {
-    if (kind.empty()) leave_out(section, group);
+  if (kind.empty()) {
+    for (const KeyGroup& group : global_keys) leave_out(section, group);
   }
   const std::string place =
       kind.empty() ? "outside a block" : boost::trim_copy(text("in the block {} {}", kind, section.type()));
