@@ -55,12 +55,13 @@ void place_on_ladder(Term& term, const Config& config) {
   nlohmann::json shared = config.json();
   shared["type"] = bounded_type(term.node, registry);
   for (const char* role : range_roles) shared.erase(key_for(role, term.node, registry));
-  const std::optional<std::string> solver = key_with(config, "node", "solver");
-  if (solver && !config.node<Solver>(*solver)->stated_criterion()) shared.erase(*solver);
+  for (const std::string& solver : keys_with(config, "node", "solver")) {
+    if (config.has(solver) && !config.node<Solver>(solver)->stated_criterion()) shared.erase(solver);
+  }
   term.ladder = shared.dump();
 }
 
-/// The positions of each ladder's terms, from light to heavy. A ladder with a gap or an overlap is left out.
+/// The positions of each ladder's terms, from light to heavy. A gap or an overlap starts a new ladder.
 std::vector<std::vector<int>> ladders_of(const Terms& terms) {
   std::map<std::string, std::vector<int>> by_name;
   for (int n = 0; n < std::ssize(terms); ++n) {
@@ -69,8 +70,10 @@ std::vector<std::vector<int>> ladders_of(const Terms& terms) {
   std::vector<std::vector<int>> ladders;
   for (auto& [name, rungs] : by_name) {
     std::ranges::sort(rungs, {}, [&](int n) { return terms[n].lower; });
-    const auto apart = [&](int a, int b) { return terms[a].upper != terms[b].lower; };
-    if (std::ranges::adjacent_find(rungs, apart) == rungs.end()) ladders.push_back(rungs);
+    for (std::size_t i = 0; i < rungs.size(); ++i) {
+      if (i == 0 || terms[rungs[i - 1]].upper != terms[rungs[i]].lower) ladders.emplace_back();
+      ladders.back().push_back(rungs[i]);
+    }
   }
   return ladders;
 }
@@ -107,10 +110,10 @@ class Ladder {
       if (i + 1 == rungs_.size()) break;
       const int m = rungs_[i + 1];
       const Term& heavy = terms_[m];
-      Term joined = heavy;  // It takes the solver that suits the lighter mass.
-      for (const std::string& key : keys_with(*registry_.schema(light.node["type"]), "node", "solver")) {
-        if (light.node.contains(key)) joined.node[key] = light.node[key];
-      }
+      // It takes the solver that suits the lighter mass. Any further one is for the heatbath, which has the heavier.
+      Term joined = heavy;
+      const std::vector<std::string> solvers = keys_with(*registry_.schema(light.node["type"]), "node", "solver");
+      if (!solvers.empty() && light.node.contains(solvers[0])) joined.node[solvers[0]] = light.node[solvers[0]];
       all.push_back(resplit({n, m}, {{m, ranged(joined, light.lower, heavy.upper)}}));
       for (const int stride : {-2, -1, 1, 2}) {
         const double cut = light.has_poles ? light.upper + stride : two_digits(light.upper * std::pow(1.5, stride));
