@@ -35,6 +35,7 @@ class LoginNode(CommandTest):
             self.assert_refused(
                 self.trefoil("check", "job.json", "--backend", gpu, env=no_cards), "add --device-memory"
             )
+        self.assert_refused(self.trefoil("check", "job.json", "--device-memory", "nan"), "nan is not a number")
 
 
 class Traffic(CommandTest):

@@ -2,6 +2,7 @@
 #include <malloc.h>
 
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
@@ -21,6 +22,11 @@ enum Status { done = 0, failed = 1, bad_input = 2, not_converged = 3 };
 
 using Command = void (*)(const Options&, const Processes&);
 
+/// NaN lies within every CLI::Range.
+std::string not_nan(const std::string& word) {
+  return std::isnan(std::strtod(word.c_str(), nullptr)) ? word + " is not a number" : "";
+}
+
 class Arguments {
  public:
   Arguments() {
@@ -38,6 +44,7 @@ class Arguments {
     check
         .add_option("--device-memory", options_.device_gib, "Size it for a GPU of so many GiB, which need not be here")
         ->check(CLI::Range(0.001, 1e6))
+        ->check(not_nan)
         ->type_name("GIB");
     add("plugins", "List what is installed, what is usable, and why not", plugins_command);
     add("describe", "Explain the keys of a node or task type", describe_command)
@@ -81,7 +88,8 @@ class Arguments {
     add_output_options(tune);
     tune.add_option("--acceptance", options_.acceptance,
                     "Tune the HMC, for this acceptance. Default: 0.8, in a job without multigrid")
-        ->check(CLI::Range(0.3, 0.999));
+        ->check(CLI::Range(0.3, 0.999))
+        ->check(not_nan);
     const auto for_multigrid = [this](const std::string& /*value*/) { options_.multigrid = true; };
     tune.add_option("--solves", options_.solves, "For multigrid: the solves that share one setup. Default: 100")
         ->check(CLI::Range(1, 1000000000))
@@ -90,7 +98,8 @@ class Arguments {
         ->check(CLI::Range(1, 1024))
         ->each(for_multigrid);
     tune.add_option("--seconds", options_.seconds, "No trial starts after this time. Default: 600")
-        ->check(CLI::PositiveNumber);
+        ->check(CLI::PositiveNumber)
+        ->check(not_nan);
 
     add_file_options(
         add("info", "Verify a gauge or propagator file, and say what it holds", info_command, "FILE", "The file"));

@@ -1,9 +1,9 @@
 // trefoil tune: chooses what to tune, and writes the job and the report.
-#include <cmath>
 #include <filesystem>
 
 #include "campaign_runner.hpp"
 #include "job_runner.hpp"
+#include "report_file.hpp"
 #include "trefoil/core/timing.hpp"
 #include "trefoil/file/atomic_file.hpp"
 #include "trefoil/gauge/tunable_chain.hpp"
@@ -44,7 +44,7 @@ void tune_job(const Job& job, const Options& options, const Processes& processes
     });
   };
   const auto write = [&](const std::string& path, const Json& value) {
-    if (processes->rank() == 0) write_file(path, value.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+    if (processes->rank() == 0) write_file(path, report_text(value));
   };
   claim(output, "--output");
   if (!options.report.empty()) claim(options.report, "--report");
@@ -73,8 +73,6 @@ void thermalise(Graph& graph, std::size_t task) {
 void tune_command(const Options& options, const Processes& processes) {
   if (options.acceptance && options.multigrid)
     throw InputError("--acceptance is for an HMC, and --solves and --sources for a multigrid; tune one at a time");
-  if (std::isnan(options.acceptance.value_or(0) + options.seconds))
-    throw InputError("--acceptance and --seconds take numbers, not nan");
   with_first_job(read_campaign(options), [&](const Job& job) { tune_job(job, options, processes); });
 }
 
