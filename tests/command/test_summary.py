@@ -54,6 +54,20 @@ class Summary(CommandTest):
         self.assertEqual([chain["means"][name]["samples"] for name in ("plaquette 1 plaquette", "acceptance")], [6, 4])
         self.assertFalse(chain["means"]["acceptance"]["reliable"])
 
+    def test_the_charge_the_polyakov_loop_and_the_reversibility_count_too(self):
+        tasks = {"type": "flow", "gauge": "U", "until": 0.1}, {"type": "polyakov_loop", "gauge": "U"}
+        job = glue_chain(measurements=[{"task": task} for task in tasks], reversibility_every=1)
+        history = self.succeed(job)["tasks"][1]["history"]
+        means = self.summary("chain.ildg.jsonl")[1]["means"]
+        for name, value in {
+            "flow 0 charge": lambda line: line["measurements"][0]["charge"][-1],
+            "flow 0 charge^2": lambda line: line["measurements"][0]["charge"][-1] ** 2,
+            "polyakov_loop 1 polyakov_loop re": lambda line: line["measurements"][1]["polyakov_loop"][0],
+            "polyakov_loop 1 polyakov_loop im": lambda line: line["measurements"][1]["polyakov_loop"][1],
+            "reversibility of links": lambda line: line["reversibility"]["links"],
+        }.items():
+            self.assert_close([means[name]["mean"]], [sum(map(value, history)) / len(history)], 1e-12)
+
     def test_what_cannot_be_summed_up_is_refused(self):
         name = self.write_history([entry(1, 0.5), entry(2, 0.6)])
         self.assert_refused(self.trefoil("summary", name, "--cut", 2), "leaves none of the 2 trajectories")
@@ -88,6 +102,11 @@ class ProductionBenchmarks(CommandTest):
         report = self.bench("trajectory", "--set", "/tasks/0/length=0.01", "--set", "/tasks/0/levels/0/steps=1")
         self.assertEqual(report["seconds"], report["history"][1]["seconds"])
         self.assertLess(abs(report["history"][1]["delta_h"]), 1e-3)
+
+    def test_a_precision_holds_for_every_cg_of_the_trajectory(self):
+        short = "--set", "/tasks/0/length=0.01", "--set", "/tasks/0/levels/0/steps=1"
+        nodes = self.bench("trajectory", "--precision", "double", *short)["job"]["nodes"]
+        self.assertEqual([nodes[name]["precision"] for name in ("cg", "shifted_cg")], ["double", "double"])
 
     def test_they_need_a_field_and_no_other_takes_one(self):
         self.assert_refused(self.trefoil("bench", "shifts"), "--gauge FILE")

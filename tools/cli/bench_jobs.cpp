@@ -160,7 +160,9 @@ Job on_gauge_file(const Options& options) {
 
 Job trajectory_benchmark(const Options& options, bool on_gpu) {
   Job job = on_gauge_file(options);
-  if (on_gpu) job.document["nodes"]["cg"]["precision"] = "half";
+  Json& precision = job.document["nodes"]["cg"]["precision"];
+  if (on_gpu) precision = "half";
+  if (!options.precision.empty()) precision = options.precision;
   return job;
 }
 

@@ -1,4 +1,5 @@
 // trefoil summary: what a physicist asks of a chain before trusting it.
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <iostream>
@@ -32,9 +33,17 @@ class Observables {
                                    ? text("{} {} of {}", type, ++seen[type], entry["measurements"].list().size())
                                    : text("{} {}", type, index);
       for (const std::string& key : measurement.keys()) {
-        if (key == "seconds" || !measurement[key].json().is_number_float()) continue;
-        add(text("{} {}", name, key), measurement[key].number());
+        const ReportValue value = measurement[key];
+        if (key != "seconds" && value.json().is_number_float()) add(text("{} {}", name, key), value.number());
+        if (measurement["axes"][key].json() != Json::array({"complex"})) continue;
+        const auto [real, imaginary] = value.pair("[re, im]");
+        add(text("{} {} re", name, key), real);
+        add(text("{} {} im", name, key), imaginary);
       }
+      if (type != "flow" || measurement["charge"].list().empty()) continue;
+      const double charge = measurement["charge"].list().back().number();
+      add(name + " charge", charge);
+      add(name + " charge^2", charge * charge);
     }
   }
 
@@ -67,6 +76,7 @@ Json summary_of(const std::vector<ReportValue>& history) {
     observables.add("delta H", delta_h);
     observables.add("plaquette", entry["plaquette"].number());
     observables.add("seconds", entry["seconds"].number());
+    observables.add("reversibility of links", entry["reversibility"]["links"].number());
     observables.add_measurements(entry);
     for (const std::string& term : entry["terms"].keys()) {
       for (const char* key : {"seconds", "iterations", "force_rms"})
@@ -86,11 +96,13 @@ Json summary_of(const std::vector<ReportValue>& history) {
 }
 
 void print_summary(const ReportValue& summary) {
-  std::cout << text("trajectories {} to {}; rms delta H {:.3g}\n\n{:<24}{:>16}{:>10}{:>9}\n", summary["first"].number(),
-                    summary["last"].number(), summary["rms_delta_h"].number(), "", "mean", "error", "tau_int");
+  std::size_t width = 24;
+  for (const std::string& name : summary["means"].keys()) width = std::max(width, printable(name).size());
+  std::cout << text("trajectories {} to {}; rms delta H {:.3g}\n\n{:<{}}{:>16}{:>10}{:>9}\n", summary["first"].number(),
+                    summary["last"].number(), summary["rms_delta_h"].number(), "", width, "mean", "error", "tau_int");
   for (const std::string& name : summary["means"].keys()) {
     const ReportValue mean = summary["means"][name];
-    std::cout << text("{:<24}{:>16.9g}{:>10.2g}{:>9.2f}{}\n", printable(name), mean["mean"].number(),
+    std::cout << text("{:<{}}{:>16.9g}{:>10.2g}{:>9.2f}{}\n", printable(name), width, mean["mean"].number(),
                       mean["error"].number(), mean["tau_int"].number(),
                       mean["reliable"].json() == true ? "" : "  too few samples to trust the error");
   }
