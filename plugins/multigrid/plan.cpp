@@ -50,8 +50,8 @@ Coordinate choose_block(const Lattice& lattice, bool finest) {
 
 /// A further level pays once a Krylov solve on this lattice costs more than its overheads.
 bool worth_coarsening(const Space& space) {
-  const std::int64_t least_sites = space.backend->uses_host_memory() ? 257 : 1025;
-  return volume(space.lattice->global()) >= least_sites && volume(choose_block(*space.lattice, false)) >= 4;
+  const std::int64_t most_sites = space.backend->uses_host_memory() ? 256 : most_small_sites;
+  return volume(space.lattice->global()) > most_sites && volume(choose_block(*space.lattice, false)) >= 4;
 }
 
 void check_block(const Coordinate& block, const Lattice& lattice, const std::string& path) {

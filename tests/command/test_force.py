@@ -130,6 +130,13 @@ class Rational(CommandTest):
             signs = [error > 0 for error in errors if abs(error) > 0.99]
             self.assertEqual(sum(a != b for a, b in zip(signs, signs[1:], strict=False)), 2 * degree + 1)
 
+    def test_the_default_solver_gives_the_actions_of_one_in_double(self):
+        job = doublet_job({}, {"type": "rational_correction"}, pseudofermion="test")
+        wanted = [task["action"] for task in self.succeed(job)["tasks"]]
+        for task in job["tasks"]:
+            del task["term"]["solver"]
+        self.assert_close([task["action"] for task in self.succeed(job)["tasks"]], wanted, 1e-9)
+
     def test_a_spectrum_outside_the_interval_is_reported(self):
         job = doublet_job({})
         square = {"type": "normal", "operator": {"type": "schur", "operator": "D"}}
