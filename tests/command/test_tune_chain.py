@@ -6,6 +6,8 @@ import math
 from chain_support import ChainFolderTest, saving
 from support import BACKEND, needs_mpi, pion_job
 
+PATIENT_CG = {"type": "cg", "max_iterations": 77777}
+
 
 def level(integrator, steps, *terms, **keys):
     return {"integrator": integrator, "steps": steps, "terms": list(terms)} | keys
@@ -29,7 +31,7 @@ def oversplit():
     solving = {"solver": "cg", "force_tolerance": 1e-6, "action_tolerance": 1e-8}
     ratio = {"type": "determinant_ratio", "operator": "M"} | solving
     terms = {
-        "ratio3": ratio | {"rho_denominator": 0.005},
+        "ratio3": ratio | {"rho_denominator": 0.005, "solver": PATIENT_CG, "heatbath_solver": PATIENT_CG},
         "ratio2": ratio | {"rho": 0.005, "rho_denominator": 0.01, "heatbath_solver": "cg"},
         "ratio1": ratio | {"rho": 0.01, "rho_denominator": 0.02, "force_tolerance": 1e-7},
         "det": {"type": "determinant", "operator": "M", "rho": 0.02} | solving,
@@ -61,6 +63,14 @@ class TuneChain(ChainFolderTest):
         self.assertEqual(outcome.status, 0, outcome.err)
         outcome.report = json.loads((self.folder / "tuning.json").read_text())
         return outcome, json.loads((self.folder / "job.tuned.json").read_text())
+
+    def tune_away(self, job, *names, acceptance):
+        """Those terms have to go. A hiccup of the machine can hide that gain, so the tuner gets several attempts."""
+        for _ in range(6):
+            outcome, tuned = self.tune(job, "--acceptance", acceptance)
+            if tuned["nodes"].keys().isdisjoint(names):
+                return outcome, tuned
+        self.fail(outcome.out)
 
     def test_the_model_alone_predicts_the_energy_error(self):
         # 60 trajectories give the rms to 9%, and the model states 35% of its own.
@@ -98,15 +108,12 @@ class TuneChain(ChainFolderTest):
         job = oversplit()
         self.succeed(job)
         before = self.files(), {name: stamp for name, stamp in self.stamps().items() if not name.endswith(".json")}
-        for _ in range(6):  # A hiccup of the machine can hide the gain, and the tuner then rightly keeps the terms.
-            outcome, tuned = self.tune(job, "--acceptance", 0.9)
-            if "ratio3" not in tuned["nodes"]:
-                break
+        outcome, tuned = self.tune_away(job, "ratio3", acceptance=0.9)
         self.assertIn("resuming from", outcome.out)
         self.assertEqual((self.files(), {name: self.stamps()[name] for name in before[1]}), before)
         self.assert_refused(self.attempt(job, "-o", "chain.ildg"), "chain.ildg")
 
-        self.assertNotIn("ratio3", tuned["nodes"], outcome.out)
+        self.assertEqual([tuned["nodes"]["ratio2"][key] for key in ("solver", "heatbath_solver")], [PATIENT_CG, "cg"])
         self.assertEqual(tuned["nodes"]["ratio1"], job["nodes"]["ratio1"])  # No other term has its tolerance.
         for name, node in tuned["nodes"].items():
             if name != "ratio1" and node["type"] in ("determinant", "determinant_ratio", "rational"):
@@ -115,6 +122,18 @@ class TuneChain(ChainFolderTest):
         resumed = self.run_job(tuned, "--quiet")
         self.assertEqual((resumed.status, resumed.err), (0, ""))
         self.assertEqual(resumed.report["tasks"][1]["resumed_after"], 2)
+
+    def test_equal_flavours_are_joined_side_by_side_and_leave_no_empty_level(self):
+        source = oversplit()["nodes"]
+        rungs = [
+            source["ratio2"] | {"rho": 0, "rho_denominator": 0.005},
+            source["ratio2"],
+            source["det"] | {"rho": 0.01},
+        ]
+        terms = {f"{flavour}{n}": node for flavour in "ab" for n, node in enumerate(rungs)}
+        job = quenched(level("leapfrog", 8, *terms), level("leapfrog", 2, "glue"), lattice=(2, 2, 4, 4), trajectories=1)
+        job["nodes"] |= terms | {name: source[name] for name in ("M", "cg")}
+        self.succeed(self.tune_away(job, "a0", "a1", "b0", "b1", acceptance=0.8)[1])
 
     @needs_mpi
     def test_two_ranks_tune_an_inline_term_on_smeared_links(self):

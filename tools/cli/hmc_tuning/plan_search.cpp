@@ -88,7 +88,7 @@ Choice best_plan(const ErrorModel& model, const std::vector<Scheme>& schemes, co
     return choice.seconds * (1 + 0.01 * Forecast(model, choice.plan).variance(choice.steps) / goal.variance);
   };
   Mutator mutator(model.survey(), schemes);
-  Choice best = choice_of(model, start, goal);
+  Choice best = choice_of(model, mutator.tidied(start), goal);  // Joining two terms may have emptied a level.
   Choice current = best;
   double least = score(best);
   for (int attempt = 0; attempt < attempts; ++attempt) {

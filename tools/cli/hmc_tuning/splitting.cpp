@@ -61,7 +61,7 @@ void place_on_ladder(Term& term, const Config& config) {
   term.ladder = shared.dump();
 }
 
-/// The positions of each ladder's terms, from light to heavy. A gap or an overlap starts a new ladder.
+/// The positions of each ladder's terms, from light to heavy. A term that continues none starts a new one.
 std::vector<std::vector<int>> ladders_of(const Terms& terms) {
   std::map<std::string, std::vector<int>> by_name;
   for (int n = 0; n < std::ssize(terms); ++n) {
@@ -70,9 +70,11 @@ std::vector<std::vector<int>> ladders_of(const Terms& terms) {
   std::vector<std::vector<int>> ladders;
   for (auto& [name, rungs] : by_name) {
     std::ranges::sort(rungs, {}, [&](int n) { return terms[n].lower; });
-    for (std::size_t i = 0; i < rungs.size(); ++i) {
-      if (i == 0 || terms[rungs[i - 1]].upper != terms[rungs[i]].lower) ladders.emplace_back();
-      ladders.back().push_back(rungs[i]);
+    for (const int n : rungs) {
+      const auto below = std::ranges::find_if(ladders, [&](const std::vector<int>& ladder) {
+        return terms[ladder.back()].ladder == terms[n].ladder && terms[ladder.back()].upper == terms[n].lower;
+      });
+      (below == ladders.end() ? ladders.emplace_back() : *below).push_back(n);
     }
   }
   return ladders;
@@ -113,7 +115,11 @@ class Ladder {
       // It takes the solver that suits the lighter mass. Any further one is for the heatbath, which has the heavier.
       Term joined = heavy;
       const std::vector<std::string> solvers = keys_with(*registry_.schema(light.node["type"]), "node", "solver");
-      if (!solvers.empty() && light.node.contains(solvers[0])) joined.node[solvers[0]] = light.node[solvers[0]];
+      if (!solvers.empty() && light.node.contains(solvers[0])) {
+        joined.node[solvers[0]] = light.node[solvers[0]];
+      } else if (!solvers.empty()) {
+        joined.node.erase(solvers[0]);
+      }
       all.push_back(resplit({n, m}, {{m, ranged(joined, light.lower, heavy.upper)}}));
       for (const int stride : {-2, -1, 1, 2}) {
         const double cut = light.has_poles ? light.upper + stride : two_digits(light.upper * std::pow(1.5, stride));
