@@ -315,7 +315,7 @@ class Text(ImportTest):
             (QUENCHED + block("Monomial CLOVERDET"), "tmLQCD then keeps only its trace-log"),
             (changed(QUENCHED, "EndMonomial", "Type = Iwasaki\nType = user\nEndMonomial"), "Type = user needs"),
             (block("Operator OVERLAP"), 'the operator "OVERLAP" has no counterpart'),
-            ("ReadSource = yes\nSourceTimeSlice = detect\n" + block("Operator WILSON"), "state the slice"),
+            ("ReadSource = yes\nSourceTimeSlice = detect\n" + block("Operator WILSON"), "set it to the number"),
             (CLOVER.encode("utf-16"), "not UTF-16"),
             ("", "no Integrator, Operator"),
         ):

@@ -32,10 +32,11 @@ class Observables {
       const std::string name = std::isnan(index)
                                    ? text("{} {} of {}", type, ++seen[type], entry["measurements"].list().size())
                                    : text("{} {}", type, index);
+      const ReportValue axes = measurement["axes"];
       for (const std::string& key : measurement.keys()) {
         const ReportValue value = measurement[key];
         if (key != "seconds" && value.json().is_number_float()) add(text("{} {}", name, key), value.number());
-        if (measurement["axes"][key].json() != Json::array({"complex"})) continue;
+        if (!axes.json().is_object() || axes[key].json() != Json::array({"complex"})) continue;
         const auto [real, imaginary] = value.pair("[re, im]");
         add(text("{} {} re", name, key), real);
         add(text("{} {} im", name, key), imaginary);

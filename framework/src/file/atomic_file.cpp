@@ -46,7 +46,7 @@ fs::path resolved(const std::string& path) {
   return fs::weakly_canonical(fs::absolute(path), ignored);
 }
 
-/// A listing serves as many writes as it has entries, so that a write costs the same in a folder of any size.
+/// A listing serves as many calls as it has entries, so that a write costs the same in a folder of any size.
 void remove_known_leftovers(const fs::path& target) {
   thread_local std::map<fs::path, Leftovers> folders;
   Leftovers& known = folders[target.parent_path()];
@@ -135,7 +135,7 @@ void write_file(const std::string& path, std::string_view contents) {
     }
     return;
   }
-  remove_known_leftovers(resolved(path));  // After a kill just past the rename, no run may write this file again.
+  remove_known_leftovers(resolved(path));  // First, since a kill just after the rename would leave them for good.
   AtomicFile file(path);
   file.write_at(0, contents);
   file.commit();

@@ -55,7 +55,7 @@ int slice_in_names(Section& global) {
   if (boost::to_lower_copy(global.value("SourceTimeSlice", "")) != "detect")
     return global.integer("SourceTimeSlice", 0);
   global.refuse("SourceTimeSlice",
-                "SourceTimeSlice = detect has no counterpart here; state the slice in the files' names");
+                "SourceTimeSlice = detect has no counterpart here; set it to the number in the files' names");
   return 0;
 }
 

@@ -117,8 +117,8 @@ double residual_of(Section& block, const std::string& key, double fallback) {
 double attainable(Section& block, const std::string& key, double tolerance, double norm = 1) {
   constexpr double least = 1e-13;
   if (tidy(tolerance) >= least * norm) return tidy(tolerance);
-  block.warn(key, text("{0} asks for a relative residual below {1}, which rounding may not allow; the job has {1}", key,
-                       least));
+  block.warn(key, text("{} asks for a relative residual below {}, which rounding may not allow; the job has {:.3g}",
+                       key, least, least * norm));
   return tidy(least * norm);
 }
 
