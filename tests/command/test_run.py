@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import subprocess
+import time
 import unittest
 
 from support import BACKEND, COMMAND, DATA, EXAMPLES, ROOT, CommandTest, pion_job
@@ -92,8 +93,10 @@ class Run(CommandTest):
         subprocess.run(call, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
         os.write(terminal, b".")
         self.assertRegex(os.read(reader, 4096), rb"cg: iteration \d+, residual .*\r\x1b\[K")
+        start = time.monotonic()
         piped = self.run_job(job, backend="reference")
         self.assertEqual((piped.status, piped.err.count("\x1b")), (0, 0))
+        self.assertLessEqual(len(piped.err.splitlines()), (time.monotonic() - start) / 10)  # One line in ten seconds.
 
     def test_help_version_and_describe(self):
         self.assertRegex(self.trefoil("--version").out, r"^trefoil \d+\.\d+\.\d+$")

@@ -37,6 +37,7 @@ def oversplit():
         "det": {"type": "determinant", "operator": "M", "rho": 0.02} | solving,
         "correction": {"type": "rational_correction", "approximation": "R", "solver": "cg", "action_tolerance": 1e-6},
     } | {f"pole{n}": {"type": "rational", "approximation": "R", "poles": [n, n]} | solving for n in range(3)}
+    terms["pole2"]["force_tolerance"] = 1e-7
     job = quenched(level("leapfrog", 8, *terms), level("leapfrog", 2, "glue"), lattice=(2, 2, 4, 4))
     job["tasks"][1] |= {"trajectories": 2, "always_accept_first": 2, "spectrum_every": 0, "checkpoint": "chain.ildg"}
     job["tasks"][1]["measurements"] = [saving("conf", every=1)]
@@ -68,7 +69,7 @@ class TuneChain(ChainFolderTest):
         """Those terms have to go. A hiccup of the machine can hide that gain, so the tuner gets several attempts."""
         for _ in range(6):
             outcome, tuned = self.tune(job, "--acceptance", acceptance)
-            if tuned["nodes"].keys().isdisjoint(names):
+            if tuned["nodes"].keys().isdisjoint(names) and len(tuned["nodes"]) < len(job["nodes"]):
                 return outcome, tuned
         self.fail(outcome.out)
 
@@ -115,8 +116,9 @@ class TuneChain(ChainFolderTest):
 
         self.assertEqual([tuned["nodes"]["ratio2"][key] for key in ("solver", "heatbath_solver")], [PATIENT_CG, "cg"])
         self.assertEqual(tuned["nodes"]["ratio1"], job["nodes"]["ratio1"])  # No other term has its tolerance.
+        self.assertEqual(tuned["nodes"]["pole2"], job["nodes"]["pole2"])
         for name, node in tuned["nodes"].items():
-            if name != "ratio1" and node["type"] in ("determinant", "determinant_ratio", "rational"):
+            if name not in ("ratio1", "pole2") and node["type"] in ("determinant", "determinant_ratio", "rational"):
                 self.assertEqual((node["force_tolerance"], node["action_tolerance"]), (1e-6, 1e-8))
         tuned["tasks"][1]["trajectories"] = 3
         resumed = self.run_job(tuned, "--quiet")

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numeric>
+#include <tuple>
 
 #include "../stack.hpp"
 #include "trefoil/core/format.hpp"
@@ -63,19 +63,17 @@ void place_on_ladder(Term& term, const Config& config) {
 
 /// The positions of each ladder's terms, from light to heavy. A term that continues none starts a new one.
 std::vector<std::vector<int>> ladders_of(const Terms& terms) {
-  std::map<std::string, std::vector<int>> by_name;
+  std::vector<int> rungs;
   for (int n = 0; n < std::ssize(terms); ++n) {
-    if (!terms[n].ladder.empty()) by_name[terms[n].ladder].push_back(n);
+    if (!terms[n].ladder.empty()) rungs.push_back(n);
   }
+  std::ranges::stable_sort(rungs, {}, [&](int n) { return std::tie(terms[n].ladder, terms[n].lower); });
   std::vector<std::vector<int>> ladders;
-  for (auto& [name, rungs] : by_name) {
-    std::ranges::sort(rungs, {}, [&](int n) { return terms[n].lower; });
-    for (const int n : rungs) {
-      const auto below = std::ranges::find_if(ladders, [&](const std::vector<int>& ladder) {
-        return terms[ladder.back()].ladder == terms[n].ladder && terms[ladder.back()].upper == terms[n].lower;
-      });
-      (below == ladders.end() ? ladders.emplace_back() : *below).push_back(n);
-    }
+  for (const int n : rungs) {
+    const auto below = std::ranges::find_if(ladders, [&](const std::vector<int>& ladder) {
+      return terms[ladder.back()].ladder == terms[n].ladder && terms[ladder.back()].upper == terms[n].lower;
+    });
+    (below == ladders.end() ? ladders.emplace_back() : *below).push_back(n);
   }
   return ladders;
 }

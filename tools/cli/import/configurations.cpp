@@ -37,6 +37,8 @@ Json point_source(Draft& draft) {
   return {{"type", "point_source"}, {"site", site}};
 }
 
+bool detects_slice(Section& global) { return boost::to_lower_copy(global.value("SourceTimeSlice", "")) == "detect"; }
+
 Sources noise_sources(Draft& draft, bool volume, const std::string& stem) {
   Section& global = draft.global;
   Json node = {{"type", "z2_source"},
@@ -45,15 +47,14 @@ Sources noise_sources(Draft& draft, bool volume, const std::string& stem) {
                {"seed_from", "U"}};
   global.warn("SourceType", "the job draws its own Z2 x Z2 noise, and writes all samples into one file");
   if (!volume) {
-    const bool drawn = boost::to_lower_copy(global.value("SourceTimeSlice", "")) == "detect";
+    const bool drawn = detects_slice(global);
     node["time"] = drawn ? Json("random") : Json(global.integer("SourceTimeSlice", 0, 0, draft.lattice.back() - 1));
   }
   return {node, stem, noise_norm(draft, 12, volume ? 1 : draft.lattice.back())};
 }
 
 int slice_in_names(Section& global) {
-  if (boost::to_lower_copy(global.value("SourceTimeSlice", "")) != "detect")
-    return global.integer("SourceTimeSlice", 0);
+  if (!detects_slice(global)) return global.integer("SourceTimeSlice", 0);
   global.refuse("SourceTimeSlice",
                 "SourceTimeSlice = detect has no counterpart here; set it to the number in the files' names");
   return 0;
