@@ -65,6 +65,22 @@ TEST_CASE("a relay moves each byte to the device and back, however late the devi
   CHECK(pinned.in_use() == 0);
 }
 
+TEST_CASE("a relay keeps to an array that begins and ends anywhere in a cache line") {
+  MemoryPool pinned(MemoryPool::host_allocator());
+  StandInRelay relay(pinned, 1, false);
+  std::vector<std::byte> device(300);
+  std::ranges::generate(device, [n = 0]() mutable { return static_cast<std::byte>(1 + n++ % 251); });
+  for (std::size_t first = 0; first < 64; ++first) {
+    for (const std::size_t bytes : {1, 63, 64, 200}) {
+      std::vector<std::byte> host(device.size());
+      std::vector<std::byte> expected = host;
+      std::memcpy(&expected[first], device.data(), bytes);
+      relay.download(&host[first], device.data(), bytes);
+      CHECK(host == expected);
+    }
+  }
+}
+
 TEST_SUITE_END();
 
 }  // namespace

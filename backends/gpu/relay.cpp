@@ -1,9 +1,13 @@
 #include "relay.hpp"
 
 #include <omp.h>
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
 
 #include <algorithm>
 #include <atomic>
+#include <cstdint>
 #include <cstring>
 #include <exception>
 #include <thread>
@@ -12,6 +16,25 @@
 #include "trefoil/field/memory_pool.hpp"
 
 namespace trefoil {
+namespace {
+
+/// Stores whole cache lines without reading them first, which memcpy does only for sizes far above a piece's.
+void copy_past_caches(std::byte* to, const std::byte* from, std::size_t bytes) {
+  std::size_t done = 0;
+#if defined(__SSE2__)
+  constexpr std::size_t line = 64;
+  done = std::min(bytes, -reinterpret_cast<std::uintptr_t>(to) % line);
+  std::memcpy(to, from, done);
+  for (const std::size_t end = bytes - (bytes - done) % line; done < end; done += sizeof(__m128i)) {
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + done),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done)));
+  }
+  _mm_sfence();
+#endif
+  std::memcpy(to + done, from + done, bytes - done);
+}
+
+}  // namespace
 
 /// One array on its way, in chunks of a slot's size. The host copies a chunk in pieces, which any thread may take.
 class Relay::Passage {
@@ -80,7 +103,7 @@ class Relay::Passage {
     } while (!next_.compare_exchange_weak(first, first + piece_bytes));
     const std::size_t size = std::min(piece_bytes, bytes_ - first);
     std::byte* const place = ring_ + first % (slots * slot_bytes);
-    std::memcpy(upwards_ ? place : to_ + first, upwards_ ? from_ + first : place, size);
+    copy_past_caches(upwards_ ? place : to_ + first, upwards_ ? from_ + first : place, size);
     copied_[first / slot_bytes] += size;
     return true;
   }
