@@ -338,6 +338,24 @@ TEST_CASE("a chronological guess finds what its last solutions span, until it fo
   }
 }
 
+TEST_CASE("a chronological solver combines the caller's guess with its last solutions") {
+  for (const char* name : {"M", "N"}) {
+    Problem problem(method("chronological", {{"solver", method("gcr")}}), name);
+    const auto solution_for = [&](BoundSolver& solver, int seed) {
+      Field x(problem.b.space());
+      CHECK(solver.solve(x, noise(x.space(), seed), {.tolerances = {1e-13}}).front().converged);
+      return x;
+    };
+    const auto bound = problem.bind();
+    solution_for(*bound, 1);
+    axpby(1e-20, solution_for(*problem.bind(), 2), 0.0, problem.x);
+    copy(problem.b, noise(problem.b.space(), 1));
+    axpby(1.0, noise(problem.b.space(), 2), 1.0, problem.b);
+    CHECK(bound->solve(problem.x, problem.b, {.tolerances = {1e-11}, .guess = true}).front().iterations == 0);
+    CHECK(problem.relative_residual() <= 1e-11);
+  }
+}
+
 TEST_CASE("the report has the work, time and residual history of each solver node") {
   Problem problem(method("gcr", {{"restart", 100}, {"preconditioner", method("richardson", {{"max_iterations", 3}})}}));
   const int iterations = problem.solve().iterations;

@@ -1,5 +1,6 @@
-// Starts a solver from the best combination of its last solutions: the one with the least error in the norm of A if A
-// is positive, and with the least residual otherwise. A is applied afresh, so it may have changed in between.
+// Starts a solver from the best combination of its last solutions and the caller's guess: the one with the least error
+// in the norm of A if A is positive, and with the least residual otherwise. A is applied afresh, so it may have changed
+// in between.
 #include <algorithm>
 #include <cmath>
 
@@ -39,8 +40,11 @@ class Chronological final : public BoundSolver {
     SolverStatistics& statistics = *binding_.statistics;
     const SolverStatistics::Timer timer(statistics, x.size());
     reserve(b);
-    const bool extrapolates = !request.guess && std::ranges::any_of(histories_, &History::length);
-    for (std::size_t i = 0; extrapolates && i < x.size(); ++i) extrapolate(x[i], b[i], histories_[i].solutions());
+    const bool extrapolates = std::ranges::any_of(histories_, &History::length);
+    for (std::size_t i = 0; extrapolates && i < x.size(); ++i) {
+      if (!request.guess) set_zero(x[i]);
+      extrapolate(x[i], b[i], histories_[i].solutions());
+    }
 
     std::vector<SolveResult> results = solver_->solve(x, b, {request.tolerances, request.guess || extrapolates});
     for (std::size_t i = 0; i < x.size(); ++i) {
@@ -63,7 +67,7 @@ class Chronological final : public BoundSolver {
   void add_history() { histories_.push_back({make_fields(binding_.op->space(), depth_)}); }
 
   std::size_t extrapolation_workspace() const {
-    return depth_ * (2 * binding_.op->space().bytes() + binding_.op->workspace());
+    return (depth_ + 1) * (2 * binding_.op->space().bytes() + binding_.op->workspace());
   }
 
   /// Takes the memory that full histories need, so that a job needs what was predicted, however few its solves are.
@@ -86,27 +90,26 @@ class Chronological final : public BoundSolver {
   }
 
   void extrapolate(const Field& x, const Field& b, Fields history) const {
-    if (history.empty()) return set_zero(x);
-    const std::vector<Field> basis = orthonormal(history);
+    if (history.empty()) return;
+    std::vector<Field> basis{history.front()};
+    for (const Field& solution : history.subspan(1)) extend(basis, solution, 1);
+    if (const double size = norm(x); size > 0) extend(basis, x, size);
     const auto images = make_fields(x.space(), basis.size());
     binding_.op->apply(images, basis);
     binding_.statistics->operator_applications += std::ssize(basis);
     combine(project(binding_.op->positive() ? basis : images, images, b), basis, 0.0, x);
   }
 
-  /// Successive solutions are nearly parallel, and a Gram matrix would lose the digits in which they differ.
-  static std::vector<Field> orthonormal(Fields history) {
-    std::vector<Field> basis{history.front()};
-    for (const Field& solution : history.subspan(1)) {
-      const Field v(solution.space());
-      copy(v, solution);
-      combine(-Coefficient(dots(basis, v)), basis, 1.0, v);
-      const double rest = std::sqrt(combine(-Coefficient(dots(basis, v)), basis, 1.0, v).read_real().front());
-      if (rest < 100 * epsilon(v.space().precision)) continue;
-      axpby(1 / rest, v, 0.0, v);
-      basis.push_back(v);
-    }
-    return basis;
+  /// Keeps the basis orthonormal: successive solutions are nearly parallel, and a Gram matrix would lose the digits in
+  /// which they differ. `size` is the norm of `field`.
+  static void extend(std::vector<Field>& basis, const Field& field, double size) {
+    const Field v(field.space());
+    copy(v, field);
+    combine(-Coefficient(dots(basis, v)), basis, 1.0, v);
+    const double rest = std::sqrt(combine(-Coefficient(dots(basis, v)), basis, 1.0, v).read_real().front());
+    if (rest < 100 * epsilon(v.space().precision) * size) return;
+    axpby(1 / rest, v, 0.0, v);
+    basis.push_back(v);
   }
 
   Binding binding_;
