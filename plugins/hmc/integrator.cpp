@@ -36,26 +36,28 @@ void Integrator::advance(Motion& motion, int level, double length) {
   const double step = length / levels_[level].steps;
   for (int n = 0; n < levels_[level].steps; ++n) {
     for (const Stage& stage : levels_[level].stages) {
-      if (stage.gradient == 0) {
-        levels_[level].pending_kick += stage.kick * step;
-      } else {
-        kick_from_displaced_links(motion.momenta, level, stage.kick * step, stage.gradient * step * step);
-      }
+      levels_[level].pending_kick += stage.kick * step;
+      levels_[level].displacement = stage.gradient * step * step;
       if (stage.drift != 0) advance(motion, level + 1, stage.drift * step);
     }
   }
 }
 
+/// Kicks commute. One from displaced links comes last, so that the operators are built on these links only once.
 void Integrator::apply_pending_kicks(const Field& momenta) {
   for (int level = 0; level < std::ssize(levels_); ++level) {
+    if (levels_[level].displacement != 0) continue;
     const double kick = std::exchange(levels_[level].pending_kick, 0);
     if (kick != 0) add_force_(momenta, level, -kick);
+  }
+  for (int level = 0; level < std::ssize(levels_); ++level) {
+    const double kick = std::exchange(levels_[level].pending_kick, 0);
+    if (kick != 0) kick_from_displaced_links(momenta, level, kick, levels_[level].displacement);
   }
 }
 
 /// To the order of the scheme, this is the kick with the force-gradient term, and needs no second derivative.
 void Integrator::kick_from_displaced_links(const Field& momenta, int level, double kick, double displacement) {
-  apply_pending_kicks(momenta);  // while operators are still built on these links
   const Field start(momenta.space());
   {
     const Field force(momenta.space());

@@ -26,6 +26,7 @@ class Integrator {
     std::vector<Stage> stages;
     int steps;
     double pending_kick = 0;  ///< Kicks add up until the links move, which saves a force where two steps meet.
+    double displacement = 0;  ///< Of the links for that kick. A stage that has one stands between two drifts.
   };
 
   struct Motion {

@@ -66,12 +66,12 @@ class ChainTest(CommandTest):
 
 class Integration(ChainTest):
     def test_delta_h_falls_with_the_order_of_each_integrator(self):
-        for name, order, forces in (
-            ("leapfrog", 2, 1),
-            ("omelyan2", 2, 2),
-            ("omelyan4", 4, 5),
-            ("force_gradient", 4, 3),
-            ("abadaba", 4, 4),
+        for name, order, updates, forces in (
+            ("leapfrog", 2, 1, 1),
+            ("omelyan2", 2, 2, 2),
+            ("omelyan4", 4, 5, 5),
+            ("force_gradient", 4, 2, 3),
+            ("abadaba", 4, 4, 4),
         ):
             with self.subTest(name):
                 runs = []
@@ -79,7 +79,9 @@ class Integration(ChainTest):
                     levels = level(steps, "det", "ratio", integrator=name), level(1, "glue", integrator=name)
                     runs += self.history(chain(*levels, length=0.25, tolerance=1e-13))
                 self.assertAlmostEqual(math.log2(runs[0]["delta_h"] / runs[1]["delta_h"]), order, delta=0.15)
-                self.assertEqual(runs[0]["terms"]["det"]["forces"], 6 * forces + (name != "abadaba"))
+                shared = name != "abadaba"
+                self.assertEqual(runs[0]["terms"]["det"]["forces"], 6 * forces + shared)
+                self.assertEqual(runs[0]["terms"]["glue"]["forces"], 6 * updates * forces + shared)
 
     def test_an_inner_level_takes_its_steps_for_each_link_update(self):
         terms = self.history(chain())[0]["terms"]

@@ -147,7 +147,6 @@ void Forecast::advance(const Plan& plan, std::size_t level, double length, doubl
       table.kicks.back() += stage.kick * step;
       table.longest_drift = std::max(table.longest_drift, std::abs(stage.drift * step));
       if (stage.gradient != 0) {
-        apply_kicks();
         table.forces += 2;
       } else if (stage.kick != 0) {
         table.pending = true;
