@@ -353,7 +353,24 @@ TEST_CASE("a chronological solver combines the caller's guess with its last solu
     axpby(1.0, noise(problem.b.space(), 2), 1.0, problem.b);
     CHECK(bound->solve(problem.x, problem.b, {.tolerances = {1e-11}, .guess = true}).front().iterations == 0);
     CHECK(problem.relative_residual() <= 1e-11);
+
+    axpby(std::nan(""), problem.b, 0.0, problem.x);
+    CHECK(!bound->solve(problem.x, problem.b, {.guess = true}).front().converged);
   }
+}
+
+TEST_CASE("as a smoother, a chronological solver leaves the guess as it is") {
+  const Json smoother = method("mr", {{"max_iterations", 2}});
+  std::vector<double> residuals;
+  for (const Json& stack : {smoother, method("chronological", {{"solver", smoother}})}) {
+    Problem problem(stack);
+    const auto bound = problem.bind(Role::bounded);
+    bound->solve(problem.x, noise(problem.b.space(), 2));
+    copy(problem.x, noise(problem.b.space(), 3));
+    bound->solve(problem.x, problem.b, {.guess = true});
+    residuals.push_back(problem.relative_residual());
+  }
+  CHECK(residuals[0] == residuals[1]);
 }
 
 TEST_CASE("the report has the work, time and residual history of each solver node") {

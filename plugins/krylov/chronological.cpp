@@ -40,7 +40,8 @@ class Chronological final : public BoundSolver {
     SolverStatistics& statistics = *binding_.statistics;
     const SolverStatistics::Timer timer(statistics, x.size());
     reserve(b);
-    const bool extrapolates = std::ranges::any_of(histories_, &History::length);
+    const bool smooths = request.guess && binding_.bounded;  // A smoother goes on from exactly where it is told to.
+    const bool extrapolates = !smooths && std::ranges::any_of(histories_, &History::length);
     for (std::size_t i = 0; extrapolates && i < x.size(); ++i) {
       if (!request.guess) set_zero(x[i]);
       extrapolate(x[i], b[i], histories_[i].solutions());
@@ -93,7 +94,7 @@ class Chronological final : public BoundSolver {
     if (history.empty()) return;
     std::vector<Field> basis{history.front()};
     for (const Field& solution : history.subspan(1)) extend(basis, solution, 1);
-    if (const double size = norm(x); size > 0) extend(basis, x, size);
+    if (const double size = norm(x); size != 0) extend(basis, x, size);
     const auto images = make_fields(x.space(), basis.size());
     binding_.op->apply(images, basis);
     binding_.statistics->operator_applications += std::ssize(basis);
