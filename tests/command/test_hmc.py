@@ -92,7 +92,8 @@ class Integration(ChainTest):
     def test_a_trajectory_is_reversible_and_the_check_leaves_no_trace(self):
         levels = (
             level(1, "ratio", "small", "correction", integrator="force_gradient"),
-            level(1, "det", "large", integrator="leapfrog"),
+            level(1, "large", integrator="leapfrog"),
+            level(1, "det", integrator="force_gradient"),
             level(1, "glue", integrator="omelyan4"),
         )
         job = chain(*levels, lattice=(4, 4, 4, 4), tolerance=1e-13, always_accept_first=1)

@@ -83,6 +83,16 @@ class TuneChain(ChainFolderTest):
                 ratio = outcome.report["given"]["rms_delta_h"] / rms(self.chain(quenched(own))["history"])
                 self.assertAlmostEqual(ratio, 1, delta=0.35)
 
+    def test_the_model_counts_the_forces_that_the_integrator_takes(self):
+        for schemes in ("force_gradient", "leapfrog", "force_gradient"), ("abadaba", "omelyan2", "abadaba"):
+            with self.subTest(schemes):
+                job = quenched(*(level(scheme, 2, f"part{n}") for n, scheme in enumerate(schemes)), trajectories=1)
+                del job["nodes"]["glue"]
+                job["nodes"] |= {f"part{n}": {"type": "gauge_action", "beta": 5.6 / 3} for n in range(3)}
+                predicted = self.tune(job, "--seconds", 1e-6)[0].report["given"]["terms"]
+                for name, term in self.chain(job)["history"][0]["terms"].items():
+                    self.assertEqual(predicted[name]["forces"], term["forces"])
+
     def test_the_tuned_chain_has_the_wanted_acceptance_with_fewer_forces(self):
         outcome, tuned = self.tune(quenched(level("leapfrog", 80, "glue")), "--acceptance", 0.9)
         self.assertGreaterEqual(outcome.report["tuned"]["acceptance"], 0.9)

@@ -96,16 +96,16 @@ Forecast::Forecast(const ErrorModel& model, const Plan& plan)
   step_seconds_ = moves_ * survey.move_seconds;
   for (std::size_t n = 0; n < levels_.size(); ++n) {
     const std::vector<Stage>& stages = plan.levels[n].scheme->stages;
-    const bool shares = stages.front().kick != 0;  // The last force of a step is then the first of the next.
+    Timetable& level = levels_[n];
+    level.shared = stages.front().kick != 0 ? 1 : 0;
     for (std::size_t term = 0; term < level_of_.size(); ++term) {
       if (level_of_[term] != static_cast<int>(n)) continue;
       const TermFigures& figures = survey.terms[term];
-      step_seconds_ += (levels_[n].forces - (shares ? 1 : 0)) * figures.force_seconds;
-      fixed_seconds_ += figures.fixed_seconds + (shares ? figures.force_seconds : 0);
+      step_seconds_ += (level.forces - level.shared) * figures.force_seconds;
+      fixed_seconds_ += figures.fixed_seconds + level.shared * figures.force_seconds;
       stiffness[n] += figures.stiffness;
     }
 
-    Timetable& level = levels_[n];
     level.curvature = level.square = -1.0 / 24;
     level.residue = plan.levels[n].scheme->residue;
     double t = -0.5;
@@ -123,6 +123,11 @@ Forecast::Forecast(const ErrorModel& model, const Plan& plan)
   // Even a weak force drives a mode that turns by pi in each of its steps.
   least_steps_ =
       std::max(least_steps_, survey.length * std::sqrt(fastest_mode * model.mean_stiffness_) / std::numbers::pi);
+}
+
+double Forecast::forces(std::size_t term, double steps) const {
+  const Timetable& level = levels_[level_of_[term]];
+  return steps * (level.forces - level.shared) + level.shared;
 }
 
 void Forecast::advance(const Plan& plan, std::size_t level, double length, double& time) {

@@ -75,6 +75,8 @@ class Forecast {
 
   double seconds(double steps) const { return fixed_seconds_ + steps * step_seconds_; }
   double steps_in(double seconds) const { return (seconds - fixed_seconds_) / step_seconds_; }
+  /// How often a trajectory takes the force of a term that has one.
+  double forces(std::size_t term, double steps) const;
 
   /// Of delta H.
   double variance(double steps) const;
@@ -90,6 +92,7 @@ class Forecast {
     double h2 = 0, h4 = 0;  ///< The means of its step's powers.
     double longest_drift = 0;
     int forces = 0;
+    int shared = 0;  ///< 1 if the last force of a step is the first of the next.
     bool pending = false;
     double curvature = 0;  ///< The coefficient of h^2 {T, {T, S}} in the shadow Hamiltonian.
     double square = 0;     ///< That of h^2 F^2.

@@ -289,7 +289,10 @@ class ChainTuner {
         log_.note(force > 0 ? text("    {:<48} rms force {:.3g}, {:.3g} s each", label, force, term.force_seconds)
                             : "    " + label);
         report["terms"][setting.terms[n].name] = {
-            {"force_rms", force}, {"force_seconds", term.force_seconds}, {"fixed_seconds", term.fixed_seconds}};
+            {"forces", force > 0 ? std::lround(forecast.forces(n, setting.choice.steps)) : 0},
+            {"force_rms", force},
+            {"force_seconds", term.force_seconds},
+            {"fixed_seconds", term.fixed_seconds}};
       }
     }
     return report;
